@@ -1,0 +1,109 @@
+# make          build/ngx_mesh_module.so and build/meshctl
+# make demo     a running mesh, shown scene by scene (KEEP=1 leaves it up)
+# make test     the unit tests and the Test::Nginx suites
+# make lint     formatters, linters and the include rule
+# make bench    the module beside plain proxy_pass
+#
+# NGINX_SRC=DIR builds for another nginx, and NGINX=FILE runs another one.
+
+BUILD     ?= build
+NGINX_SRC ?= /usr/share/nginx/src
+NGINX     ?= $(or $(shell command -v nginx),/usr/sbin/nginx)
+CFLAGS    ?= -O2 -g -fstack-protector-strong -D_FORTIFY_SOURCE=2
+JOBS      ?= $(shell nproc)
+
+WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes \
+	-Wpointer-arith -Wvla -Wno-unused-parameter -Werror
+LANGUAGE := -std=c11 -D_GNU_SOURCE -Isrc
+COMPILE   = $(CC) $(LANGUAGE) $(WARNINGS) -fPIC -MMD -MP -fvisibility=hidden
+SANITIZE := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all
+LIBS     := -llmdb -lyaml -ljansson -lcrypto -lpthread -lm
+
+LIB_SRC  := $(filter-out src/nginx/% src/cli/%,$(wildcard src/*/*.c))
+CLI_SRC  := $(wildcard src/cli/*.c)
+NGX_SRC  := ngx_mesh_module.c $(wildcard src/nginx/*.c)
+UNIT_SRC := $(wildcard t/unit/*.c)
+UNITS    := $(UNIT_SRC:t/unit/%.c=$(BUILD)/unit/%)
+
+ARCHIVE := $(BUILD)/libmesh.a
+MODULE  := $(BUILD)/ngx_mesh_module.so
+MESHCTL := $(BUILD)/meshctl
+
+.PHONY: all archive module clean FORCE
+.DELETE_ON_ERROR:
+.SECONDARY:
+
+all: module $(MESHCTL)
+
+archive: $(ARCHIVE)
+
+clean:
+	rm -rf $(BUILD)
+
+
+$(BUILD)/obj/%.o: %.c
+	@mkdir -p $(@D)
+	$(COMPILE) $(CPPFLAGS) $(CFLAGS) -c -o $@ $<
+
+$(ARCHIVE): $(LIB_SRC:%.c=$(BUILD)/obj/%.o)
+	@rm -f $@
+	$(AR) rcs $@ $^
+
+$(MESHCTL): $(CLI_SRC:%.c=$(BUILD)/obj/%.o) $(ARCHIVE)
+	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ -lcurl -lyaml -ljansson -lm
+
+
+# nginx's own build makes the module, in a copy of its tree.  The copy is
+# configured anew whenever one of the inputs in the stamp changes.
+
+NGX_TREE   := $(BUILD)/nginx
+NGX_CFLAGS  = $(CPPFLAGS) $(CFLAGS) -std=gnu11 -Wextra -Wshadow -Wvla
+NGX_STAMP   = $(abspath $(NGINX_SRC)) $(NGINX_FLAGS) $(NGX_CFLAGS) $(CURDIR) \
+	$(NGX_SRC) $(wildcard src/*/*.h) \
+	$(shell cksum < $(NGINX_SRC)/src/core/nginx.h)
+
+$(BUILD)/nginx.stamp: FORCE
+	@test -f $(NGINX_SRC)/src/core/nginx.h || { \
+		echo "No nginx source in $(NGINX_SRC):" \
+			"install nginx-dev, or set NGINX_SRC." >&2; exit 1; }
+	@mkdir -p $(@D)
+	@echo '$(NGX_STAMP)' | cmp -s - $@ || echo '$(NGX_STAMP)' > $@
+
+$(NGX_TREE)/objs/Makefile: $(BUILD)/nginx.stamp config config.make
+	@rm -rf $(NGX_TREE) && mkdir -p $(NGX_TREE)
+	@cp -RL $(NGINX_SRC)/auto $(NGINX_SRC)/src \
+		$(wildcard $(NGINX_SRC)/configure) $(NGX_TREE)
+	@echo "configuring for the nginx in $(NGINX_SRC)"
+	@cd $(NGX_TREE) && MESH_ARCHIVE=$(abspath $(ARCHIVE)) CFLAGS= \
+		sh $$(ls configure auto/configure 2>/dev/null | head -n 1) \
+		--with-compat --with-cc='$(CC)' --with-cc-opt='$(NGX_CFLAGS)' \
+		--with-ld-opt='$(LDFLAGS)' $(NGINX_FLAGS) \
+		--add-dynamic-module=$(CURDIR) > configure.log 2>&1 \
+		|| { cat configure.log >&2; exit 1; }
+
+# The copy is renamed into place: a running nginx keeps the file it mapped.
+module: $(NGX_TREE)/objs/Makefile $(ARCHIVE)
+	@env -u MAKEFLAGS $(MAKE) -s -j$(JOBS) -C $(NGX_TREE) -f objs/Makefile \
+		modules
+	@cmp -s $(NGX_TREE)/objs/ngx_mesh_module.so $(MODULE) || { \
+		cp $(NGX_TREE)/objs/ngx_mesh_module.so $(MODULE).new \
+		&& mv $(MODULE).new $(MODULE) && echo "built $(MODULE)"; }
+
+
+$(BUILD)/asan/%.o: %.c
+	@mkdir -p $(@D)
+	$(COMPILE) $(SANITIZE) -c -o $@ $<
+
+$(BUILD)/asan/libmesh.a: $(LIB_SRC:%.c=$(BUILD)/asan/%.o)
+	@rm -f $@
+	$(AR) rcs $@ $^
+
+$(BUILD)/unit/%: $(BUILD)/asan/t/unit/%.o $(BUILD)/asan/libmesh.a
+	@mkdir -p $(@D)
+	$(CC) $(SANITIZE) -o $@ $^ -lcmocka $(LIBS)
+
+.PHONY: unit
+unit: $(UNITS)
+	@for test in $^; do $$test || exit 1; done
+
+-include $(wildcard $(BUILD)/obj/src/*/*.d $(BUILD)/asan/*/*/*.d)

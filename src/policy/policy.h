@@ -1,0 +1,152 @@
+/*
+ * The policy: a mesh file, checked and compiled.  It never changes once
+ * loaded, so any thread may read it.  Its strings are NUL-terminated UTF-8.
+ *
+ * A "key" is a hash of names, never zero, that stays the same across reloads
+ * and restarts: shared state is filed under it.
+ */
+
+#ifndef MESH_POLICY_POLICY_H
+#define MESH_POLICY_POLICY_H
+
+
+#include "base/time.h"
+#include "policy/cond.h"
+#include "policy/template.h"
+
+
+#define MESH_UNLIMITED       UINT32_MAX
+#define MESH_NAME_MAX        64 /* bytes, of an agent, breaker or connection */
+#define MESH_ROUTE_MAX_EDGES 32
+#define MESH_MAX_TARGETS     16
+
+
+typedef struct mesh_agent_s mesh_agent_t;
+
+/* A place in the mesh file, counted from 1. */
+typedef struct {
+    uint32_t line;
+    uint32_t column;
+} mesh_mark_t;
+
+/* An item of "can_call", or of "entry_points". */
+typedef struct {
+    mesh_str_t          name;      /* of an entry point; else empty */
+    mesh_str_t          target;    /* as written: a name, or "*" */
+    const mesh_agent_t *to;        /* NULL for "*" and for an undeclared one */
+    mesh_str_t          condition; /* empty if it always holds */
+    uint32_t            max_traversals;
+    uint64_t            key;
+    mesh_mark_t         mark;
+} mesh_edge_t;
+
+typedef struct {
+    const mesh_edge_t *edge;
+    const mesh_cond_t *cond; /* NULL if it always holds */
+} mesh_way_t;
+
+/* Every edge from one caller to one agent: named ones first, then "*". */
+typedef struct {
+    const mesh_way_t         *ways;
+    size_t                    nways;
+    const mesh_json_fields_t *fields; /* NULL if no edge has a condition */
+} mesh_route_t;
+
+/* Agents that share a breaker by name point to the same one. */
+typedef struct {
+    mesh_str_t  name; /* its agent's, unless it is shared */
+    uint64_t    key;  /* its agent's, unless it is shared */
+    uint32_t    failure_threshold;
+    mesh_msec_t cooldown;
+} mesh_breaker_conf_t;
+
+struct mesh_agent_s {
+    mesh_str_t                 name;
+    uint64_t                   key;
+    mesh_str_t                 type; /* "agent_type"; "llm" by default */
+    bool                       originates;
+    mesh_str_t                 handoff_root;
+    const mesh_breaker_conf_t *breaker;
+    const mesh_edge_t         *edges;
+    size_t                     nedges;
+    const mesh_str_t          *free; /* as written */
+    size_t                     nfree;
+    mesh_mark_t                mark;
+};
+
+/* A webhook that gets escalations. */
+typedef struct {
+    mesh_str_t             connection;
+    mesh_str_t             method;  /* POST, PUT or PATCH */
+    const mesh_template_t *payload; /* NULL: the default body */
+    mesh_mark_t            mark;    /* of the connection's name */
+} mesh_target_t;
+
+/* A field of the handoff that some template names. */
+typedef struct {
+    mesh_str_t path;
+    int        slot;
+} mesh_quote_t;
+
+typedef struct {
+    uint32_t    max_chain_events;
+    uint32_t    max_call_depth;
+    uint32_t    max_agent_calls;
+    bool        per_turn; /* chain_scope: turn */
+    mesh_msec_t session_ttl;
+    mesh_msec_t context_ttl;
+} mesh_limits_t;
+
+typedef struct {
+    mesh_arena_t  arena;
+    mesh_str_t    name;
+    mesh_limits_t limits;
+
+    const mesh_agent_t *agents; /* in the file's order */
+    size_t              nagents;
+    const mesh_edge_t  *entry_points; /* none: every agent may be entered */
+    size_t              nentry_points;
+
+    bool                      escalates; /* manager.enabled */
+    const mesh_target_t      *targets;
+    size_t                    ntargets;
+    const mesh_quote_t       *quotes;
+    size_t                    nquotes;
+    const mesh_json_fields_t *quote_fields; /* NULL without quotes */
+
+    const mesh_str_t *warnings; /* "line:column: message" */
+    size_t            nwarnings;
+} mesh_policy_t;
+
+
+/* Gets each error and warning, in the file's order; line 0 is the whole file.
+ */
+typedef void (*mesh_policy_report_pt)(void *data, bool error, mesh_mark_t mark,
+                                      const char *message);
+
+
+/* Both return NULL after reporting at least one error. */
+mesh_policy_t *mesh_policy_load(const char *path, mesh_policy_report_pt report,
+                                void *data);
+mesh_policy_t *mesh_policy_parse(mesh_str_t yaml, mesh_policy_report_pt report,
+                                 void *data);
+
+void mesh_policy_free(mesh_policy_t *policy);
+
+const mesh_agent_t *mesh_policy_agent(const mesh_policy_t *policy,
+                                      mesh_str_t           name);
+
+/* "from" is NULL for an entry call.  Returns NULL if nothing leads there. */
+const mesh_route_t *mesh_policy_route(const mesh_policy_t *policy,
+                                      const mesh_agent_t  *from,
+                                      const mesh_agent_t  *to);
+
+/* Whether the agent lists the request under "free"; "path" is normalized. */
+bool mesh_policy_is_free(const mesh_agent_t *agent, mesh_str_t method,
+                         mesh_str_t path);
+
+/* The agent's name that is nearest to a misspelt one; empty if none is near. */
+mesh_str_t mesh_policy_suggest(const mesh_policy_t *policy, mesh_str_t name);
+
+
+#endif /* MESH_POLICY_POLICY_H */

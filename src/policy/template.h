@@ -1,0 +1,24 @@
+/*
+ * Payload templates: JSON whose strings hold {{name}} placeholders.
+ */
+
+#ifndef MESH_POLICY_TEMPLATE_H
+#define MESH_POLICY_TEMPLATE_H
+
+
+#include "base/buf.h"
+
+
+typedef struct mesh_template_s mesh_template_t;
+
+/* The text of a name; empty if it is unknown. */
+typedef mesh_str_t (*mesh_template_lookup_pt)(void *data, mesh_str_t name);
+
+
+/* Writes JSON.  A value lands as text, and is never expanded in its turn. */
+void mesh_template_render(const mesh_template_t  *tpl,
+                          mesh_template_lookup_pt lookup, void *data,
+                          mesh_buf_t *out);
+
+
+#endif /* MESH_POLICY_TEMPLATE_H */
