@@ -11,6 +11,13 @@
 #include "wire/json.h"
 
 
+#define MESH_COND_MAX_TEXT  8192 /* bytes */
+#define MESH_COND_MAX_DEPTH 32   /* of brackets, calls, "not" and signs */
+#define MESH_COND_MAX_ITEMS 128  /* in lists that are not all literals */
+#define MESH_COND_MAX_KEYS  4096 /* in objects that are compared or counted */
+#define MESH_COND_MAX_PART  8192 /* bytes, of a string sought in another */
+
+
 typedef struct mesh_cond_s mesh_cond_t;
 
 typedef struct {
@@ -31,7 +38,8 @@ bool mesh_cond_always(const mesh_cond_t *cond);
  * "scan" is a finished scan for the set that the condition was compiled with.
  * If the condition is false for a reason other than its own logic (an absent
  * field, a type error, an unreadable body), that reason is added to "why", as
- * a phrase that quotes none of the body's values.
+ * a phrase that quotes none of the body's values.  "why" may be NULL, and so
+ * may "scan" if the condition always holds.
  */
 bool mesh_cond_holds(const mesh_cond_t *cond, const mesh_json_scan_t *scan,
                      mesh_buf_t *why);
