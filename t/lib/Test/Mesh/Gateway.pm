@@ -1,0 +1,262 @@
+package Test::Mesh::Gateway;
+
+# An nginx with the module in front of the mock, and a client for its agents
+# and its admin API.
+
+use v5.36;
+
+## no critic (ProhibitSubroutinePrototypes) -- they are signatures
+
+use parent 'Test::Mesh::Nginx';
+
+use Carp       qw(croak);
+use List::Util qw(min pairmap);
+
+use Test::Mesh::HTTP;
+use Test::Mesh::Mock;
+use Test::Mesh::Util qw(
+  log_is_clean module_file scratch to_json wait_until write_file
+);
+
+my $TOKEN = 'token-of-ada';
+
+# The settings, with their defaults.
+my %DEFAULTS = (
+    policy  => undef,      # the mesh YAML
+    files   => {},         # more files beside nginx.conf
+    workers => 1,
+    store   => 'store',    # the arguments of mesh_store
+    hooks   => [],         # connections: "NAME" or "NAME sign=FILE"
+    main    => '',         # more lines for each level of nginx.conf
+    http    => '',
+    server  => '',
+    agents  => '',         # more lines for the agents' location
+);
+
+sub new ($class, %settings) {
+    state $count = 0;
+
+    my $self = $class->SUPER::new(scratch . '/gateway-' . ++$count);
+
+    $self->{mock}     = Test::Mesh::Mock->instance;
+    $self->{settings} = {%DEFAULTS};
+    $self->{expected} = [];
+
+    return $self->change(%settings);
+}
+
+sub port ($self) { return $self->{mock}->gateway_port }
+
+# Writes the files anew; a reload or a start then reads them.
+sub change ($self, %changes) {
+    exists $DEFAULTS{$_} or croak "no such setting: $_" for keys %changes;
+
+    my %s = $self->{settings}->%* = ($self->{settings}->%*, %changes);
+
+    my %files = (
+        'mesh.yaml'    => $s{policy},
+        'admin.tokens' => "ada:$TOKEN\n",
+        $s{files}->%*,
+    );
+
+    write_file($self->root . "/conf/$_", $files{$_}) for keys %files;
+
+    $self->configure(
+        main => "load_module ${\ module_file };\n"
+          . "worker_processes $s{workers};\n$s{main}",
+        listen => "127.0.0.1:${\ $self->port } backlog=1024"
+          . ($s{workers} > 1 ? ' reuseport' : ''),
+        http   => $self->http_part(%s),
+        server => $self->server_part(%s),
+    );
+
+    return $self;
+}
+
+sub http_part ($self, %s) {
+    return <<~"CONF";
+        mesh_policy mesh.yaml;
+        mesh_store $s{store};
+
+        upstream mock { server 127.0.0.1:${\ $self->{mock}->port }; keepalive 16; }
+
+        proxy_http_version 1.1;
+        proxy_set_header Connection "";
+        proxy_set_header X-Call \$mesh_call_id;
+        proxy_set_header X-Worker \$pid;
+        proxy_next_upstream off;
+        add_header X-Worker \$pid always;
+        $s{http}
+        CONF
+}
+
+sub server_part ($self, %s) {
+    my $hooks = join '', map { <<~"CONF" } $s{hooks}->@*;
+        location = /hooks/${\ s/ .*//r } {
+            internal;
+            mesh_connection $_;
+            proxy_pass http://mock;
+        }
+        CONF
+
+    return <<~"CONF";
+        $s{server}
+        location ~ ^/agents/(?<agent>[^/]+) {
+            mesh_agent \$agent;
+            proxy_pass http://mock;
+            $s{agents}
+        }
+        $hooks
+        location /admin/ { mesh_admin admin.tokens; }
+        CONF
+}
+
+# Lines of the log that would otherwise fail the scenario.
+sub expect_in_log ($self, @patterns) {
+    push $self->{expected}->@*, @patterns;
+    return $self;
+}
+
+sub kill_worker ($self, $pid, @meanwhile) {
+    $self->expect_in_log(qr/worker process $pid exited on signal 9/,
+        qr/was locked by $pid/);
+
+    return $self->SUPER::kill_worker($pid, @meanwhile);
+}
+
+sub restart ($self, $signal = 'QUIT') {
+    $self->stop($signal);
+    return $self->start;
+}
+
+sub finish ($self) {
+    $self->stop('TERM');
+
+    return log_is_clean($self->error_log . $self->stderr,
+        $self->{expected}, 'no alert in the log');
+}
+
+sub open_connection ($self) { return Test::Mesh::HTTP->new($self->port) }
+
+sub fetch ($self, @request) {
+    return $self->open_connection->request(@request)->reply;
+}
+
+# Sends a call, and returns its connection.  Options: context, session, key
+# (whose API key to send), headers, body, method, path, "ask" (the mock's
+# query) and "on" (a connection to use again).
+sub begin ($self, $agent, %o) {
+    my $target = "/agents/$agent/" . ($o{path} // '');
+    my $body   = ref $o{body} ? to_json($o{body}) : $o{body};
+
+    $target .= "?$o{ask}" if $o{ask};
+
+    return ($o{on} // $self->open_connection)->request(
+        $o{method} // 'POST',
+        $target,
+        [
+            'Mesh-Context' => $o{context},
+            'Mesh-Session' => $o{session},
+            'X-Api-Key'    => $o{key} && "key-of-$o{key}",
+            ($o{headers} // [])->@*,
+        ],
+        $body
+    );
+}
+
+sub call ($self, @call) { return $self->begin(@call)->reply }
+
+# Makes a call, and returns the context that its agent was handed.
+sub context_of ($self, $agent, %o) {
+    my $reply = $self->call($agent, %o, ask => 'show=mesh-context');
+
+    $reply->body =~ /\Amesh-context: ([^(\s]+)$/
+      or croak "$agent got no context: ", $reply->verdict, ' ', $reply->body;
+
+    return $1;
+}
+
+# Makes the same call many times, pipelined, and counts the verdicts.
+sub flood ($self, $count, @call) {
+    my %verdicts;
+
+    while ((my $batch = min($count, 200)) > 0) {
+        my $connection = $self->open_connection;
+
+        $self->begin(@call, on => $connection) for 1 .. $batch;
+        $verdicts{ $connection->reply->verdict }++ for 1 .. $batch;
+        $count -= $batch;
+    }
+
+    return \%verdicts;
+}
+
+sub admin ($self, $method, $route, $body = undef) {
+    return $self->fetch(
+        $method, "/admin/v1/$route",
+        [ Authorization => "Bearer $TOKEN" ],
+        ref $body ? to_json($body) : $body
+    );
+}
+
+sub admin_json ($self, @request) {
+    my $reply = $self->admin(@request);
+
+    $reply->status == 200
+      or croak "@request[0, 1]: ", $reply->status, ' ', $reply->body;
+
+    return $reply->json;
+}
+
+sub get ($self, $route) { return $self->admin_json(GET => $route) }
+
+sub post ($self, $route, $body = undef) {
+    return $self->admin_json(POST => $route, $body);
+}
+
+sub breaker ($self, $agent) { return $self->get("agents/$agent")->{breaker} }
+
+# Every item of a list, page after page.
+sub items ($self, $route, %filter) {
+    my @items;
+
+    do {
+        my $query = join '&', pairmap { "$a=$b" } limit => 1000, %filter;
+        my $page  = $self->get("$route?$query");
+
+        push @items, $page->{items}->@*;
+        $filter{after} = $page->{next};
+    } while (defined $filter{after});
+
+    return @items;
+}
+
+sub events ($self, %filter) { return $self->items(events => %filter) }
+
+sub await_events ($self, $count, %filter) {
+    return wait_until(
+        "there are $count events with @{[ %filter ]}",
+        sub {
+            my @events = $self->events(%filter);
+            return @events >= $count && \@events;
+        }
+    )->@*;
+}
+
+# Waits until every call has ended, which may trail its reply.
+sub settle ($self) {
+    wait_until 'no call is in flight',
+      sub { $self->get('status')->{zone}{calls} == 0 };
+
+    return $self;
+}
+
+# After this, no further webhook is on its way.
+sub drain_outbox ($self) {
+    wait_until 'the outbox is empty',
+      sub { $self->get('status')->{store}{outbox} == 0 };
+
+    return $self;
+}
+
+1;

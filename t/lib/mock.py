@@ -1,0 +1,288 @@
+"""Mock agents and webhooks: one loopback server that records what it gets.
+
+Usage: mock.py PORT GATEWAY_PORT.  It runs until its standard input closes.
+
+The second segment of a path names the agent or webhook: /agents/writer/run.
+The query says how to answer (t/README.md has the table), and /control/ is
+for the tests.
+"""
+
+import asyncio
+import base64
+import hashlib
+import json
+import sys
+from collections import defaultdict
+from dataclasses import dataclass, field
+from typing import Any
+from urllib.parse import parse_qsl, urlencode, urlsplit
+
+KEPT_BODY = 65536
+WEBSOCKET_GUID = "258EAFA5-E914-47DA-95CA-C5AB0DC85B11"
+
+Options = dict[str, str]
+
+
+@dataclass
+class Message:
+    """An HTTP request or reply; repeated headers are joined with commas."""
+
+    start: list[str]
+    headers: dict[str, str] = field(default_factory=dict)
+    body: bytes = b""
+
+
+async def read_head(reader: asyncio.StreamReader) -> Message:
+    head = await reader.readuntil(b"\r\n\r\n")
+    first, *lines = head.decode("latin-1").split("\r\n")[:-2]
+    message = Message(first.split(" "))
+
+    for line in lines:
+        name, _, value = line.partition(":")
+        name, value = name.lower(), value.strip()
+        if name in message.headers:
+            value = f"{message.headers[name]}, {value}"
+        message.headers[name] = value
+
+    return message
+
+
+async def read_body(reader: asyncio.StreamReader, message: Message) -> None:
+    if message.headers.get("transfer-encoding") != "chunked":
+        length = int(message.headers.get("content-length", 0))
+        message.body = await reader.readexactly(length)
+        return
+
+    chunks = []
+    while size := int(await reader.readuntil(b"\r\n"), 16):
+        chunks.append((await reader.readexactly(size + 2))[:-2])
+    await reader.readuntil(b"\r\n")
+    message.body = b"".join(chunks)
+
+
+def head(start: str, *headers: str) -> bytes:
+    return "\r\n".join([start, *headers, "", ""]).encode("latin-1")
+
+
+def reply(status: str, body: bytes, *headers: str) -> bytes:
+    length = f"Content-Length: {len(body)}"
+    return head(f"HTTP/1.1 {status} Mock", length, *headers) + body
+
+
+def chunk(data: bytes) -> bytes:
+    return b"%x\r\n%s\r\n" % (len(data), data)
+
+
+def plain_body(name: str, request: Message, options: Options) -> bytes:
+    if "show" in options:
+        lines = [
+            f"{header}: {request.headers.get(header, '(none)')}\n"
+            for header in options["show"].split(",")
+        ]
+        return "".join(lines).encode("latin-1")
+
+    if "echo" in options:
+        return request.body
+
+    return f"{name} answered\n".encode("latin-1")
+
+
+async def tunnel(
+    request: Message,
+    reader: asyncio.StreamReader,
+    writer: asyncio.StreamWriter,
+) -> None:
+    """Accepts a WebSocket upgrade, and then sends back whatever comes."""
+    key = request.headers["sec-websocket-key"] + WEBSOCKET_GUID
+    accept = base64.b64encode(hashlib.sha1(key.encode()).digest()).decode()
+    writer.write(
+        head(
+            "HTTP/1.1 101 Switching Protocols",
+            "Upgrade: websocket",
+            "Connection: upgrade",
+            f"Sec-WebSocket-Accept: {accept}",
+        )
+    )
+
+    while data := await reader.read(4096):
+        writer.write(data)
+
+
+class Mock:
+    def __init__(self, gateway_port: int) -> None:
+        self.gateway_port = gateway_port
+        self.records: list[dict[str, Any]] = []
+        self.plans: dict[str, list[str]] = {}
+        self.latches: dict[str, asyncio.Event] = defaultdict(asyncio.Event)
+
+    async def serve(
+        self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter
+    ) -> None:
+        try:
+            while await self.exchange(reader, writer):
+                await writer.drain()
+        except (asyncio.IncompleteReadError, asyncio.CancelledError, OSError):
+            pass  # a peer that goes away is part of many tests
+        finally:
+            writer.close()
+
+    async def exchange(
+        self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter
+    ) -> bool:
+        """Answers one request, and says whether the connection lives on."""
+        request = await read_head(reader)
+        method, target, version = request.start
+        url = urlsplit(target)
+        _, family, name, *_ = url.path.split("/") + [""]
+
+        if family == "control":
+            await read_body(reader, request)
+            result = self.control(name, **json.loads(request.body))
+            writer.write(reply("200", json.dumps(result).encode()))
+            return True
+
+        # A request is on record from its head on, before its body is in.
+        record: dict[str, Any] = {
+            "name": name,
+            "method": method,
+            "target": target,
+            "headers": request.headers,
+        }
+        self.records.append(record)
+        query = self.planned(name) or url.query
+
+        await read_body(reader, request)
+        record["body"] = request.body[:KEPT_BODY].decode("latin-1")
+        record["sha256"] = hashlib.sha256(request.body).hexdigest()
+
+        if request.headers.get("upgrade") == "websocket":
+            await tunnel(request, reader, writer)
+            return False
+
+        options = dict(parse_qsl(query, keep_blank_values=True))
+        alive = await self.answer(name, request, options, writer)
+        closes = request.headers.get("connection") == "close"
+        return alive and version == "HTTP/1.1" and not closes
+
+    def planned(self, name: str) -> str:
+        plan = self.plans.get(name, [""])
+        return plan.pop(0) if len(plan) > 1 else plan[0]
+
+    async def answer(
+        self,
+        name: str,
+        request: Message,
+        options: Options,
+        writer: asyncio.StreamWriter,
+    ) -> bool:
+        if options.get("call"):
+            writer.write(await self.call_on(name, request, options))
+            return True
+
+        if "hold" in options:
+            await self.latches[options["hold"]].wait()
+
+        if "drop" in options:
+            return False
+
+        if "stream" in options:
+            await self.stream(options["stream"], writer)
+            return True
+
+        body = plain_body(name, request, options)
+        headers = [options["header"]] if "header" in options else []
+        data = reply(options.get("status", "200"), body, *headers)
+
+        if request.start[0] == "HEAD":
+            data = data.removesuffix(body)
+
+        writer.write(data[:-3] if "cut" in options else data)
+        return "cut" not in options
+
+    async def stream(self, latch: str, writer: asyncio.StreamWriter) -> None:
+        writer.write(
+            head(
+                "HTTP/1.1 200 Mock",
+                "Content-Type: text/event-stream",
+                "Transfer-Encoding: chunked",
+            )
+            + chunk(b"data: first\n\n")
+        )
+        await self.latches[latch].wait()
+        writer.write(chunk(b"data: last\n\n") + chunk(b""))
+
+    async def call_on(
+        self, name: str, request: Message, options: Options
+    ) -> bytes:
+        """Calls the next agent through the gateway, and relays its reply."""
+        callee, _, rest = options["call"].partition(",")
+        query = urlencode({**options, "call": rest}, safe=",")
+        carried = options.get("carry", "mesh-context").split(",")
+
+        reader, writer = await asyncio.open_connection(
+            "127.0.0.1", self.gateway_port
+        )
+        try:
+            writer.write(
+                head(
+                    f"POST /agents/{callee}/?{query} HTTP/1.1",
+                    "Host: localhost",
+                    "Connection: close",
+                    f"X-Api-Key: key-of-{name}",
+                    f"Content-Length: {len(request.body)}",
+                    *(
+                        f"{header}: {request.headers[header]}"
+                        for header in carried
+                        if header in request.headers
+                    ),
+                )
+                + request.body
+            )
+            result = await read_head(reader)
+            await read_body(reader, result)
+        finally:
+            writer.close()
+
+        status = result.start[1]
+        if int(status) >= 400:
+            status = options.get("unwind", status)
+
+        return reply(status, result.body)
+
+    def control(self, action: str, name: str, values: list[str]) -> object:
+        records = [r for r in self.records if name in ("", r["name"])]
+
+        if action == "received":
+            return records
+
+        if action == "count":
+            return len(records)
+
+        if action == "headers":
+            return [r["headers"].get(values[0]) for r in records]
+
+        if action == "plan":
+            self.plans[name] = values
+        elif action == "release":
+            self.latches[name].set()
+        elif action == "reset":
+            for latch in self.latches.values():
+                latch.set()
+            self.latches.clear()
+            self.plans.clear()
+            self.records.clear()
+        else:
+            raise ValueError(f"no such action: {action}")
+
+        return None
+
+
+async def main(port: int, gateway_port: int) -> None:
+    mock = Mock(gateway_port)
+    await asyncio.start_server(mock.serve, "127.0.0.1", port, backlog=1024)
+    print("ready", flush=True)
+    await asyncio.to_thread(sys.stdin.read)
+
+
+if __name__ == "__main__":
+    asyncio.run(main(int(sys.argv[1]), int(sys.argv[2])))
