@@ -35,6 +35,17 @@ mesh_cond_number_of(int64_t n)
 }
 
 
+/* A double has to be printed in full to be compared with a huge integer. */
+
+static inline bool
+mesh_cond_number_is_slow(const mesh_cond_number_t *a,
+                         const mesh_cond_number_t *b)
+{
+    return (a->kind == MESH_COND_HUGE && b->kind == MESH_COND_REAL)
+           || (a->kind == MESH_COND_REAL && b->kind == MESH_COND_HUGE);
+}
+
+
 /*
  * Reads a well-formed decimal number, whatever the locale; false if it is too
  * large for a double.  A huge integer points into "text".

@@ -49,8 +49,8 @@ mesh_cond_string_advance(mesh_cond_reader_t *r, size_t n)
 }
 
 
-int
-mesh_cond_string_compare(mesh_str_t a, mesh_str_t b, size_t *read)
+static int
+mesh_cond_string_compare_escaped(mesh_str_t a, mesh_str_t b, size_t *read)
 {
     int                order;
     size_t             n;
@@ -63,8 +63,6 @@ mesh_cond_string_compare(mesh_str_t a, mesh_str_t b, size_t *read)
 
     n = 0;
 
-    /* UTF-8 sorts as its code points do */
-
     do {
         mesh_cond_string_advance(&x, n);
         mesh_cond_string_advance(&y, n);
@@ -75,9 +73,40 @@ mesh_cond_string_compare(mesh_str_t a, mesh_str_t b, size_t *read)
 
     } while (n && order == 0);
 
-    *read = a.len - x.rest.len + b.len - y.rest.len;
+    *read += a.len - x.rest.len + b.len - y.rest.len;
 
     return (order > 0) - (order < 0);
+}
+
+
+/* By bytes, since UTF-8 sorts as its code points do. */
+
+int
+mesh_cond_string_compare(mesh_str_t a, mesh_str_t b, size_t *read)
+{
+    size_t i, n;
+
+    n = mesh_min(a.len, b.len);
+
+    for (i = 0; i < n; i++) {
+        if (a.data[i] != b.data[i] || a.data[i] == '\\') {
+            break;
+        }
+    }
+
+    *read = 2 * i;
+
+    if (i == n) {
+        return (a.len > n) - (b.len > n);
+    }
+
+    if (a.data[i] != '\\' && b.data[i] != '\\') {
+        return (uint8_t) a.data[i] < (uint8_t) b.data[i] ? -1 : 1;
+    }
+
+    return mesh_cond_string_compare_escaped(
+        (mesh_str_t){ a.len - i, a.data + i },
+        (mesh_str_t){ b.len - i, b.data + i }, read);
 }
 
 

@@ -5,9 +5,9 @@
 
 
 /* Work is counted in bytes walked.  These cost as much as so many bytes. */
-#define MESH_COND_ITEM_WORK 4
-#define MESH_COND_REAL_WORK 64
-#define MESH_COND_HUGE_WORK 256
+#define MESH_COND_ITEM_WORK  4
+#define MESH_COND_REAL_WORK  96
+#define MESH_COND_PRINT_WORK 4096
 
 /* Strings are read in bulk, this many bytes to a unit of work. */
 #define MESH_COND_BULK 2
@@ -97,9 +97,9 @@ mesh_cond_value_load_number(mesh_cond_run_t *run, mesh_str_t raw,
         return false;
     }
 
-    return mesh_cond_value_spend(run, value->number.kind == MESH_COND_INTEGER
-                                          ? raw.len
-                                          : raw.len + MESH_COND_REAL_WORK);
+    return mesh_cond_value_spend(run, value->number.kind == MESH_COND_REAL
+                                          ? raw.len + MESH_COND_REAL_WORK
+                                          : raw.len);
 }
 
 
@@ -444,10 +444,8 @@ mesh_cond_value_compare(mesh_cond_run_t *run, const mesh_cond_value_t *a,
     if (mesh_cond_value_is_number(a) && mesh_cond_value_is_number(b)) {
         *order = mesh_cond_number_compare(&a->number, &b->number);
 
-        /* a huge integer may have had a double printed to compare with */
-        return (a->number.kind != MESH_COND_HUGE
-                && b->number.kind != MESH_COND_HUGE)
-               || mesh_cond_value_spend(run, MESH_COND_HUGE_WORK);
+        return !mesh_cond_number_is_slow(&a->number, &b->number)
+               || mesh_cond_value_spend(run, MESH_COND_PRINT_WORK);
     }
 
     if (mesh_cond_value_is_list(a) && mesh_cond_value_is_list(b)) {

@@ -6,8 +6,6 @@
 /* The steps must melt into one loop, with the cursor in registers. */
 #define mesh_json_step static inline __attribute__((always_inline))
 
-#define mesh_json_rare(test) __builtin_expect((test), 0)
-
 
 /* What comes next. */
 enum {
@@ -116,12 +114,12 @@ mesh_json_fail(mesh_json_scan_t *scan, mesh_json_cursor_t *c, unsigned fault)
 mesh_json_step bool
 mesh_json_ready(mesh_json_cursor_t *c)
 {
-    uint8_t ch;
+    if (mesh_json_usual(c->p<c->stop && * c->p> ' ')) {
+        return true;
+    }
 
-    for (/* void */; !mesh_json_rare(c->p >= c->stop); c->p++) {
-        ch = *c->p;
-
-        if (ch > ' ' || (ch != ' ' && ch != '\n' && ch != '\t' && ch != '\r')) {
+    for (/* void */; c->p < c->stop; c->p++) {
+        if (*c->p != ' ' && *c->p != '\n' && *c->p != '\t' && *c->p != '\r') {
             return true;
         }
     }
@@ -234,15 +232,12 @@ mesh_json_string(mesh_json_scan_t *scan, mesh_json_cursor_t *c, bool is_key)
 }
 
 
-mesh_json_step bool
-mesh_json_take(mesh_json_cursor_t *c, uint8_t one, uint8_t other)
-{
-    if (c->p < c->end && (*c->p == one || *c->p == other)) {
-        c->p++;
-        return true;
-    }
+/* The next byte, or NUL at the end. */
 
-    return false;
+mesh_json_step uint8_t
+mesh_json_peek(const mesh_json_cursor_t *c)
+{
+    return mesh_json_usual(c->p < c->end) ? *c->p : 0;
 }
 
 
@@ -271,17 +266,21 @@ mesh_json_number(mesh_json_scan_t *scan, mesh_json_cursor_t *c)
 
     start = c->p;
 
-    (void) mesh_json_take(c, '-', '-');
+    if (mesh_json_rare(*c->p == '-')) {
+        c->p++;
+    }
 
     whole = c->p;
-    ok = mesh_json_digits(c) && (*whole != '0' || c->p == whole + 1);
+    ok = mesh_json_digits(c) && !((*whole == '0') & (c->p > whole + 1));
 
-    if (ok && mesh_json_take(c, '.', '.')) {
+    if (ok && mesh_json_peek(c) == '.') {
+        c->p++;
         ok = mesh_json_digits(c);
     }
 
-    if (ok && mesh_json_take(c, 'e', 'E')) {
-        (void) mesh_json_take(c, '+', '-');
+    if (mesh_json_rare(ok && (mesh_json_peek(c) | 0x20) == 'e')) {
+        c->p++;
+        c->p += mesh_json_peek(c) == '+' || mesh_json_peek(c) == '-';
         ok = mesh_json_digits(c);
     }
 
@@ -302,7 +301,9 @@ mesh_json_word(mesh_json_scan_t *scan, mesh_json_cursor_t *c, const char *word)
 
     len = strlen(word);
 
-    if ((size_t) (c->end - c->p) < len || memcmp(c->p, word, len) != 0) {
+    if (mesh_json_rare((size_t) (c->end - c->p) < len
+                       || memcmp(c->p, word, len) != 0))
+    {
         mesh_json_fail(scan, c, MESH_JSON_NO_VALUE);
         return;
     }
@@ -435,7 +436,7 @@ mesh_json_at_comma(mesh_json_scan_t *scan, mesh_json_cursor_t *c)
     if (mesh_json_rare(c->depth == 0)) {
         mesh_json_fail(scan, c, MESH_JSON_TRAILING);
 
-    } else if (*c->p == ',') {
+    } else if (mesh_json_usual(*c->p == ',')) {
         c->p++;
         c->state = scan->closers[c->depth] == '}' ? MESH_JSON_AT_KEY
                                                   : MESH_JSON_AT_VALUE;

@@ -14,6 +14,10 @@
 #include "base/str.h"
 
 
+#define mesh_json_usual(test) __builtin_expect((test), 1)
+#define mesh_json_rare(test)  __builtin_expect((test), 0)
+
+
 #if defined(__SSE2__) && !defined(MESH_JSON_PORTABLE)
 
 #include <emmintrin.h>
@@ -108,7 +112,7 @@ mesh_json_block_mask(mesh_json_block_t block)
 static inline size_t
 mesh_json_block_first(uint64_t mask)
 {
-    return (size_t) __builtin_ctzll(mask) / MESH_JSON_MASK_STEP;
+    return (unsigned) __builtin_ctzll(mask) / MESH_JSON_MASK_STEP;
 }
 
 
@@ -131,11 +135,11 @@ mesh_json_string_skip_plain(const uint8_t *p, const uint8_t *stop,
     uint64_t          mask;
     mesh_json_block_t block;
 
-    while (end - p >= MESH_JSON_BLOCK) {
+    while (mesh_json_usual(end - p >= MESH_JSON_BLOCK)) {
         block = mesh_json_block_load(p);
         mask = mesh_json_block_mask(mesh_json_block_special(block) | block);
 
-        if (mask) {
+        if (mesh_json_usual(mask != 0)) {
             return p + mesh_json_block_first(mask);
         }
 
