@@ -1,0 +1,282 @@
+#include "cli/args.h"
+#include "cli/term.h"
+
+
+/* clang-format off */
+const mesh_option_t mesh_args_options[MESH_NOPTIONS] = {
+
+    [MESH_OPTION_STATE] = { "--state", "STATE",
+        "only active, halted or ended ones",
+        MESH_ARGS_QUERY, "state", 0 },
+
+    [MESH_OPTION_CAUSE] = { "--cause", "CODE",
+        "only those halted for this cause",
+        MESH_ARGS_QUERY, "cause", 0 },
+
+    [MESH_OPTION_SESSION] = { "--session", "ID",
+        "only this session's",
+        MESH_ARGS_QUERY, "session", 0 },
+
+    [MESH_OPTION_CORRELATION_ID] = { "--correlation-id", "ID",
+        "only those with this correlation id",
+        MESH_ARGS_QUERY, "correlation_id", 0 },
+
+    [MESH_OPTION_AGENT] = { "--agent", "NAME",
+        "only this agent's",
+        MESH_ARGS_QUERY, "agent", 0 },
+
+    [MESH_OPTION_TYPE] = { "--type", "TYPE",
+        "only this type, or a family: 'manager.*'",
+        MESH_ARGS_QUERY, "type", 0 },
+
+    [MESH_OPTION_SINCE] = { "--since", "WHEN",
+        "from an RFC 3339 time, or this long ago: 10m",
+        MESH_ARGS_QUERY, "since", 0 },
+
+    [MESH_OPTION_LIMIT] = { "--limit", "N",
+        "at most this many (default 1000)",
+        MESH_ARGS_LOCAL, NULL, 100000 },
+
+    [MESH_OPTION_AFTER] = { "--after", "CURSOR",
+        "go on from where an earlier list ended",
+        MESH_ARGS_LOCAL, NULL, 0 },
+
+    [MESH_OPTION_ORDER] = { "--order", "asc|desc",
+        "oldest first (the default), or newest first",
+        MESH_ARGS_QUERY, "order", 0 },
+
+    [MESH_OPTION_REASON] = { "--reason", "TEXT",
+        "why, for the audit trail",
+        MESH_ARGS_BODY, "reason", 0 },
+
+    [MESH_OPTION_HOPS] = { "--hops", "N",
+        "grant this many more hops",
+        MESH_ARGS_BODY, "hops", UINT32_MAX },
+
+    [MESH_OPTION_CALLS] = { "--calls", "N",
+        "grant this many more calls",
+        MESH_ARGS_BODY, "calls", UINT32_MAX },
+
+    [MESH_OPTION_URL] = { "--url", "URL",
+        "the mesh_admin location (default: $MESH_URL)",
+        MESH_ARGS_LOCAL, NULL, 0 },
+
+    [MESH_OPTION_TOKEN_FILE] = { "--token-file", "FILE",
+        "read the token from here (default: $MESH_TOKEN)",
+        MESH_ARGS_LOCAL, NULL, 0 },
+
+    [MESH_OPTION_CACERT] = { "--cacert", "FILE",
+        "trust these certificates for https",
+        MESH_ARGS_LOCAL, NULL, 0 },
+
+    [MESH_OPTION_TIMEOUT] = { "--timeout", "TIME",
+        "give up on a request after this long (default 30s)",
+        MESH_ARGS_LOCAL, NULL, 0 },
+
+    [MESH_OPTION_JSON] = { "--json", NULL,
+        "print the API's JSON instead of a table",
+        MESH_ARGS_LOCAL, NULL, 0 },
+
+    [MESH_OPTION_HELP] = { "--help", NULL,
+        "print help, for meshctl or for one command",
+        MESH_ARGS_LOCAL, NULL, 0 },
+
+    [MESH_OPTION_VERSION] = { "--version", NULL,
+        "print the version",
+        MESH_ARGS_LOCAL, NULL, 0 }
+};
+/* clang-format on */
+
+
+/* Returns how many words the option takes up, or 0 if it is wrong. */
+
+static size_t
+mesh_args_read_option(mesh_cli_t *cli, const char *word, const char *next)
+{
+    size_t               id;
+    mesh_str_t           name;
+    const char          *equals;
+    const mesh_option_t *option;
+
+    equals = strchr(word, '=');
+    name = (mesh_str_t){ strcspn(word, "="), word };
+
+    for (id = 0; id < MESH_NOPTIONS; id++) {
+        if (mesh_str_is(name, mesh_args_options[id].name)) {
+            break;
+        }
+    }
+
+    /* the value may be a secret, so only the name is quoted */
+
+    if (id == MESH_NOPTIONS) {
+        mesh_term_error("there is no option %.*s; see \"meshctl --help\"",
+                        MESH_FMT(name));
+        return 0;
+    }
+
+    option = &mesh_args_options[id];
+
+    if (cli->options[id] != NULL) {
+        mesh_term_error("%s is given twice", option->name);
+        return 0;
+    }
+
+    if (option->value == NULL) {
+        if (equals != NULL) {
+            mesh_term_error("%s takes no value", option->name);
+            return 0;
+        }
+
+        cli->options[id] = "";
+        return 1;
+    }
+
+    cli->options[id] = equals != NULL ? equals + 1 : next;
+
+    /* an unset shell variable must not turn a filter off */
+
+    if (cli->options[id] == NULL || cli->options[id][0] == '\0') {
+        mesh_term_error("%s needs a value", option->name);
+        return 0;
+    }
+
+    return equals != NULL ? 1 : 2;
+}
+
+
+static void
+mesh_args_read_word(mesh_cli_t *cli, const char *word)
+{
+    if (cli->name == NULL) {
+        cli->name = word;
+        return;
+    }
+
+    if (cli->noperands < MESH_CLI_MAX_OPERANDS) {
+        cli->operands[cli->noperands] = word;
+    }
+
+    cli->noperands++;
+}
+
+
+bool
+mesh_args_parse(mesh_cli_t *cli, char **argv)
+{
+    bool        options;
+    size_t      n;
+    const char *word;
+
+    options = true;
+
+    for (/* void */; *argv != NULL; argv += n) {
+        word = options && strcmp(*argv, "-h") == 0 ? "--help" : *argv;
+        n = 1;
+
+        if (!options || strncmp(word, "--", 2) != 0) {
+            mesh_args_read_word(cli, word);
+
+        } else if (word[2] == '\0') {
+            options = false;
+
+        } else {
+            n = mesh_args_read_option(cli, word, argv[1]);
+
+            if (n == 0) {
+                return false;
+            }
+        }
+    }
+
+    return true;
+}
+
+
+static bool
+mesh_args_check_option(const mesh_cli_t *cli, size_t id)
+{
+    uint64_t             n;
+    const mesh_option_t *option;
+
+    option = &mesh_args_options[id];
+
+    if (!(cli->command->options >> id & 1)) {
+        mesh_term_error("%s takes no %s; see \"meshctl %s --help\"", cli->name,
+                        option->name, cli->name);
+        return false;
+    }
+
+    if (option->max
+        && (!mesh_str_to_uint(mesh_str(cli->options[id]), &n)
+            || n > option->max))
+    {
+        mesh_term_error("%s takes a whole number up to %llu, not \"%s\"",
+                        option->name, (unsigned long long) option->max,
+                        cli->options[id]);
+        return false;
+    }
+
+    return true;
+}
+
+
+bool
+mesh_args_check(const mesh_cli_t *cli)
+{
+    size_t     id, n;
+    mesh_str_t names;
+
+    for (id = 0; id < MESH_NOPTIONS; id++) {
+        if (cli->options[id] != NULL && !mesh_args_check_option(cli, id)) {
+            return false;
+        }
+    }
+
+    names = mesh_str(cli->command->operands);
+
+    for (n = 0; names.len; n++) {
+        (void) mesh_str_cut(&names, ' ');
+    }
+
+    if (cli->noperands != n) {
+        mesh_term_error("too %s arguments; usage: meshctl %s%s%s",
+                        cli->noperands < n ? "few" : "many", cli->name,
+                        n ? " " : "", cli->command->operands);
+        return false;
+    }
+
+    return true;
+}
+
+
+uint64_t
+mesh_args_number(const mesh_cli_t *cli, mesh_option_id_t id, uint64_t otherwise)
+{
+    uint64_t n;
+
+    if (cli->options[id] != NULL
+        && mesh_str_to_uint(mesh_str(cli->options[id]), &n))
+    {
+        return n;
+    }
+
+    return otherwise;
+}
+
+
+void
+mesh_args_describe(mesh_buf_t *out, uint64_t options)
+{
+    size_t               id;
+    const mesh_option_t *option;
+
+    for (id = 0; id < MESH_NOPTIONS; id++) {
+        option = &mesh_args_options[id];
+
+        if (options >> id & 1) {
+            mesh_buf_printf(out, "  %s %s\t%s\n", option->name,
+                            option->value ? option->value : "", option->help);
+        }
+    }
+}

@@ -1,0 +1,40 @@
+/*
+ * A connection to the admin API.  It follows no redirect, so the token goes to
+ * the URL that the user gave and nowhere else.  Every function says what went
+ * wrong before it fails.
+ */
+
+#ifndef MESH_CLI_CLIENT_H
+#define MESH_CLI_CLIENT_H
+
+
+#include <curl/curl.h>
+
+#include "cli/cli.h"
+
+
+typedef struct {
+    CURL              *curl;
+    struct curl_slist *headers;
+    mesh_buf_t         base; /* the URL up to and with "v1/"; no password */
+    mesh_buf_t         reply;
+    bool               has_token;
+    char               error[CURL_ERROR_SIZE];
+} mesh_client_t;
+
+
+/* The client starts zeroed, and is to be closed even if this fails. */
+mesh_exit_t mesh_client_open(mesh_client_t *client, const mesh_cli_t *cli);
+
+/* POSTs the body, or GETs without one.  Returns a new object, or NULL. */
+json_t *mesh_client_call(mesh_client_t *client, const mesh_buf_t *route,
+                         const mesh_buf_t *body);
+
+/* Adds text to a route, percent-encoded. */
+void mesh_client_escape(mesh_client_t *client, mesh_buf_t *route,
+                        const char *text);
+
+void mesh_client_close(mesh_client_t *client);
+
+
+#endif /* MESH_CLI_CLIENT_H */

@@ -1,0 +1,202 @@
+#include "cli/format.h"
+#include "cli/term.h"
+
+
+/* Returns false, having added nothing, if the value is not of its kind. */
+typedef bool (*mesh_format_style_pt)(mesh_buf_t *out, const json_t *value);
+
+
+static bool
+mesh_format_plain(mesh_buf_t *out, const json_t *value)
+{
+    if (json_is_string(value)) {
+        mesh_term_add(out, (mesh_str_t){ json_string_length(value),
+                                         json_string_value(value) });
+
+    } else if (json_is_integer(value)) {
+        mesh_buf_printf(out, "%" JSON_INTEGER_FORMAT,
+                        json_integer_value(value));
+
+    } else if (json_is_real(value)) {
+        mesh_buf_printf(out, "%.15g", json_real_value(value));
+
+    } else if (json_is_boolean(value)) {
+        mesh_buf_add_text(out, json_is_true(value) ? "yes" : "no");
+
+    } else {
+        return false;
+    }
+
+    return true;
+}
+
+
+static bool
+mesh_format_size(mesh_buf_t *out, const json_t *value)
+{
+    size_t i;
+    double n;
+
+    static const char *const units[] = { "B", "KiB", "MiB", "GiB", "TiB" };
+
+    if (!json_is_number(value)) {
+        return false;
+    }
+
+    n = json_number_value(value);
+
+    for (i = 0; n >= 1024 && i < mesh_countof(units) - 1; i++) {
+        n /= 1024;
+    }
+
+    mesh_buf_printf(out, "%.*f %s", i ? 1 : 0, n, units[i]);
+
+    return true;
+}
+
+
+static bool
+mesh_format_duration(mesh_buf_t *out, const json_t *value)
+{
+    double ms;
+
+    if (!json_is_number(value)) {
+        return false;
+    }
+
+    ms = json_number_value(value);
+
+    if (ms < 1000) {
+        mesh_buf_printf(out, "%.0fms", ms);
+
+    } else {
+        mesh_buf_printf(out, "%.1fs", ms / 1000);
+    }
+
+    return true;
+}
+
+
+static bool
+mesh_format_count(mesh_buf_t *out, const json_t *value)
+{
+    mesh_buf_add_uint(out, json_array_size(value));
+
+    return true;
+}
+
+
+static bool
+mesh_format_yes(mesh_buf_t *out, const json_t *value)
+{
+    return json_is_true(value);
+}
+
+
+static bool
+mesh_format_no(mesh_buf_t *out, const json_t *value)
+{
+    return json_is_false(value);
+}
+
+
+static const struct {
+    const char          *name;
+    mesh_format_style_pt add;
+} mesh_format_styles[] = {
+    { "", mesh_format_plain },
+    { "size", mesh_format_size },
+    { "duration", mesh_format_duration },
+    { "count", mesh_format_count },
+    { "yes", mesh_format_yes },
+    { "no", mesh_format_no },
+};
+
+
+/* "field" is what stands between the braces.  Returns whether it has a value.
+ */
+
+static bool
+mesh_format_field(mesh_buf_t *out, mesh_str_t field, const json_t *value)
+{
+    size_t     i;
+    mesh_str_t key, path, style;
+
+    style = mesh_str_cut(&field, '|');
+    path = mesh_str_cut(&style, ':');
+
+    while (path.len) {
+        key = mesh_str_cut(&path, '.');
+        value = json_object_getn(value, key.data, key.len);
+    }
+
+    for (i = 0; i < mesh_countof(mesh_format_styles); i++) {
+        if (mesh_str_is(style, mesh_format_styles[i].name)
+            && mesh_format_styles[i].add(out, value))
+        {
+            return true;
+        }
+    }
+
+    mesh_buf_add_str(out, field.len ? field : mesh_str("-"));
+
+    return false;
+}
+
+
+/* Returns whether each of the fields has a value. */
+
+static bool
+mesh_format_fields(mesh_buf_t *out, mesh_str_t format, const json_t *object)
+{
+    bool whole;
+
+    whole = true;
+
+    while (format.len) {
+        mesh_buf_add_str(out, mesh_str_cut(&format, '{'));
+
+        if (format.len
+            && !mesh_format_field(out, mesh_str_cut(&format, '}'), object)) {
+            whole = false;
+        }
+    }
+
+    return whole;
+}
+
+
+void
+mesh_format_add(mesh_buf_t *out, const char *format, const json_t *object)
+{
+    size_t     start;
+    mesh_str_t rest;
+
+    rest = mesh_str(format);
+
+    while (rest.len) {
+        (void) mesh_format_fields(out, mesh_str_cut(&rest, '['), object);
+
+        start = out->len;
+
+        if (!mesh_format_fields(out, mesh_str_cut(&rest, ']'), object)) {
+            out->len = start;
+        }
+    }
+}
+
+
+void
+mesh_format_each(mesh_buf_t *out, const char *heading, const char *format,
+                 const json_t *array)
+{
+    size_t i;
+
+    for (i = 0; i < json_array_size(array); i++) {
+        if (i == 0) {
+            mesh_buf_add_text(out, heading);
+        }
+
+        mesh_format_add(out, format, json_array_get(array, i));
+    }
+}

@@ -1,0 +1,29 @@
+/*
+ * Formats, which lay out the fields of a JSON object as harmless text.
+ *
+ *   {a.b}        the field's value; "-" if it is absent or null
+ *   {a|text}     the same, with "text" in place of the "-"
+ *   {a:size}     the value as bytes; ":duration" reads milliseconds, ":count"
+ *                gives an array's length, and ":yes" and ":no" give nothing
+ *                for true and for false, and count as absent otherwise
+ *   {}           the object itself
+ *   [ x {a}]     nothing at all, unless each of its fields has a value
+ */
+
+#ifndef MESH_CLI_FORMAT_H
+#define MESH_CLI_FORMAT_H
+
+
+#include <jansson.h>
+
+#include "base/buf.h"
+
+
+void mesh_format_add(mesh_buf_t *out, const char *format, const json_t *object);
+
+/* The heading and then each item of the array; nothing if it has none. */
+void mesh_format_each(mesh_buf_t *out, const char *heading, const char *format,
+                      const json_t *array);
+
+
+#endif /* MESH_CLI_FORMAT_H */

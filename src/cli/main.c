@@ -1,0 +1,187 @@
+/*
+ * meshctl: checks mesh files and conditions, and mirrors the admin API.
+ */
+
+#include <locale.h>
+
+#include "base/version.h"
+#include "cli/args.h"
+#include "cli/local.h"
+#include "cli/remote.h"
+#include "cli/term.h"
+#include "cli/view.h"
+
+
+#define MESH_MAIN_ALWAYS (MESH_TAKES(HELP) | MESH_TAKES(VERSION))
+
+#define MESH_MAIN_REMOTE                                                       \
+    (MESH_TAKES(URL) | MESH_TAKES(TOKEN_FILE) | MESH_TAKES(CACERT)             \
+     | MESH_TAKES(TIMEOUT) | MESH_TAKES(JSON))
+
+#define MESH_MAIN_LIST                                                         \
+    (MESH_MAIN_REMOTE | MESH_TAKES(LIMIT) | MESH_TAKES(AFTER)                  \
+     | MESH_TAKES(ORDER))
+
+#define MESH_MAIN_ACTION (MESH_MAIN_REMOTE | MESH_TAKES(REASON))
+
+
+/* clang-format off */
+static const mesh_command_t mesh_main_commands[] = {
+
+    { "check", "FILE",
+      "Check a mesh file",
+      0,
+      mesh_local_check, NULL, NULL },
+
+    { "eval", "CONDITION JSON",
+      "Try a condition on JSON, on @FILE, or on - for stdin",
+      0,
+      mesh_local_eval, NULL, NULL },
+
+    { "status", "",
+      "Show the health of the gateway and its store",
+      MESH_MAIN_REMOTE,
+      mesh_remote_get, "status", mesh_view_status },
+
+    { "mesh", "",
+      "Show the policy that the gateway has loaded",
+      MESH_MAIN_REMOTE,
+      mesh_remote_get, "mesh", mesh_view_mesh },
+
+    { "sessions", "",
+      "List sessions",
+      MESH_MAIN_LIST | MESH_TAKES(STATE) | MESH_TAKES(CAUSE),
+      mesh_remote_list, "sessions", mesh_view_sessions },
+
+    { "session", "ID",
+      "Show a session and its call tree",
+      MESH_MAIN_REMOTE,
+      mesh_remote_get, "sessions/%", mesh_view_session_tree },
+
+    { "halt", "ID",
+      "Stop a session",
+      MESH_MAIN_ACTION,
+      mesh_remote_post, "sessions/%/halt", mesh_view_session },
+
+    { "resume", "ID",
+      "Lift a session's halt",
+      MESH_MAIN_ACTION | MESH_TAKES(HOPS) | MESH_TAKES(CALLS),
+      mesh_remote_post, "sessions/%/resume", mesh_view_session },
+
+    { "events", "",
+      "List the audit trail",
+      MESH_MAIN_LIST | MESH_TAKES(SESSION) | MESH_TAKES(CORRELATION_ID)
+          | MESH_TAKES(AGENT) | MESH_TAKES(TYPE) | MESH_TAKES(SINCE),
+      mesh_remote_list, "events", mesh_view_events },
+
+    { "agents", "",
+      "List the agents, with their breakers and counts",
+      MESH_MAIN_LIST,
+      mesh_remote_list, "agents", mesh_view_agents },
+
+    { "open", "NAME",
+      "Force an agent's breaker open, until it is reset",
+      MESH_MAIN_ACTION,
+      mesh_remote_post, "agents/%/open", mesh_view_agent },
+
+    { "reset", "NAME",
+      "Close an agent's breaker",
+      MESH_MAIN_ACTION,
+      mesh_remote_post, "agents/%/reset", mesh_view_agent }
+};
+/* clang-format on */
+
+
+static const mesh_command_t *
+mesh_main_find(const char *name)
+{
+    size_t i;
+
+    for (i = 0; i < mesh_countof(mesh_main_commands); i++) {
+        if (strcmp(name, mesh_main_commands[i].name) == 0) {
+            return &mesh_main_commands[i];
+        }
+    }
+
+    return NULL;
+}
+
+
+static void
+mesh_main_describe_all(mesh_buf_t *out)
+{
+    size_t                i;
+    const mesh_command_t *command;
+
+    mesh_buf_add_text(out, "Usage: meshctl COMMAND [OPTIONS]\n\nCommands:\n");
+
+    for (i = 0; i < mesh_countof(mesh_main_commands); i++) {
+        command = &mesh_main_commands[i];
+
+        mesh_buf_printf(out, "  %s %s\t%s\n", command->name, command->operands,
+                        command->summary);
+    }
+
+    mesh_buf_add_text(out, "\nOptions:\n");
+    mesh_args_describe(out, MESH_MAIN_REMOTE | MESH_MAIN_ALWAYS);
+}
+
+
+static void
+mesh_main_describe(mesh_buf_t *out, const mesh_command_t *command)
+{
+    mesh_buf_printf(out, "Usage: meshctl %s %s%s%s\n\n%s.\n", command->name,
+                    command->operands, command->operands[0] ? " " : "",
+                    command->options ? "[OPTIONS]" : "", command->summary);
+
+    if (command->options) {
+        mesh_buf_add_text(out, "\nOptions:\n");
+        mesh_args_describe(out, command->options);
+    }
+}
+
+
+int
+main(int argc, char **argv)
+{
+    mesh_buf_t out = { 0 };
+    mesh_cli_t cli = { 0 };
+
+    /* the API speaks UTF-8, and wcwidth() needs to know */
+    (void) setlocale(LC_CTYPE, "C.UTF-8");
+
+    if (argc < 1 || !mesh_args_parse(&cli, argv + 1)) {
+        return MESH_EXIT_USAGE;
+    }
+
+    if (cli.name != NULL) {
+        cli.command = mesh_main_find(cli.name);
+
+        if (cli.command == NULL) {
+            mesh_term_error("there is no command \"%s\"; see "
+                            "\"meshctl --help\"",
+                            cli.name);
+            return MESH_EXIT_USAGE;
+        }
+    }
+
+    if (cli.options[MESH_OPTION_VERSION] != NULL) {
+        mesh_buf_add_text(&out, "meshctl " MESH_VERSION "\n");
+
+    } else if (cli.command == NULL) {
+        mesh_main_describe_all(&out);
+
+        if (cli.options[MESH_OPTION_HELP] == NULL) {
+            (void) mesh_term_flush(&out, stderr);
+            return MESH_EXIT_USAGE;
+        }
+
+    } else if (cli.options[MESH_OPTION_HELP] != NULL) {
+        mesh_main_describe(&out, cli.command);
+
+    } else {
+        return mesh_args_check(&cli) ? cli.command->run(&cli) : MESH_EXIT_USAGE;
+    }
+
+    return mesh_term_flush(&out, stdout) ? MESH_EXIT_OK : MESH_EXIT_FAILED;
+}

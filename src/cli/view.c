@@ -1,0 +1,202 @@
+#include "cli/format.h"
+#include "cli/view.h"
+
+
+/* Deeper calls stay at this indent, or a loop would walk off the screen. */
+#define MESH_VIEW_MAX_INDENT 5
+#define MESH_VIEW_STEP       (sizeof("|  ") - 1)
+
+
+static const char mesh_view_status_format[] =
+    "status\t{status}\n"
+    "version\t{version}, on nginx {nginx}\n"
+    "started\t{started}\n"
+    "policy\t[{policy.name}; ]agents {policy.agents}, "
+    "warnings {policy.warnings}\n"
+    "store\t{store.state}[: {store.error}]"
+    "[; {store.used_bytes:size} of {store.max_bytes:size}]\n"
+    "events\t[{store.events} kept, ]{store.lost_events} lost\n"
+    "[outbox\t{store.outbox} to deliver\n]"
+    "sessions\t[{store.sessions} kept, ]"
+    "{zone.sessions} of {zone.max_sessions} in memory\n"
+    "calls\t{zone.calls} of {zone.max_calls} in flight\n"
+    "ring\t{zone.ring_bytes:size} of {zone.max_ring_bytes:size}\n";
+
+static const char mesh_view_mesh_format[] =
+    "[name\t{name}\n]"
+    "max_chain_events\t{limits.max_chain_events|none}\n"
+    "max_call_depth\t{limits.max_call_depth|none}\n"
+    "max_agent_calls\t{limits.max_agent_calls|none}\n"
+    "chain_scope\t{limits.chain_scope}\n"
+    "session_ttl\t{limits.session_ttl}s\n"
+    "context_ttl\t{limits.context_ttl}s\n";
+
+static const struct {
+    const char *field;
+    const char *heading;
+    const char *format;
+} mesh_view_mesh_tables[] = {
+
+    { "agents", "\nAGENT\tTYPE\tORIGINATES\tFREE ROUTES\n",
+      "{name}\t{type}\t{originates}\t{free:count}\n" },
+
+    { "entry_points", "\nENTRY POINT\tTARGET\tCONDITION\n",
+      "{name}\t{target}\t{condition}\n" },
+
+    { "edges", "\nEDGE\tMAX TRAVERSALS\tCONDITION\n",
+      "{from} -> {to}\t{max_traversals}\t{condition}\n" },
+
+    { "escalation_targets", "\nESCALATES TO\tTYPE\tMETHOD\n",
+      "{connection}\t{type}\t{method}\n" },
+
+    { "warnings", "\n", "warning: {}\n" },
+};
+
+static const char mesh_view_agent_heading[] =
+    "AGENT\tBREAKER\tFAILURES\tIN FLIGHT\tHOPS\tENTRIES\tREFUSED\tFAILED"
+    "\tDROPPED\n";
+
+static const char mesh_view_agent_format[] =
+    "{name}\t{breaker.state}[ (forced){breaker.forced:yes}]\t"
+    "{breaker.failures}/{breaker.failure_threshold}\t{in_flight}\t"
+    "{calls.with_context}\t{calls.without_context}\t{calls.refused}\t"
+    "{calls.failed}\t{context_missing}\n";
+
+static const char mesh_view_session_format[] =
+    "session\t{id}\n"
+    "state\t{state}[ ({cause})]\n"
+    "spent\thops {hops}, calls {calls}\n"
+    "[granted\thops {granted.hops}, calls {granted.calls}\n]"
+    "created\t{created}\n"
+    "updated\t{updated}\n";
+
+static const char mesh_view_call_format[] =
+    "[{caller} -> ]{agent}\t{status}\t{duration_ms:duration}\t"
+    "{state}[: {code}][ (not enforced){enforced:no}][ (under {parent})]\n";
+
+static const char mesh_view_event_format[] =
+    "{id}\t{time}\t{session}\t{type}\t[{caller} -> ]{agent}\t"
+    "[{code} ][{status} ][{duration_ms:duration} ][({rule}) ]"
+    "[x{count} ][by {actor} ][(not enforced) {enforced:no}][{detail}]\n";
+
+
+void
+mesh_view_status(mesh_buf_t *out, const json_t *status)
+{
+    mesh_format_add(out, mesh_view_status_format, status);
+}
+
+
+void
+mesh_view_mesh(mesh_buf_t *out, const json_t *mesh)
+{
+    size_t i;
+
+    mesh_format_add(out, mesh_view_mesh_format, mesh);
+
+    for (i = 0; i < mesh_countof(mesh_view_mesh_tables); i++) {
+        mesh_format_each(out, mesh_view_mesh_tables[i].heading,
+                         mesh_view_mesh_tables[i].format,
+                         json_object_get(mesh, mesh_view_mesh_tables[i].field));
+    }
+}
+
+
+void
+mesh_view_agent(mesh_buf_t *out, const json_t *agent)
+{
+    mesh_buf_add_text(out, mesh_view_agent_heading);
+    mesh_format_add(out, mesh_view_agent_format, agent);
+}
+
+
+/* An empty list keeps its heading, so that silence never passes for one. */
+
+static void
+mesh_view_list(mesh_buf_t *out, const char *heading, const char *format,
+               const json_t *list)
+{
+    mesh_buf_add_text(out, heading);
+    mesh_format_each(out, "", format, json_object_get(list, "items"));
+}
+
+
+void
+mesh_view_agents(mesh_buf_t *out, const json_t *list)
+{
+    mesh_view_list(out, mesh_view_agent_heading, mesh_view_agent_format, list);
+}
+
+
+void
+mesh_view_session(mesh_buf_t *out, const json_t *session)
+{
+    mesh_format_add(out, mesh_view_session_format, session);
+}
+
+
+/*
+ * "stems" has a step for each level above, with a bar where that level has
+ * calls to come.  jansson's limit on nesting bounds the recursion.
+ */
+
+static void
+mesh_view_calls(mesh_buf_t *out, const json_t *calls, char *stems, size_t level)
+{
+    bool          last;
+    size_t        i;
+    const json_t *call;
+
+    for (i = 0; i < json_array_size(calls); i++) {
+        call = json_array_get(calls, i);
+        last = i + 1 == json_array_size(calls);
+
+        mesh_format_add(out, "{depth}\t", call);
+
+        if (level > MESH_VIEW_MAX_INDENT) {
+            mesh_buf_add(out, stems, MESH_VIEW_MAX_INDENT * MESH_VIEW_STEP);
+            mesh_buf_add_text(out, ":  ");
+
+        } else if (level) {
+            mesh_buf_add(out, stems, (level - 1) * MESH_VIEW_STEP);
+            mesh_buf_add_text(out, last ? "`- " : "|- ");
+            stems[(level - 1) * MESH_VIEW_STEP] = last ? ' ' : '|';
+        }
+
+        mesh_format_add(out, mesh_view_call_format, call);
+        mesh_view_calls(out, json_object_get(call, "children"), stems,
+                        level + 1);
+    }
+}
+
+
+void
+mesh_view_session_tree(mesh_buf_t *out, const json_t *session)
+{
+    char stems[MESH_VIEW_MAX_INDENT * MESH_VIEW_STEP];
+
+    memset(stems, ' ', sizeof(stems));
+
+    mesh_view_session(out, session);
+    mesh_buf_add_text(out, "\nDEPTH\tCALL\tSTATUS\tTOOK\tOUTCOME\n");
+    mesh_view_calls(out, json_object_get(session, "tree"), stems, 0);
+    mesh_format_add(out, "[Some calls are missing.\n{tree_truncated:yes}]",
+                    session);
+}
+
+
+void
+mesh_view_sessions(mesh_buf_t *out, const json_t *list)
+{
+    mesh_view_list(out, "SESSION\tSTATE\tHOPS\tCALLS\tUPDATED\tCAUSE\n",
+                   "{id}\t{state}\t{hops}\t{calls}\t{updated}\t[{cause}]\n",
+                   list);
+}
+
+
+void
+mesh_view_events(mesh_buf_t *out, const json_t *list)
+{
+    mesh_view_list(out, "ID\tTIME\tSESSION\tTYPE\tCALL\tDETAIL\n",
+                   mesh_view_event_format, list);
+}

@@ -1,0 +1,22 @@
+/*
+ * How each reply of the admin API looks to a person.
+ */
+
+#ifndef MESH_CLI_VIEW_H
+#define MESH_CLI_VIEW_H
+
+
+#include "cli/cli.h"
+
+
+void mesh_view_status(mesh_buf_t *out, const json_t *status);
+void mesh_view_mesh(mesh_buf_t *out, const json_t *mesh);
+void mesh_view_agent(mesh_buf_t *out, const json_t *agent);
+void mesh_view_agents(mesh_buf_t *out, const json_t *list);
+void mesh_view_session(mesh_buf_t *out, const json_t *session);
+void mesh_view_session_tree(mesh_buf_t *out, const json_t *session);
+void mesh_view_sessions(mesh_buf_t *out, const json_t *list);
+void mesh_view_events(mesh_buf_t *out, const json_t *list);
+
+
+#endif /* MESH_CLI_VIEW_H */
