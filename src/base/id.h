@@ -1,0 +1,40 @@
+/*
+ * Unguessable ids, from libcrypto's generator, drawn a page at a time.  A
+ * zeroed source is ready for use.  It serves one thread, and must not be used
+ * before a fork: both processes would hand out the same ids.
+ */
+
+#ifndef MESH_BASE_ID_H
+#define MESH_BASE_ID_H
+
+
+#include "base/time.h"
+
+
+#define MESH_ID_LEN 36
+
+
+typedef struct {
+    size_t      left;
+    mesh_msec_t last;
+    uint16_t    sequence;
+    uint8_t     page[4096];
+} mesh_id_source_t;
+
+
+/* Each returns false if the generator fails. */
+
+bool mesh_id_bytes(mesh_id_source_t *source, void *out, size_t len);
+
+/* Never zero. */
+bool mesh_id_number(mesh_id_source_t *source, uint64_t *out);
+
+/* Hex that sorts by time, and ends in 80 random bits. */
+bool mesh_id_ordered(mesh_id_source_t *source, mesh_msec_t wall,
+                     char out[MESH_ID_LEN]);
+
+/* A version 4 UUID. */
+bool mesh_id_uuid(mesh_id_source_t *source, char out[MESH_ID_LEN]);
+
+
+#endif /* MESH_BASE_ID_H */
