@@ -1,0 +1,451 @@
+#include "core/admit.h"
+
+
+typedef struct {
+    const mesh_plan_t    *plan;
+    const mesh_limits_t  *limits;
+    const mesh_footing_t *footing;
+    mesh_scene_t         *scene;
+    mesh_session_t       *session;
+    mesh_verdict_t       *verdict;
+    uint32_t              turn; /* that counters are filed under */
+} mesh_admit_t;
+
+typedef mesh_code_t (*mesh_admit_check_pt)(mesh_admit_t *a);
+
+
+/* What is left of a limit and a grant, once "spent" is taken. */
+
+static uint32_t
+mesh_admit_left(uint32_t limit, uint32_t extra, uint32_t spent)
+{
+    uint64_t total;
+
+    if (limit == MESH_UNLIMITED) {
+        return MESH_UNLIMITED;
+    }
+
+    total = mesh_min((uint64_t) limit + extra, MESH_UNLIMITED - 1);
+
+    return total > spent ? (uint32_t) (total - spent) : 0;
+}
+
+
+static uint32_t
+mesh_admit_hops_left(const mesh_admit_t *a)
+{
+    uint32_t spent;
+
+    spent = a->limits->per_turn
+                ? mesh_session_count(a->session, MESH_COUNTER_HOPS, a->turn)
+                : a->session->head.hops;
+
+    return mesh_admit_left(a->limits->max_chain_events,
+                           a->session->head.extra_hops, spent);
+}
+
+
+static uint32_t
+mesh_admit_calls_left(const mesh_admit_t *a)
+{
+    return mesh_admit_left(a->limits->max_agent_calls,
+                           a->session->head.extra_calls,
+                           a->session->head.calls);
+}
+
+
+static mesh_code_t
+mesh_admit_over(mesh_admit_t *a, mesh_code_t code, uint64_t limit)
+{
+    a->verdict->limited = true;
+    a->verdict->limit = (uint32_t) mesh_min(limit, UINT32_MAX);
+
+    return code;
+}
+
+
+static mesh_code_t
+mesh_admit_check_identity(mesh_admit_t *a)
+{
+    const mesh_context_t      *context;
+    const mesh_session_head_t *head;
+
+    context = a->plan->context;
+    head = &a->session->head;
+
+    if (a->plan->disowned != MESH_OK) {
+        return a->plan->disowned;
+    }
+
+    if (a->footing->unreadable) {
+        return MESH_STORE_UNAVAILABLE;
+    }
+
+    if (context == NULL) {
+        return head->generation && head->creator != a->plan->creator
+                   ? MESH_BAD_REQUEST
+                   : MESH_OK;
+    }
+
+    if (context->generation != head->generation
+        || (a->scene->now.wall - context->issued >= a->limits->context_ttl
+            && !a->footing->parent_in_flight))
+    {
+        return MESH_CONTEXT_EXPIRED;
+    }
+
+    return MESH_OK;
+}
+
+
+static mesh_code_t
+mesh_admit_check_halt(mesh_admit_t *a)
+{
+    a->verdict->cause = a->session->head.cause;
+
+    return a->verdict->cause != MESH_OK ? MESH_SESSION_HALTED : MESH_OK;
+}
+
+
+/* Takes the first edge that holds and has traversals left. */
+
+static mesh_code_t
+mesh_admit_check_route(mesh_admit_t *a)
+{
+    uint32_t           ways;
+    const mesh_edge_t *edge;
+
+    if (a->plan->barred == MESH_BODY_TOO_LARGE) {
+        return mesh_admit_over(a, MESH_BODY_TOO_LARGE, a->plan->body_limit);
+    }
+
+    if (a->plan->barred != MESH_OK) {
+        return a->plan->barred;
+    }
+
+    for (ways = a->plan->ways; ways; ways &= ways - 1) {
+        edge = a->plan->route->ways[__builtin_ctz(ways)].edge;
+        a->verdict->edge = edge;
+
+        if (edge->max_traversals == MESH_UNLIMITED
+            || mesh_session_count(a->session, edge->key, a->turn)
+                   < edge->max_traversals)
+        {
+            return MESH_OK;
+        }
+    }
+
+    if (a->verdict->edge == NULL) {
+        return MESH_CONDITION_NOT_MET;
+    }
+
+    return mesh_admit_over(a, MESH_EDGE_EXHAUSTED,
+                           a->verdict->edge->max_traversals);
+}
+
+
+static mesh_code_t
+mesh_admit_check_limits(mesh_admit_t *a)
+{
+    const mesh_limits_t       *limits;
+    const mesh_session_head_t *head;
+
+    limits = a->limits;
+    head = &a->session->head;
+
+    if (a->plan->subject.head.depth > limits->max_call_depth) {
+        return mesh_admit_over(a, MESH_CALL_DEPTH_EXCEEDED,
+                               limits->max_call_depth);
+    }
+
+    if (a->plan->hop && mesh_admit_hops_left(a) == 0) {
+        return mesh_admit_over(a, MESH_CHAIN_CAP_EXCEEDED,
+                               (uint64_t) limits->max_chain_events
+                                   + head->extra_hops);
+    }
+
+    if (mesh_admit_calls_left(a) == 0) {
+        return mesh_admit_over(a, MESH_CALL_LIMIT_EXCEEDED,
+                               (uint64_t) limits->max_agent_calls
+                                   + head->extra_calls);
+    }
+
+    return MESH_OK;
+}
+
+
+static mesh_code_t
+mesh_admit_check_breaker(mesh_admit_t *a)
+{
+    a->verdict->retry_after = mesh_breaker_wait(
+        &a->scene->breaker, a->plan->to->breaker, a->scene->now.mono);
+
+    return a->verdict->retry_after ? MESH_CIRCUIT_OPEN : MESH_OK;
+}
+
+
+static mesh_code_t
+mesh_admit_check_room(mesh_admit_t *a)
+{
+    size_t             needed;
+    const mesh_edge_t *edge;
+
+    if (a->footing->obstacle != MESH_OK || !a->plan->hop) {
+        return a->footing->obstacle;
+    }
+
+    edge = a->verdict->edge;
+
+    needed = a->limits->per_turn
+             && mesh_session_count(a->session, MESH_COUNTER_HOPS, a->turn) == 0;
+
+    needed += edge->max_traversals != MESH_UNLIMITED
+              && mesh_session_count(a->session, edge->key, a->turn) == 0;
+
+    return a->session->head.ncounters + needed > MESH_SESSION_COUNTERS
+               ? MESH_GATEWAY_FULL
+               : MESH_OK;
+}
+
+
+/* The order of refusals. */
+
+static const mesh_admit_check_pt mesh_admit_checks[] = {
+    mesh_admit_check_identity, mesh_admit_check_halt,    mesh_admit_check_route,
+    mesh_admit_check_limits,   mesh_admit_check_breaker, mesh_admit_check_room,
+};
+
+
+/* Makes sure that there is a session, for a call that has no context. */
+
+static void
+mesh_admit_join(mesh_admit_t *a)
+{
+    mesh_session_head_t *head;
+
+    head = &a->session->head;
+
+    if (head->generation == 0) {
+        head->generation = a->plan->generation;
+        head->creator = a->plan->creator;
+        head->created = a->scene->now.wall;
+        head->updated = a->scene->now.wall;
+    }
+
+    if (a->plan->named) {
+        head->flags |= MESH_SESSION_NAMED;
+    }
+
+    a->scene->changed = true;
+}
+
+
+static void
+mesh_admit_spend(mesh_admit_t *a)
+{
+    mesh_session_head_t *head;
+
+    head = &a->session->head;
+
+    if (a->plan->hop) {
+        head->hops += head->hops < UINT32_MAX;
+
+        if (a->limits->per_turn) {
+            mesh_session_spend(a->session, MESH_COUNTER_HOPS, a->turn);
+        }
+
+        if (a->verdict->edge->max_traversals != MESH_UNLIMITED) {
+            mesh_session_spend(a->session, a->verdict->edge->key, a->turn);
+        }
+
+    } else {
+        mesh_session_next_turn(a->session);
+        a->verdict->turn = head->turn;
+
+        if (a->limits->per_turn) {
+            a->turn = head->turn;
+            head->extra_hops = 0;
+        }
+    }
+
+    head->calls += head->calls < UINT32_MAX;
+    head->in_flight++;
+    head->updated = a->scene->now.wall;
+
+    a->scene->changed = true;
+}
+
+
+static void
+mesh_admit_pass(mesh_admit_t *a)
+{
+    mesh_event_t      *event;
+    const mesh_edge_t *edge;
+
+    if (a->plan->context == NULL) {
+        mesh_admit_join(a);
+    }
+
+    mesh_admit_spend(a);
+
+    mesh_breaker_admit(&a->scene->breaker, a->plan->to->breaker,
+                       a->plan->subject.head.call, a->scene->now.mono);
+
+    edge = a->verdict->edge;
+
+    event = mesh_event_add(&a->scene->events, MESH_EVENT_ADMITTED,
+                           &a->plan->subject);
+
+    event->rule = edge->condition.len ? edge->condition
+                  : a->plan->hop      ? mesh_str("can_call")
+                                      : mesh_str("entry_points");
+
+    if (a->scene->breaker.open) {
+        event->detail = mesh_str("the breaker's probe");
+    }
+}
+
+
+/* Sets a flag of the session, and tells whether it was clear. */
+
+static bool
+mesh_admit_first_time(mesh_admit_t *a, uint8_t flag)
+{
+    if (a->session->head.flags & flag) {
+        return false;
+    }
+
+    a->session->head.flags |= flag;
+    a->scene->changed = true;
+
+    return true;
+}
+
+
+/* What a broken limit does besides refusing the call. */
+
+static void
+mesh_admit_intervene(mesh_admit_t *a, const mesh_event_t *refusal)
+{
+    bool           halts;
+    mesh_events_t *events;
+
+    events = &a->scene->events;
+    halts = a->verdict->code != MESH_CALL_DEPTH_EXCEEDED;
+
+    if (a->plan->observe) {
+        if (halts && mesh_admit_first_time(a, MESH_SESSION_WOULD_HALT)) {
+            mesh_event_add(events, MESH_EVENT_HALTED, refusal);
+        }
+
+        return;
+    }
+
+    if (halts) {
+        mesh_session_halt(a->session, a->verdict->code, a->scene->now.wall);
+        mesh_event_add(events, MESH_EVENT_HALTED, refusal);
+        a->scene->changed = true;
+
+    } else if (!mesh_admit_first_time(a, MESH_SESSION_TOO_DEEP)) {
+        return;
+    }
+
+    if (a->plan->policy->escalates) {
+        mesh_event_add(events, MESH_EVENT_ESCALATED, refusal);
+    }
+}
+
+
+static void
+mesh_admit_refuse(mesh_admit_t *a)
+{
+    mesh_code_t             code;
+    mesh_event_t           *event;
+    const mesh_code_info_t *info;
+
+    code = a->verdict->code;
+    info = mesh_code_info(code);
+
+    /* an observed call goes on, and its hops need a session */
+
+    if (a->plan->observe && a->plan->context == NULL
+        && a->footing->obstacle != MESH_GATEWAY_FULL && !a->footing->unreadable)
+    {
+        mesh_admit_join(a);
+    }
+
+    event = mesh_event_add(&a->scene->events, MESH_EVENT_REFUSED,
+                           &a->plan->subject);
+
+    event->head.code = (uint8_t) code;
+    event->head.status = info->status;
+    event->head.flags |= a->verdict->limited ? MESH_EVENT_LIMITED : 0;
+    event->limit = a->verdict->limit;
+    event->rule = code == MESH_CONDITION_NOT_MET
+                      ? a->plan->route->ways[0].edge->condition
+                      : mesh_str(info->rule);
+
+    if (code == a->plan->disowned || code == a->plan->barred) {
+        event->detail = a->plan->why;
+    }
+
+    if (a->session->head.generation != 0
+        && (code == MESH_CALL_DEPTH_EXCEEDED || code == MESH_CHAIN_CAP_EXCEEDED
+            || code == MESH_CALL_LIMIT_EXCEEDED))
+    {
+        mesh_admit_intervene(a, event);
+    }
+
+    if (info->retryable && a->verdict->retry_after == 0) {
+        a->verdict->retry_after = 1;
+    }
+}
+
+
+void
+mesh_admit_decide(const mesh_plan_t *plan, const mesh_footing_t *footing,
+                  mesh_scene_t *scene, mesh_verdict_t *verdict)
+{
+    size_t i;
+
+    mesh_admit_t a = {
+        .plan = plan,
+        .limits = &plan->policy->limits,
+        .footing = footing,
+        .scene = scene,
+        .session = &scene->session,
+        .verdict = verdict,
+    };
+
+    *verdict = (mesh_verdict_t){
+        .turn = plan->context ? plan->context->turn : a.session->head.turn,
+    };
+
+    if (a.limits->per_turn) {
+        a.turn = mesh_session_charged_turn(a.session, verdict->turn);
+    }
+
+    if (plan->to != NULL) {
+        verdict->breaker = mesh_breaker_state(
+            &scene->breaker, plan->to->breaker, scene->now.mono);
+    }
+
+    for (i = 0; i < mesh_countof(mesh_admit_checks) && !verdict->code; i++) {
+        verdict->code = mesh_admit_checks[i](&a);
+    }
+
+    if (verdict->code == MESH_OK) {
+        mesh_admit_pass(&a);
+
+    } else {
+        mesh_admit_refuse(&a);
+    }
+
+    verdict->generation =
+        plan->context ? plan->context->generation : a.session->head.generation;
+
+    verdict->hops_left = mesh_admit_hops_left(&a);
+    verdict->calls_left = mesh_admit_calls_left(&a);
+    verdict->depth_left =
+        mesh_admit_left(a.limits->max_call_depth, 0, plan->subject.head.depth);
+}

@@ -1,0 +1,114 @@
+/*
+ * Events, and the binary form that they have in the ring and in the store: a
+ * fixed head, then a tag, a length and the bytes of each further field that is
+ * set.  A reader skips tags that it does not know.
+ */
+
+#ifndef MESH_CORE_EVENT_H
+#define MESH_CORE_EVENT_H
+
+
+#include "base/time.h"
+#include "core/code.h"
+
+
+#define MESH_EVENT_TEXT_MAX 255  /* a longer text is cut */
+#define MESH_EVENT_MAX      1920 /* bytes, packed */
+#define MESH_STEP_EVENTS    3    /* the most that one step gives */
+
+#define MESH_EVENT_OBSERVED 0x01 /* "enforced": false */
+#define MESH_EVENT_LIMITED  0x02 /* "limit" is set */
+
+
+/* Stores keep the numbers of both enums: add only at their ends. */
+
+typedef enum {
+    MESH_EVENT_ADMITTED = 0,
+    MESH_EVENT_REFUSED,
+    MESH_EVENT_COMPLETED,
+    MESH_EVENT_FAILED,
+    MESH_EVENT_HALTED,
+    MESH_EVENT_RESUMED,
+    MESH_EVENT_BREAKER_OPENED,
+    MESH_EVENT_BREAKER_CLOSED,
+    MESH_EVENT_ESCALATED,
+    MESH_EVENT_GROUPED,
+    MESH_EVENT_DELIVERED,
+    MESH_EVENT_DELAYED,
+    MESH_EVENT_ABANDONED,
+    MESH_EVENT_ADMIN_HALT,
+    MESH_EVENT_ADMIN_RESUME,
+    MESH_EVENT_ADMIN_OPEN,
+    MESH_EVENT_ADMIN_RESET,
+    MESH_EVENT_GAP,
+
+    MESH_EVENT_TYPES
+} mesh_event_type_t;
+
+typedef enum {
+    MESH_DECISION_NONE = 0,
+    MESH_DECISION_CONTINUE,
+    MESH_DECISION_REFUSE,
+    MESH_DECISION_HALT,
+    MESH_DECISION_ESCALATE,
+
+    MESH_DECISIONS
+} mesh_decision_t;
+
+typedef struct {
+    uint16_t    size; /* of the packed event */
+    uint8_t     type;
+    uint8_t     decision;
+    uint8_t     code;
+    uint8_t     flags;
+    uint16_t    status;
+    uint32_t    depth;
+    uint32_t    duration;
+    mesh_msec_t time;
+    uint64_t    call;
+    uint64_t    parent;
+} mesh_event_head_t;
+
+typedef struct {
+    mesh_event_head_t head;
+    mesh_str_t        session;
+    mesh_str_t        correlation;
+    mesh_str_t        caller;
+    mesh_str_t        agent;
+    mesh_str_t        rule;
+    mesh_str_t        actor;
+    mesh_str_t        detail;
+    uint32_t          limit;
+    uint32_t          count;
+    uint32_t          attempts;
+} mesh_event_t;
+
+/* What one step gives. */
+typedef struct {
+    size_t       n;
+    mesh_event_t items[MESH_STEP_EVENTS];
+} mesh_events_t;
+
+
+/* Adds a copy of "like" as an event of that type, with the type's decision. */
+mesh_event_t *mesh_event_add(mesh_events_t *events, mesh_event_type_t type,
+                             const mesh_event_t *like);
+
+bool mesh_event_any(const mesh_events_t *events, mesh_event_type_t type);
+
+mesh_str_t mesh_event_type_name(unsigned type);
+mesh_str_t mesh_event_decision_name(unsigned decision);
+
+size_t mesh_event_size(const mesh_event_t *event);
+
+/* Returns what it wrote: mesh_event_size() bytes. */
+size_t mesh_event_pack(const mesh_event_t *event, char *out);
+
+/*
+ * Reads the event that starts "packed", and moves past it.  Its texts point
+ * into the packed bytes.  Returns false at the end, or if those are damaged.
+ */
+bool mesh_event_unpack(mesh_str_t *packed, mesh_event_t *event);
+
+
+#endif /* MESH_CORE_EVENT_H */

@@ -1,0 +1,171 @@
+#include "core/explain.h"
+
+
+/* Each text may name {agent}, {caller}, {session}, {limit} and {detail}. */
+
+static const char *const mesh_explain_refusals[MESH_CODES] = {
+
+    [MESH_UNKNOWN_AGENT] = "The mesh has no agent \"{agent}\"; call one that "
+                           "its \"agents\" declare.",
+
+    [MESH_BAD_REQUEST] = "Name a session with up to 128 of A-Z, a-z, 0-9 and "
+                         "\"._:-\", and only one that the same caller created.",
+
+    [MESH_CONTEXT_INVALID] =
+        "The context is refused because {detail}; send back, unchanged, the "
+        "Mesh-Context header of the call being served.",
+
+    [MESH_CONTEXT_EXPIRED] =
+        "The context is older than context_ttl, or its session has ended; "
+        "start again with an entry call.",
+
+    [MESH_CONTEXT_MISSING] =
+        "Agent \"{caller}\" sent no context; send back the Mesh-Context header "
+        "of the call being served, or give the agent \"originates: true\" and "
+        "name a session.",
+
+    [MESH_SESSION_HALTED] = "Session \"{session}\" is halted ({detail}); have "
+                            "an operator resume it, or start another.",
+
+    [MESH_NOT_AN_ENTRY_POINT] =
+        "No entry point leads to \"{agent}\"; pass on the Mesh-Context header "
+        "of the call being served, or add the agent to entry_points.",
+
+    [MESH_ROUTE_NOT_ALLOWED] = "Agent \"{caller}\" may not call \"{agent}\"; "
+                               "add that edge to its can_call.",
+
+    [MESH_BODY_TOO_LARGE] = "A condition reads the body, which is over {limit} "
+                            "bytes; send less, or raise mesh_body_limit.",
+
+    [MESH_CONDITION_NOT_MET] = "A call to \"{agent}\" needs a JSON body for "
+                               "which {detail}.",
+
+    [MESH_EDGE_EXHAUSTED] =
+        "The edge from \"{caller}\" to \"{agent}\" has used its {limit} "
+        "traversals; take another route, or raise max_traversals.",
+
+    [MESH_CALL_DEPTH_EXCEEDED] =
+        "This call would nest deeper than {limit}; answer without it, or raise "
+        "max_call_depth.",
+
+    [MESH_CHAIN_CAP_EXCEEDED] =
+        "The session has used its {limit} hops and is now halted; break the "
+        "loop, or raise max_chain_events.",
+
+    [MESH_CALL_LIMIT_EXCEEDED] =
+        "The session has used its {limit} calls; make fewer, or raise "
+        "max_agent_calls.",
+
+    [MESH_CIRCUIT_OPEN] = "The breaker of \"{agent}\" is open; try again after "
+                          "the time in Retry-After.",
+
+    [MESH_STORE_UNAVAILABLE] = "The gateway cannot use its store; try again, "
+                               "and have an operator read nginx's error log.",
+
+    [MESH_GATEWAY_FULL] =
+        "The gateway has no room for this call; try again, or have an operator "
+        "raise mesh_zone or the store's max_size.",
+};
+
+
+static const char *const mesh_explain_escalations[MESH_CODES] = {
+
+    [MESH_CALL_DEPTH_EXCEEDED] =
+        "In session {session}, a call from {caller} to {agent} was refused: it "
+        "would nest deeper than max_call_depth ({limit}).",
+
+    [MESH_CHAIN_CAP_EXCEEDED] =
+        "Session {session} was halted at max_chain_events ({limit}), when "
+        "{caller} called {agent}.",
+
+    [MESH_CALL_LIMIT_EXCEEDED] = "Session {session} was halted at "
+                                 "max_agent_calls ({limit}), on a call to "
+                                 "{agent}.",
+
+    [MESH_CIRCUIT_OPEN] = "The breaker of {agent} opened at its "
+                          "failure_threshold ({limit}), on {detail}.",
+};
+
+
+static void
+mesh_explain_fill(const char *text, const mesh_event_t *event, mesh_buf_t *out)
+{
+    mesh_str_t rest, name;
+
+    rest = mesh_str(text != NULL ? text : "{detail}");
+
+    while (rest.len) {
+        mesh_buf_add_str(out, mesh_str_cut(&rest, '{'));
+
+        name = mesh_str_cut(&rest, '}');
+
+        if (mesh_str_is(name, "agent")) {
+            mesh_buf_add_str(out, event->agent);
+
+        } else if (mesh_str_is(name, "caller")) {
+            mesh_buf_add_str(out, event->caller);
+
+        } else if (mesh_str_is(name, "session")) {
+            mesh_buf_add_str(out, event->session);
+
+        } else if (mesh_str_is(name, "limit")) {
+            mesh_buf_add_uint(out, event->limit);
+
+        } else if (mesh_str_is(name, "detail")) {
+            mesh_buf_add_str(out, event->detail);
+        }
+    }
+}
+
+
+static void
+mesh_explain_conditions(const mesh_plan_t *plan, mesh_buf_t *out)
+{
+    size_t i;
+
+    for (i = 0; i < plan->route->nways; i++) {
+        mesh_buf_printf(out, "%s`%.*s`", i ? " or " : "",
+                        MESH_FMT(plan->route->ways[i].edge->condition));
+    }
+
+    mesh_buf_add_text(out, " holds");
+
+    if (plan->why.len) {
+        mesh_buf_printf(out, ", but %.*s", MESH_FMT(plan->why));
+    }
+}
+
+
+void
+mesh_explain_refusal(const mesh_plan_t *plan, const mesh_verdict_t *verdict,
+                     mesh_buf_t *out)
+{
+    char         text[1536];
+    mesh_buf_t   conditions;
+    mesh_event_t about;
+
+    about = plan->subject;
+    about.limit = verdict->limit;
+    about.detail = plan->why;
+
+    if (verdict->code == MESH_SESSION_HALTED) {
+        about.detail = mesh_code_info(verdict->cause)->name;
+
+    } else if (verdict->code == MESH_CONDITION_NOT_MET) {
+        conditions = mesh_buf_fixed(text, sizeof(text));
+        mesh_explain_conditions(plan, &conditions);
+        about.detail = mesh_buf_str(&conditions);
+    }
+
+    mesh_explain_fill(mesh_explain_refusals[verdict->code], &about, out);
+}
+
+
+void
+mesh_explain_escalation(const mesh_event_t *event, mesh_buf_t *out)
+{
+    mesh_explain_fill(event->head.code < MESH_CODES
+                          ? mesh_explain_escalations[event->head.code]
+                          : NULL,
+                      event, out);
+}

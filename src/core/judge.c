@@ -1,0 +1,118 @@
+#include "core/judge.h"
+
+
+mesh_code_t
+mesh_judge_status(unsigned status)
+{
+    if (status >= 500) {
+        return MESH_AGENT_ERROR;
+    }
+
+    return status >= 400 ? MESH_CALL_REJECTED : MESH_OK;
+}
+
+
+/* Why a failure is not held against the agent; NULL if it is. */
+
+static const char *
+mesh_judge_excuse(const mesh_flight_t *flight, const mesh_scene_t *scene)
+{
+    if (scene->session.head.cause != MESH_OK) {
+        return "not held against the agent: the session is halted";
+    }
+
+    if (flight->excused) {
+        return "not held against the agent: a call that it made was refused or "
+               "failed";
+    }
+
+    return NULL;
+}
+
+
+static void
+mesh_judge_blame(const mesh_event_t *subject, const mesh_flight_t *flight,
+                 const mesh_outcome_t *outcome, mesh_scene_t *scene)
+{
+    mesh_event_t         *event;
+    mesh_breaker_change_t change;
+
+    change = mesh_breaker_fail(&scene->breaker, outcome->breaker, flight->epoch,
+                               scene->now.mono);
+
+    if (change == MESH_BREAKER_SAME) {
+        return;
+    }
+
+    event = mesh_event_add(&scene->events, MESH_EVENT_BREAKER_OPENED, subject);
+
+    event->head.code = MESH_CIRCUIT_OPEN;
+    event->head.status = outcome->status;
+    event->head.flags |= MESH_EVENT_LIMITED;
+    event->limit = outcome->breaker->failure_threshold;
+    event->rule = mesh_str(mesh_code_info(MESH_CIRCUIT_OPEN)->rule);
+    event->detail = mesh_code_info(outcome->code)->name;
+
+    /* a failed probe is the same outage, of which a person was told */
+
+    if (change == MESH_BREAKER_TRIPPED && outcome->escalates
+        && !(subject->head.flags & MESH_EVENT_OBSERVED))
+    {
+        mesh_event_add(&scene->events, MESH_EVENT_ESCALATED, event);
+    }
+}
+
+
+void
+mesh_judge_vouch(const mesh_event_t *subject, const mesh_flight_t *flight,
+                 mesh_scene_t *scene)
+{
+    if (mesh_breaker_succeed(&scene->breaker, flight->epoch)
+        == MESH_BREAKER_RECOVERED)
+    {
+        mesh_event_add(&scene->events, MESH_EVENT_BREAKER_CLOSED, subject);
+    }
+}
+
+
+void
+mesh_judge_settle(const mesh_event_t *subject, const mesh_flight_t *flight,
+                  const mesh_outcome_t *outcome, mesh_scene_t *scene)
+{
+    const char   *excuse;
+    mesh_msec_t   duration;
+    mesh_event_t *event;
+
+    scene->session.head.in_flight--;
+    scene->session.head.updated = scene->now.wall;
+    scene->changed = true;
+
+    event = mesh_event_add(
+        &scene->events,
+        outcome->code ? MESH_EVENT_FAILED : MESH_EVENT_COMPLETED, subject);
+
+    duration = mesh_max(scene->now.mono - flight->started, 0);
+
+    event->head.code = (uint8_t) outcome->code;
+    event->head.status = outcome->status;
+    event->head.duration = (uint32_t) mesh_min(duration, UINT32_MAX);
+    event->attempts = 1;
+
+    if (outcome->code == MESH_OK) {
+        mesh_judge_vouch(subject, flight, scene);
+        return;
+    }
+
+    if (mesh_code_info(outcome->code)->blames) {
+        excuse = mesh_judge_excuse(flight, scene);
+
+        if (excuse == NULL) {
+            mesh_judge_blame(subject, flight, outcome, scene);
+            return;
+        }
+
+        event->detail = mesh_str(excuse);
+    }
+
+    mesh_breaker_release(&scene->breaker, subject->head.call);
+}

@@ -1,0 +1,199 @@
+#include "core/plan.h"
+#include "core/session.h"
+
+
+_Static_assert(MESH_ROUTE_MAX_EDGES <= 32, "each way has a bit");
+
+
+/* The first refusal found stands, as they are looked for in their order. */
+
+static void
+mesh_plan_disown(mesh_plan_t *plan, mesh_code_t code, const char *why)
+{
+    if (plan->disowned == MESH_OK) {
+        plan->disowned = code;
+        plan->why = mesh_str(why);
+    }
+}
+
+
+static void
+mesh_plan_follow(mesh_plan_t *plan, const mesh_context_t *context)
+{
+    plan->context = context;
+    plan->from = mesh_policy_agent(plan->policy, context->agent);
+    plan->hop = true;
+
+    plan->subject.session = context->session;
+    plan->subject.caller = context->agent;
+    plan->subject.head.parent = context->call;
+    plan->subject.head.depth = context->depth + (context->depth < UINT32_MAX);
+}
+
+
+/* Identifies a caller that has no context it may use. */
+
+static void
+mesh_plan_identify(mesh_plan_t *plan, const mesh_facts_t *facts)
+{
+    if (facts->forged) {
+        mesh_plan_disown(plan, MESH_CONTEXT_INVALID,
+                         "this gateway did not issue it, or it was altered");
+
+    } else if (facts->context != NULL) {
+        mesh_plan_disown(plan, MESH_CONTEXT_INVALID,
+                         "it was handed to another caller");
+    }
+
+    if (!facts->verified || facts->caller.len == 0) {
+        return;
+    }
+
+    mesh_mac_digest(mesh_str("creator"), facts->caller, &plan->creator,
+                    sizeof(plan->creator));
+
+    plan->from = mesh_policy_agent(plan->policy, facts->caller);
+
+    if (plan->from == NULL) {
+        plan->subject.actor = mesh_str_clip(facts->caller, MESH_SESSION_ID_MAX);
+        return;
+    }
+
+    plan->hop = true;
+    plan->subject.caller = plan->from->name;
+
+    if (!plan->from->originates || facts->session.len == 0) {
+        mesh_plan_disown(plan, MESH_CONTEXT_MISSING, "");
+    }
+}
+
+
+static void
+mesh_plan_start(mesh_plan_t *plan, const mesh_facts_t *facts)
+{
+    plan->named = mesh_session_valid_id(facts->session);
+    plan->subject.head.depth = 1;
+
+    if (facts->session.len && !plan->named) {
+        mesh_plan_disown(plan, MESH_BAD_REQUEST, "");
+    }
+
+    mesh_plan_identify(plan, facts);
+
+    /* a caller that is turned away here has shown no right to any session */
+
+    if (plan->disowned != MESH_OK && !plan->observe) {
+        plan->named = false;
+        return;
+    }
+
+    plan->subject.session = plan->named ? facts->session : facts->new_session;
+}
+
+
+static void
+mesh_plan_route(mesh_plan_t *plan)
+{
+    if (plan->from != NULL || !plan->hop) {
+        plan->route = mesh_policy_route(plan->policy, plan->from, plan->to);
+    }
+
+    if (plan->route == NULL) {
+        plan->barred =
+            plan->hop ? MESH_ROUTE_NOT_ALLOWED : MESH_NOT_AN_ENTRY_POINT;
+
+    } else if (plan->route->fields == NULL) {
+        plan->ways = (uint32_t) ((UINT64_C(1) << plan->route->nways) - 1);
+    }
+}
+
+
+void
+mesh_plan_make(mesh_plan_t *plan, const mesh_policy_t *policy,
+               const mesh_facts_t *facts)
+{
+    *plan = (mesh_plan_t){
+        .policy = policy,
+        .to = facts->to,
+        .generation = facts->generation,
+        .observe = facts->observe,
+        .subject = {
+            .head.call = facts->call,
+            .head.flags = facts->observe ? MESH_EVENT_OBSERVED : 0,
+            .correlation = facts->correlation,
+            .agent = mesh_str_clip(facts->name, MESH_NAME_MAX),
+        },
+    };
+
+    if (facts->to == NULL) {
+        mesh_plan_disown(plan, MESH_UNKNOWN_AGENT, "");
+    }
+
+    if (facts->context != NULL
+        && (!facts->verified
+            || mesh_str_eq(facts->caller, facts->context->agent)))
+    {
+        mesh_plan_follow(plan, facts->context);
+
+    } else {
+        mesh_plan_start(plan, facts);
+    }
+
+    if (plan->disowned == MESH_OK) {
+        mesh_plan_route(plan);
+    }
+}
+
+
+const mesh_json_fields_t *
+mesh_plan_fields(const mesh_plan_t *plan)
+{
+    return plan->route != NULL ? plan->route->fields : NULL;
+}
+
+
+void
+mesh_plan_match(mesh_plan_t *plan, const mesh_json_scan_t *scan,
+                mesh_buf_t *why)
+{
+    size_t            i;
+    mesh_buf_t        unheard;
+    const mesh_way_t *way;
+
+    unheard = mesh_buf_fixed(NULL, 0);
+
+    for (i = 0; i < plan->route->nways; i++) {
+        way = &plan->route->ways[i];
+
+        if (way->cond == NULL
+            || mesh_cond_holds(way->cond, scan, why->len ? &unheard : why))
+        {
+            plan->ways |= UINT32_C(1) << i;
+        }
+    }
+
+    if (plan->ways == 0) {
+        plan->barred = MESH_CONDITION_NOT_MET;
+        plan->why = mesh_buf_str(why);
+    }
+}
+
+
+void
+mesh_plan_oversize(mesh_plan_t *plan, size_t body_limit)
+{
+    size_t i;
+
+    /* an edge with no condition needs no body */
+
+    for (i = 0; i < plan->route->nways; i++) {
+        if (plan->route->ways[i].cond == NULL) {
+            plan->ways |= UINT32_C(1) << i;
+        }
+    }
+
+    if (plan->ways == 0) {
+        plan->barred = MESH_BODY_TOO_LARGE;
+        plan->body_limit = body_limit;
+    }
+}

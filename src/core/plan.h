@@ -1,0 +1,68 @@
+/*
+ * The plan of a call: all that the policy and the request settle between them,
+ * before any shared state is looked at.  It says who is calling, in which
+ * session, and along which edges the call may go.
+ */
+
+#ifndef MESH_CORE_PLAN_H
+#define MESH_CORE_PLAN_H
+
+
+#include "core/event.h"
+#include "policy/policy.h"
+#include "wire/context.h"
+
+
+typedef struct {
+    mesh_str_t            name;     /* of the agent that is called */
+    const mesh_agent_t   *to;       /* NULL if the policy has none such */
+    const mesh_context_t *context;  /* NULL if none was sent, or a bad one */
+    bool                  forged;   /* a bad one was */
+    bool                  verified; /* nginx names callers, in "caller" */
+    mesh_str_t            caller;
+    mesh_str_t            session;     /* that the call names, if any */
+    mesh_str_t            new_session; /* for a call with no usable other */
+    mesh_str_t            correlation; /* the context's, else the call's own */
+    uint64_t              call;
+    uint64_t              generation; /* for a session that the call starts */
+    bool                  observe;
+} mesh_facts_t;
+
+typedef struct {
+    const mesh_policy_t  *policy;
+    const mesh_agent_t   *from; /* NULL on entry, or if it is not declared */
+    const mesh_agent_t   *to;
+    const mesh_context_t *context; /* NULL unless the caller may use it */
+    const mesh_route_t   *route;
+
+    /* The call, as its events name it.  Its session is empty if unknown. */
+    mesh_event_t subject;
+
+    uint64_t generation;
+    uint64_t creator;
+    bool     hop;
+    bool     named;
+    bool     observe;
+
+    mesh_code_t disowned; /* a refusal that comes before the session's */
+    mesh_code_t barred;   /* one that comes after them */
+    uint32_t    ways;     /* a bit for each of the route's that holds */
+    size_t      body_limit;
+    mesh_str_t  why; /* a refusal's reason, where its code does not say it */
+} mesh_plan_t;
+
+
+void mesh_plan_make(mesh_plan_t *plan, const mesh_policy_t *policy,
+                    const mesh_facts_t *facts);
+
+/* If this is not NULL, one of the two that follow must complete the plan. */
+const mesh_json_fields_t *mesh_plan_fields(const mesh_plan_t *plan);
+
+/* "why" must last as long as the plan. */
+void mesh_plan_match(mesh_plan_t *plan, const mesh_json_scan_t *scan,
+                     mesh_buf_t *why);
+
+void mesh_plan_oversize(mesh_plan_t *plan, size_t body_limit);
+
+
+#endif /* MESH_CORE_PLAN_H */
