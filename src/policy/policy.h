@@ -12,6 +12,7 @@
 
 #include "base/time.h"
 #include "policy/cond.h"
+#include "policy/index.h"
 #include "policy/template.h"
 
 
@@ -22,6 +23,7 @@
 
 
 typedef struct mesh_agent_s mesh_agent_t;
+typedef struct mesh_free_s  mesh_free_t;
 
 /* A place in the mesh file, counted from 1. */
 typedef struct {
@@ -45,12 +47,23 @@ typedef struct {
     const mesh_cond_t *cond; /* NULL if it always holds */
 } mesh_way_t;
 
-/* Every edge from one caller to one agent: named ones first, then "*". */
+/*
+ * The edges from one caller to one agent that can carry a call: named ones
+ * first, then "*".  The first that holds and has traversals left carries it.
+ */
 typedef struct {
     const mesh_way_t         *ways;
     size_t                    nways;
-    const mesh_json_fields_t *fields; /* NULL if no edge has a condition */
+    const mesh_json_fields_t *fields; /* NULL if the body cannot matter */
+    const mesh_agent_t       *to;     /* private: the order of "named" below */
 } mesh_route_t;
+
+/* One caller's routes; mesh_policy_route() searches them. */
+typedef struct {
+    const mesh_route_t *named;
+    size_t              nnamed;
+    const mesh_route_t *others; /* NULL without a "*" edge */
+} mesh_routes_t;
 
 /* Agents that share a breaker by name point to the same one. */
 typedef struct {
@@ -72,6 +85,10 @@ struct mesh_agent_s {
     const mesh_str_t          *free; /* as written */
     size_t                     nfree;
     mesh_mark_t                mark;
+
+    /* private */
+    mesh_routes_t      routes;
+    const mesh_free_t *free_rules;
 };
 
 /* A webhook that gets escalations. */
@@ -104,7 +121,7 @@ typedef struct {
 
     const mesh_agent_t *agents; /* in the file's order */
     size_t              nagents;
-    const mesh_edge_t  *entry_points; /* none: every agent may be entered */
+    const mesh_edge_t  *entry_points; /* if none, see "open" */
     size_t              nentry_points;
 
     bool                      escalates; /* manager.enabled */
@@ -116,6 +133,13 @@ typedef struct {
 
     const mesh_str_t *warnings; /* "line:column: message" */
     size_t            nwarnings;
+
+    /* No "entry_points" key: any agent may be entered.  An empty list: none. */
+    bool open;
+
+    /* private */
+    mesh_index_t  names;
+    mesh_routes_t entries;
 } mesh_policy_t;
 
 

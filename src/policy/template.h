@@ -20,5 +20,8 @@ void mesh_template_render(const mesh_template_t  *tpl,
                           mesh_template_lookup_pt lookup, void *data,
                           mesh_buf_t *out);
 
+/* Escapes text for the inside of a JSON string. */
+void mesh_template_add_text(mesh_buf_t *out, mesh_str_t text);
+
 
 #endif /* MESH_POLICY_TEMPLATE_H */

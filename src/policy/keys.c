@@ -1,0 +1,474 @@
+#include "policy/agent.h"
+#include "policy/edge.h"
+#include "policy/free.h"
+#include "policy/keys.h"
+#include "policy/target.h"
+#include "policy/value.h"
+
+
+static void
+mesh_keys_read_scope(mesh_load_t *ld, const mesh_pair_t *pair, void *field)
+{
+    static const char *const scopes[] = { "session", "turn", NULL };
+
+    *(bool *) field = mesh_value_choose(ld, pair, scopes) == 1;
+}
+
+
+/*
+ * The kinds of row.  To enforce a control, give its draft a field and turn its
+ * LATER row into a READ; a LATER_BLOCK becomes a BLOCK_AT or a LIST_AT.
+ */
+
+/* clang-format off */
+
+#define AT(draft, field) offsetof(mesh_##draft##_draft_t, field)
+
+/* A setting, read into a field; CALL's reader gets the whole draft. */
+#define READ(key, reader, draft, field)                                        \
+    { .name = (key), .read = (reader), .offset = AT(draft, field) }
+#define CALL(key, reader)                                                      \
+    { .name = (key), .read = (reader) }
+#define LIMIT(key, draft, field)                                               \
+    { .name = (key), .read = mesh_value_count, .offset = AT(draft, field),     \
+      .flags = MESH_KEY_LIMIT }
+
+/* A nested map, read into the same draft or into a part of it. */
+#define BLOCK(key, table)                                                      \
+    { .name = (key), .block = &mesh_keys_##table }
+#define BLOCK_AT(key, table, draft, field)                                     \
+    { .name = (key), .block = &mesh_keys_##table, .offset = AT(draft, field) }
+
+/* Several maps, whose reader applies the table to each. */
+#define LIST(key, reader, table)                                               \
+    { .name = (key), .read = (reader), .block = &mesh_keys_##table }
+#define LIST_AT(key, reader, table, draft, field)                              \
+    { .name = (key), .read = (reader), .block = &mesh_keys_##table,            \
+      .offset = AT(draft, field), .flags = MESH_KEY_NULL }
+
+/* A control that is named as not enforced, unless it asks for nothing. */
+#define LATER(key)                                                             \
+    { .name = (key), .flags = MESH_KEY_LATER }
+#define LATER_UNLESS(key, value)                                               \
+    { .name = (key), .flags = MESH_KEY_LATER, .idle = (value) }
+#define LATER_BLOCK(key, table)                                                \
+    { .name = (key), .flags = MESH_KEY_LATER, .block = &mesh_keys_##table }
+#define LATER_SWITCH(key, table, flag)                                         \
+    { .name = (key), .flags = MESH_KEY_LATER, .block = &mesh_keys_##table,     \
+      .idle = (flag) }
+
+/* A key that means nothing to a gateway. */
+#define QUIET(key) { .name = (key) }
+
+#define END { .name = NULL }
+
+#define SPELLING(where, how, ...)                                              \
+    { .place = (where), .flags = (how),                                        \
+      .keys = (const mesh_key_t[]){ __VA_ARGS__, END } }
+
+
+/* Inside controls that are not enforced, only the spelling is checked. */
+
+static const mesh_block_t mesh_keys_backoff = SPELLING(
+    "under backoff", MESH_BLOCK_STRICT,
+    QUIET("base"), QUIET("max")
+);
+
+static const mesh_block_t mesh_keys_fallback = SPELLING(
+    "in a fallback", MESH_BLOCK_STRICT,
+    QUIET("agent"), QUIET("response"), QUIET("defer")
+);
+
+static const mesh_block_t mesh_keys_review = SPELLING(
+    "in a review", MESH_BLOCK_STRICT,
+    QUIET("when"), QUIET("pattern"), QUIET("priority"), QUIET("skill"),
+    QUIET("hold"), QUIET("sample")
+);
+
+static const mesh_block_t mesh_keys_health = SPELLING(
+    "under health", MESH_BLOCK_STRICT,
+    QUIET("path")
+);
+
+static const mesh_block_t mesh_keys_agent_rules = SPELLING(
+    "in an item of agent_rules", MESH_BLOCK_STRICT | MESH_BLOCK_BY_NAME,
+    QUIET("min_items"), QUIET("max_items"), QUIET("always_approved"),
+    QUIET("score_threshold"), QUIET("request_keywords"),
+    QUIET("require_keywords"), QUIET("requires_progress"),
+    QUIET("min_completed_agents")
+);
+
+static const mesh_block_t mesh_keys_input_rules = SPELLING(
+    "under human_input_rules", 0,
+    QUIET("max_concurrent_requests"), QUIET("max_agent_requests"),
+    QUIET("enable_request_queuing")
+);
+
+static const mesh_block_t mesh_keys_pause_rules = SPELLING(
+    "under workflow_pause_rules", 0,
+    QUIET("max_pause_duration_minutes"),
+    QUIET("max_concurrent_paused_workflows"), QUIET("pause_monitoring_enabled")
+);
+
+static const mesh_block_t mesh_keys_response_rules = SPELLING(
+    "in an item of human_response_rules", MESH_BLOCK_BY_NAME,
+    QUIET("requires_manager_review"), QUIET("auto_escalate")
+);
+
+static const mesh_block_t mesh_keys_timeout_rules = SPELLING(
+    "under timeout_rules", 0,
+    QUIET("max_timeouts_before_escalation"),
+    QUIET("timeout_escalation_enabled"), QUIET("escalation_notify_managers")
+);
+
+static const mesh_block_t mesh_keys_auto_escalate = SPELLING(
+    "under auto_escalate", 0,
+    QUIET("max_retries"), QUIET("max_errors_per_session"),
+    QUIET("timeout_threshold")
+);
+
+static const mesh_block_t mesh_keys_self_healing = SPELLING(
+    "under self_healing", 0,
+    QUIET("enabled"), QUIET("actions_enabled"), QUIET("consecutive_failures"),
+    QUIET("error_rate"), QUIET("min_quality_score"), QUIET("latency_factor"),
+    QUIET("cooldown_s"), QUIET("max_actions_per_hour"),
+    QUIET("max_backups_per_agent"), QUIET("monitoring_interval_s"),
+    QUIET("detection_interval"), QUIET("max_recovery_attempts"),
+    QUIET("recovery_strategies")
+);
+
+
+/* Agents, and the ways between them. */
+
+static const mesh_block_t mesh_keys_breaker = {
+    .place = "under circuit_breaker",
+    .flags = MESH_BLOCK_STRICT,
+    .keys = (const mesh_key_t[]){
+        READ("name", mesh_value_name, breaker, name),
+        READ("failure_threshold", mesh_value_count, breaker, failure_threshold),
+        READ("cooldown", mesh_value_span, breaker, cooldown),
+        END
+    }
+};
+
+const mesh_block_t mesh_keys_edge = {
+    .place = "in an item of can_call",
+    .noun = "edge",
+    .flags = MESH_BLOCK_STRICT,
+    .keys = (const mesh_key_t[]){
+        READ("agent", mesh_edge_read_target, edge, target),
+        READ("condition", mesh_edge_read_condition, edge, condition),
+        LIMIT("max_traversals", edge, max_traversals),
+
+        LATER("on_exhausted"),
+        LATER("timeout"),
+
+        QUIET("call_immediately"), QUIET("async"), QUIET("description"),
+        END
+    }
+};
+
+const mesh_block_t mesh_keys_entry = {
+    .place = "in an item of entry_points",
+    .flags = MESH_BLOCK_STRICT,
+    .keys = (const mesh_key_t[]){
+        READ("name", mesh_value_name, edge, name),
+        READ("target", mesh_edge_read_entry_target, edge, target),
+        READ("target_agent", mesh_edge_read_entry_target, edge, target),
+        READ("condition", mesh_edge_read_condition, edge, condition),
+
+        QUIET("description"),
+        END
+    }
+};
+
+static const mesh_block_t mesh_keys_runs = {
+    .place = "under scaling.runs",
+    .prefix = "scaling.runs.",
+    .noun = "agent",
+    .keys = (const mesh_key_t[]){
+        LATER("max"),
+        END
+    }
+};
+
+static const mesh_block_t mesh_keys_scaling = {
+    .place = "under scaling",
+    .keys = (const mesh_key_t[]){
+        BLOCK("runs", runs),
+        QUIET("copies"),
+        END
+    }
+};
+
+const mesh_block_t mesh_keys_agent = {
+    .place = "in an agent",
+    .noun = "agent",
+    .keys = (const mesh_key_t[]){
+        CALL("agent_type", mesh_agent_read_type),
+        CALL("free", mesh_free_read),
+        READ("originates", mesh_value_flag, agent, originates),
+        READ("handoff_root", mesh_value_path, agent, handoff_root),
+        BLOCK_AT("circuit_breaker", breaker, agent, breaker),
+        LIST_AT("can_call", mesh_edge_read_calls, edge, agent, can_call),
+        BLOCK("scaling", scaling),
+        QUIET("name"), /* read first, with the list of agents */
+
+        LATER_BLOCK("fallback", fallback),
+        LATER_BLOCK("review", review),
+        LATER_BLOCK("health", health),
+        LATER_UNLESS("enforce_yields_retry", "0"),
+        LATER("enforce_yields"),
+        LATER("idempotent"),
+        LATER("call_timeout"),
+        LATER("max_in_flight"),
+        LATER("dead_letters"),
+        LATER("persistent_statuses"),
+        LATER("keep_inputs"),
+        LATER("heartbeat"),
+        LATER("backup"),
+        LATER("restart"),
+        LATER("path"),
+        LATER("compensate"),
+        LATER("narration"),
+        LATER("wait_for"),
+        LATER("wait_for_timeout"),
+        LATER("max_concurrent"),
+        LATER("monthly_token_budget"),
+        LATER("monthly_cost_budget"),
+        LATER("budget_on_exhaust"),
+        LATER("external_policy"),
+        LATER("notify"),
+        LATER("human_timeout_seconds"),
+        LATER("timeout"),
+        LATER("fallback_on_timeout"),
+        LATER("fallback_response"),
+        LATER("operator_ids"),
+        LATER("require_human_confirmation"),
+        LATER("human_escalation_triggers"),
+
+        QUIET("description"), QUIET("id"), QUIET("previous_name"),
+        QUIET("yields"), QUIET("inputs"), QUIET("communication_type"),
+        QUIET("response_overrides"), QUIET("parallel"), QUIET("instances"),
+        QUIET("instances_handoff"), QUIET("wake_up"), QUIET("wake_up_input"),
+        QUIET("timezone"), QUIET("listen_events"), QUIET("auto_store_response"),
+        QUIET("auto_store_yields"), QUIET("memory"), QUIET("memory_limit"),
+        QUIET("knowledge"), QUIET("skills"), QUIET("tenant_credentials_only"),
+        QUIET("receive_conversation_history"), QUIET("history_limit"),
+        QUIET("kanban"), QUIET("price_per_1k_tokens"),
+
+        /* of language models */
+        QUIET("model"), QUIET("model_connection"), QUIET("fallback_models"),
+        QUIET("prompt"), QUIET("temperature"), QUIET("max_tokens"),
+        QUIET("max_completion_tokens"), QUIET("thinking"), QUIET("reasoning"),
+        QUIET("reasoning_budget"), QUIET("thinking_budget"), QUIET("effort"),
+        QUIET("enable_prompt_caching"), QUIET("cache"), QUIET("strict_tools"),
+        QUIET("memory_strategy"), QUIET("knowledge_strategy"),
+        QUIET("response_format"), QUIET("optimization_strategy"),
+        QUIET("context_parts"), QUIET("tools"), QUIET("tool_choice"),
+        QUIET("tool_categories"), QUIET("max_tool_calls_per_message"),
+        QUIET("tool_call_timeout"), QUIET("allow_parallel_tool_calls"),
+        QUIET("super_agent"), QUIET("stream_yield"),
+        QUIET("llm_hard_timeout_s"), QUIET("playbook"), QUIET("mcp"),
+        QUIET("zapier"), QUIET("composio"), QUIET("n8n"), QUIET("api_tools"),
+        QUIET("device"), QUIET("sandbox"), QUIET("output_modality"),
+        QUIET("mother_tongue"), QUIET("nationality"), QUIET("custom_endpoint"),
+        QUIET("custom_headers"),
+
+        /* of programs and of people */
+        QUIET("framework"), QUIET("external_agent"), QUIET("connector_config"),
+        QUIET("request_form"), QUIET("integration"), QUIET("human_interface"),
+        QUIET("human_prompt_template"), QUIET("human_context_template"),
+        QUIET("webhook_config"), QUIET("is_human_powered"), QUIET("channels"),
+        QUIET("represents"), QUIET("reply_reader"), QUIET("intent_model"),
+        QUIET("intent_prompt"), QUIET("confirmation_seat"),
+        END
+    }
+};
+
+
+/* The manager. */
+
+const mesh_block_t mesh_keys_target = {
+    .place = "in an escalation target",
+    .noun = "target",
+    .flags = MESH_BLOCK_STRICT,
+    .keys = (const mesh_key_t[]){
+        READ("connection", mesh_value_name, target, connection),
+        READ("method", mesh_target_read_method, target, method),
+        READ("payload_template", mesh_value_pair, target, payload),
+        CALL("url", mesh_target_refuse_inline),
+        CALL("headers", mesh_target_refuse_inline),
+        CALL("token", mesh_target_refuse_inline),
+        QUIET("type"), /* read first, with the list of targets */
+
+        LATER("priorities"),
+        LATER("skills"),
+        LATER("tiers"),
+
+        /* of the types that are not enforced */
+        QUIET("agent"), QUIET("entry_point"), QUIET("provider"),
+        QUIET("channel_id"), QUIET("message_template"), QUIET("description"),
+        END
+    }
+};
+
+static const mesh_block_t mesh_keys_escalation = {
+    .place = "under manager.escalation",
+    .keys = (const mesh_key_t[]){
+        LIST("targets", mesh_target_read_all, target),
+        LATER_BLOCK("auto_escalate", auto_escalate),
+        END
+    }
+};
+
+static const mesh_block_t mesh_keys_rules = {
+    .place = "under manager.coordination_rules",
+    .flags = MESH_BLOCK_STRICT,
+    .keys = (const mesh_key_t[]){
+        LIMIT("max_agent_calls", file, max_agent_calls),
+        LIMIT("max_call_depth", file, max_call_depth),
+
+        LATER_BLOCK("agent_rules", agent_rules),
+        LATER_BLOCK("human_input_rules", input_rules),
+        LATER_BLOCK("human_response_rules", response_rules),
+        LATER_BLOCK("workflow_pause_rules", pause_rules),
+        LATER_BLOCK("timeout_rules", timeout_rules),
+        LATER_UNLESS("max_retries", "0"),
+        LATER_UNLESS("max_retry_attempts", "0"),
+        LATER_UNLESS("reflection_budget", "0"),
+        LATER("score_threshold"),
+        LATER("completion_threshold"),
+        LATER("manager_max_resolution"),
+        LATER("manager_max_discount"),
+        LATER("manager_can_override_policy"),
+        LATER("max_response_time"),
+        END
+    }
+};
+
+static const mesh_block_t mesh_keys_routing = {
+    .place = "under manager.routing",
+    .prefix = "routing.",
+    .keys = (const mesh_key_t[]){
+        LATER_UNLESS("mode", "static"),
+        LATER("confidence_threshold"),
+        LATER("memory_size"),
+        LATER("decay_days"),
+        QUIET("fallback"),
+        END
+    }
+};
+
+static const mesh_block_t mesh_keys_manager = {
+    .place = "under manager",
+    .prefix = "manager.",
+    .keys = (const mesh_key_t[]){
+        READ("enabled", mesh_value_flag, file, escalates),
+        BLOCK("coordination_rules", rules),
+        BLOCK("escalation", escalation),
+        BLOCK("routing", routing),
+
+        LATER_BLOCK("human_input_rules", input_rules),
+        LATER_BLOCK("human_response_rules", response_rules),
+        LATER_BLOCK("workflow_pause_rules", pause_rules),
+        LATER_BLOCK("timeout_rules", timeout_rules),
+        LATER("can_intervene"),
+        LATER("model"),
+        LATER("sla"),
+        LATER("health_check_interval"),
+        LATER("agent_timeout_threshold"),
+        LATER("chain_completion_timeout"),
+
+        QUIET("feed_model"), QUIET("domain"), QUIET("prompt"),
+        QUIET("temperature"), QUIET("max_tokens"), QUIET("analysis_style"),
+        QUIET("omnipresent_mode"), QUIET("triggers"),
+        QUIET("intervention_triggers"), QUIET("yields"), QUIET("super_agent"),
+        QUIET("knowledge"), QUIET("command_center"), QUIET("self_healing"),
+        END
+    }
+};
+
+
+/* The file as a whole. */
+
+static const mesh_block_t mesh_keys_mesh = {
+    .place = "under mesh",
+    .flags = MESH_BLOCK_STRICT,
+    .keys = (const mesh_key_t[]){
+        LIMIT("max_chain_events", file, max_chain_events),
+        LIMIT("max_call_depth", file, mesh_call_depth),
+        READ("chain_scope", mesh_keys_read_scope, file, per_turn),
+        READ("session_ttl", mesh_value_span, file, session_ttl),
+        READ("context_ttl", mesh_value_span, file, context_ttl),
+        BLOCK_AT("circuit_breaker", breaker, file, breaker),
+
+        LATER_BLOCK("backoff", backoff),
+        LATER_UNLESS("max_retries", "0"),
+        LATER("call_timeout"),
+        LATER("token_budget"),
+        LATER("child_budget_share"),
+        LATER("dead_letters"),
+        LATER("retry_backoff"),
+        LATER("loop_detection"),
+
+        QUIET("chain_context_depth"), QUIET("chain_context_max_chars"),
+        QUIET("reply_stream"), QUIET("bedrock"), QUIET("vertex"),
+        QUIET("foundry"), QUIET("local"),
+        END
+    }
+};
+
+static const mesh_block_t mesh_keys_timeouts = {
+    .place = "under timeouts",
+    .prefix = "timeouts.",
+    .flags = MESH_BLOCK_OPEN,
+    .keys = (const mesh_key_t[]){
+        LATER("mesh_call_default_timeout_s"),
+        END
+    }
+};
+
+static const mesh_block_t mesh_keys_limits = {
+    .place = "under limits",
+    .prefix = "limits.",
+    .flags = MESH_BLOCK_OPEN,
+    .keys = (const mesh_key_t[]){
+        LATER("request_max_payload_bytes"),
+        LATER("webhook_max_payload_bytes"),
+        LATER("webhook_rate_limit_max"),
+        LATER("webhook_rate_limit_window_s"),
+        LATER("webhook_replay_skew_s"),
+        LATER("session_idle_active_s"),
+        END
+    }
+};
+
+const mesh_block_t mesh_keys_file = {
+    .place = "at the top of the file",
+    .flags = MESH_BLOCK_ANCHORS,
+    .keys = (const mesh_key_t[]){
+        READ("name", mesh_value_text, file, name),
+        LIST("agents", mesh_agent_read_all, agent),
+        LIST_AT("entry_points", mesh_edge_read_entries, entry, file,
+                entry_points),
+        BLOCK("mesh", mesh),
+        BLOCK("manager", manager),
+        BLOCK("timeouts", timeouts),
+        BLOCK("limits", limits),
+
+        LATER_SWITCH("self_healing", self_healing, "enabled"),
+        LATER("security"),
+
+        QUIET("version"), QUIET("description"), QUIET("architecture"),
+        QUIET("environment"), QUIET("debug"), QUIET("log_level"),
+        QUIET("data_structures"), QUIET("auto_discover"), QUIET("scheduler"),
+        QUIET("runtime"), QUIET("connectors"), QUIET("kanban"),
+        QUIET("brokers"), QUIET("api"), QUIET("evolution"),
+        QUIET("evolution_api"), QUIET("redis"), QUIET("persistence"),
+        QUIET("observability"), QUIET("adaptive_llm"),
+        END
+    }
+};
+
+/* clang-format on */

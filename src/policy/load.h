@@ -1,0 +1,131 @@
+/*
+ * One load of a mesh file.  It has two steps, since a file may use a name
+ * before it declares it.  First the tables in keys.c read the YAML into the
+ * drafts below; then the drafts are linked into the policy.
+ *
+ * Nothing stops at an error: it is noted, the value is left unset, and the
+ * policy is thrown away at the end.
+ */
+
+#ifndef MESH_POLICY_LOAD_H
+#define MESH_POLICY_LOAD_H
+
+
+#include "policy/node.h"
+
+
+#define MESH_LOAD_MAX_FILE   ((size_t) 10 << 20)
+#define MESH_LOAD_MAX_AGENTS 10000
+
+/* Of all routes together. */
+#define MESH_LOAD_MAX_WAYS       100000
+#define MESH_LOAD_MAX_CONDITIONS ((size_t) 4 << 20)
+
+/* Stores keep the keys that these seed: they cannot change. */
+#define MESH_SEED_AGENT   1
+#define MESH_SEED_BREAKER 2
+#define MESH_SEED_EDGE    3
+#define MESH_SEED_ENTRY   4
+
+
+typedef struct mesh_later_s mesh_later_t;
+
+/*
+ * A value that is used later, and may be complained about then.  Messages show
+ * node->text, never "text", which may hold what an environment variable did.
+ */
+typedef struct {
+    mesh_str_t         text; /* in the policy's arena */
+    const mesh_node_t *node; /* NULL if it is not set */
+} mesh_text_t;
+
+typedef struct {
+    uint32_t           value;
+    const mesh_node_t *node; /* NULL if it is not set */
+} mesh_count_t;
+
+typedef struct {
+    mesh_msec_t        value;
+    const mesh_node_t *node; /* NULL if it is not set */
+} mesh_span_t;
+
+typedef struct {
+    mesh_text_t  name;
+    mesh_count_t failure_threshold;
+    mesh_span_t  cooldown;
+} mesh_breaker_draft_t;
+
+typedef struct {
+    mesh_text_t  name;
+    mesh_text_t  target;
+    mesh_text_t  condition;
+    mesh_count_t max_traversals;
+    mesh_mark_t  mark;
+    mesh_edge_t *edge; /* what it became */
+    bool         moot; /* and was warned about */
+} mesh_edge_draft_t;
+
+typedef struct {
+    mesh_edge_draft_t *items;
+    size_t             n;
+    const mesh_node_t *key; /* NULL if the file has no such list */
+} mesh_edges_draft_t;
+
+typedef struct {
+    mesh_agent_t        *agent;
+    mesh_text_t          name;
+    mesh_text_t          handoff_root;
+    bool                 originates;
+    mesh_breaker_draft_t breaker;
+    mesh_edges_draft_t   can_call;
+} mesh_agent_draft_t;
+
+typedef struct {
+    mesh_text_t connection;
+    mesh_str_t  method;
+    mesh_pair_t payload;
+} mesh_target_draft_t;
+
+/* What the file says once, for the whole mesh. */
+typedef struct {
+    mesh_text_t          name;
+    mesh_count_t         max_chain_events;
+    mesh_count_t         max_agent_calls;
+    mesh_count_t         max_call_depth;
+    mesh_count_t         mesh_call_depth; /* its older place */
+    bool                 per_turn;
+    bool                 escalates;
+    mesh_span_t          session_ttl;
+    mesh_span_t          context_ttl;
+    mesh_breaker_draft_t breaker;
+    mesh_edges_draft_t   entry_points;
+} mesh_file_draft_t;
+
+typedef struct {
+    mesh_policy_t      *policy;
+    mesh_arena_t        scratch; /* lasts as long as the load */
+    mesh_notes_t        notes;
+    mesh_file_draft_t   file;
+    mesh_agent_draft_t *agents; /* in step with policy->agents */
+    mesh_later_t       *later;  /* the controls to name as not enforced */
+    size_t              text;   /* bytes of expanded values so far */
+    size_t              ways;
+    size_t              conditions; /* bytes compiled so far */
+} mesh_load_t;
+
+
+/* Zeroed arrays, in the policy and in the scratch arena; NULL is noted. */
+void *mesh_load_alloc(mesh_load_t *ld, size_t n, size_t size);
+void *mesh_load_scratch(mesh_load_t *ld, size_t n, size_t size);
+
+/* A copy in the policy; if memory runs out, that is noted and it is empty. */
+mesh_str_t mesh_load_copy(mesh_load_t *ld, mesh_str_t s);
+
+/* A hash of a name that is fit to be a key: never 0 or 1. */
+uint64_t mesh_load_key(mesh_str_t name, uint64_t seed);
+
+/* An agent's name as the file writes it, for messages. */
+mesh_str_t mesh_load_written(const mesh_load_t *ld, const mesh_agent_t *agent);
+
+
+#endif /* MESH_POLICY_LOAD_H */

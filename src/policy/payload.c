@@ -1,0 +1,356 @@
+#include "policy/env.h"
+#include "policy/payload.h"
+#include "policy/value.h"
+
+
+typedef struct {
+    mesh_load_t         *ld;
+    mesh_quotes_t       *quotes;
+    mesh_buf_t           json;
+    size_t               done; /* bytes of it that "parts" account for */
+    mesh_template_part_t parts[MESH_PAYLOAD_MAX_PLACEHOLDERS];
+    size_t               nparts;
+} mesh_payload_t;
+
+
+/* The names that an escalation has itself; any other is of the handoff. */
+
+static const char *const mesh_payload_builtins[] = {
+    "id",          "time",           "reason", "priority", "message",
+    "session_id",  "correlation_id", "caller", "agent",    "depth",
+    "agent_chain", "error",          "count",
+};
+
+
+static bool
+mesh_payload_is_digit(char c)
+{
+    return c >= '0' && c <= '9';
+}
+
+
+/* Words with dots between them. */
+
+static bool
+mesh_payload_is_name(mesh_str_t s)
+{
+    char   c, last;
+    size_t i;
+
+    for (last = '.', i = 0; i < s.len; last = c, i++) {
+        c = s.data[i];
+
+        if (!(c == '.' ? last != '.'
+                       : (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z')
+                             || mesh_payload_is_digit(c) || c == '_' || c == '-'
+                             || (c & 0x80)))
+        {
+            return false;
+        }
+    }
+
+    return last != '.';
+}
+
+
+static bool
+mesh_payload_is_known(const mesh_quotes_t *quotes, mesh_str_t name)
+{
+    size_t i;
+
+    for (i = 0; i < mesh_countof(mesh_payload_builtins); i++) {
+        if (mesh_str_is(name, mesh_payload_builtins[i])) {
+            return true;
+        }
+    }
+
+    for (i = 0; i < quotes->n; i++) {
+        if (mesh_str_eq(name, quotes->items[i].path)) {
+            return true;
+        }
+    }
+
+    return false;
+}
+
+
+static bool
+mesh_payload_quote(mesh_payload_t *pl, mesh_mark_t mark, mesh_str_t name)
+{
+    int            slot;
+    mesh_quotes_t *quotes;
+
+    quotes = pl->quotes;
+
+    if (name.len > MESH_VALUE_MAX_PATH) {
+        mesh_notes_error(&pl->ld->notes, mark,
+                         "a placeholder's name is longer than %d bytes; name a "
+                         "field nearer the top of the handoff",
+                         MESH_VALUE_MAX_PATH);
+        return false;
+    }
+
+    if (quotes->fields == NULL) {
+        quotes->fields = mesh_json_fields_create(&pl->ld->policy->arena);
+    }
+
+    if (quotes->fields == NULL) {
+        pl->ld->notes.no_memory = true;
+        return false;
+    }
+
+    slot = quotes->n < MESH_PAYLOAD_MAX_QUOTES
+               ? mesh_json_fields_add(quotes->fields, name)
+               : -1;
+
+    if (slot < 0) {
+        mesh_notes_error(&pl->ld->notes, mark,
+                         "the templates name more than %d fields of the "
+                         "handoff, or %d with the objects that hold them; name "
+                         "fewer",
+                         MESH_PAYLOAD_MAX_QUOTES, MESH_JSON_MAX_FIELDS);
+        return false;
+    }
+
+    quotes->items[quotes->n++] = (mesh_quote_t){ name, slot };
+
+    return true;
+}
+
+
+static bool
+mesh_payload_add_placeholder(mesh_payload_t *pl, mesh_mark_t mark,
+                             mesh_str_t name)
+{
+    if (pl->nparts == MESH_PAYLOAD_MAX_PLACEHOLDERS) {
+        mesh_notes_error(&pl->ld->notes, mark,
+                         "this template has more than %d placeholders; use "
+                         "fewer",
+                         MESH_PAYLOAD_MAX_PLACEHOLDERS);
+        return false;
+    }
+
+    name = mesh_load_copy(pl->ld, name);
+
+    pl->parts[pl->nparts++] =
+        (mesh_template_part_t){ pl->json.len - pl->done, name };
+    pl->done = pl->json.len;
+
+    return mesh_payload_is_known(pl->quotes, name)
+           || mesh_payload_quote(pl, mark, name);
+}
+
+
+/* The length of the placeholder that starts "s" with its "{{"; 0 if none. */
+
+static size_t
+mesh_payload_placeholder(mesh_str_t s, mesh_str_t *name)
+{
+    size_t i;
+
+    i = 2;
+
+    while (i < s.len && s.data[i] != '{' && s.data[i] != '}') {
+        i++;
+    }
+
+    *name = mesh_str_trim((mesh_str_t){ i - 2, s.data + 2 });
+
+    return i + 1 < s.len && s.data[i] == '}' && s.data[i + 1] == '}'
+                   && mesh_payload_is_name(*name)
+               ? i + 2
+               : 0;
+}
+
+
+static bool
+mesh_payload_add_string(mesh_payload_t *pl, const mesh_node_t *node)
+{
+    bool        stray;
+    size_t      n;
+    mesh_str_t  rest, name;
+    const char *p;
+
+    if (!mesh_env_expand(pl->ld, node, &rest)) {
+        return false;
+    }
+
+    stray = false;
+    mesh_buf_add_text(&pl->json, "\"");
+
+    while ((p = memmem(rest.data, rest.len, "{{", 2)) != NULL) {
+        n = (size_t) (p - rest.data);
+        mesh_template_add_text(&pl->json, (mesh_str_t){ n, rest.data });
+        rest = (mesh_str_t){ rest.len - n, p };
+
+        n = mesh_payload_placeholder(rest, &name);
+
+        if (n == 0) {
+            stray |= rest.len == 2 || rest.data[2] != '{';
+            mesh_buf_add_text(&pl->json, "{");
+            n = 1;
+
+        } else if (!mesh_payload_add_placeholder(pl, node->mark, name)) {
+            return false;
+        }
+
+        rest = (mesh_str_t){ rest.len - n, p + n };
+    }
+
+    mesh_template_add_text(&pl->json, rest);
+    mesh_buf_add_text(&pl->json, "\"");
+
+    if (stray) {
+        mesh_notes_warn(&pl->ld->notes, node->mark,
+                        "a \"{{\" here starts no placeholder and is sent as "
+                        "it is; write {{name}} or {{name.field}}");
+    }
+
+    return true;
+}
+
+
+/* Whether JSON would read it as a number. */
+
+static bool
+mesh_payload_is_number(mesh_str_t s)
+{
+    const char *p, *end, *digits;
+
+    p = s.data;
+    end = s.data + s.len;
+    p += p < end && *p == '-';
+
+    for (digits = p; p < end && mesh_payload_is_digit(*p); p++) {
+        /* void */
+    }
+
+    if (p == digits || (*digits == '0' && p - digits > 1)) {
+        return false;
+    }
+
+    if (p < end && *p == '.') {
+        for (digits = ++p; p < end && mesh_payload_is_digit(*p); p++) {
+            /* void */
+        }
+    }
+
+    if (p != digits && p < end && (*p == 'e' || *p == 'E')) {
+        p += 1 + (p + 1 < end && (p[1] == '+' || p[1] == '-'));
+
+        for (digits = p; p < end && mesh_payload_is_digit(*p); p++) {
+            /* void */
+        }
+    }
+
+    return p != digits && p == end;
+}
+
+
+static bool
+mesh_payload_add_scalar(mesh_payload_t *pl, const mesh_node_t *node)
+{
+    bool       flag;
+    char       digits[64];
+    mesh_str_t number;
+
+    number = mesh_value_digits(node->text, digits, sizeof(digits));
+
+    if (node->type == MESH_NODE_NULL) {
+        mesh_buf_add_text(&pl->json, "null");
+
+    } else if (!node->quoted && mesh_value_to_flag(node->text, &flag)) {
+        mesh_buf_add_text(&pl->json, flag ? "true" : "false");
+
+    } else if (!node->quoted && mesh_payload_is_number(number)) {
+        mesh_buf_add_str(&pl->json, number);
+
+    } else {
+        return mesh_payload_add_string(pl, node);
+    }
+
+    return true;
+}
+
+
+static bool
+mesh_payload_add(mesh_payload_t *pl, const mesh_node_t *node)
+{
+    bool               map;
+    size_t             i;
+    const mesh_node_t *key;
+
+    if (node->type == MESH_NODE_NULL || node->type == MESH_NODE_SCALAR) {
+        return mesh_payload_add_scalar(pl, node);
+    }
+
+    map = node->type == MESH_NODE_MAP;
+    mesh_buf_add_text(&pl->json, map ? "{" : "[");
+
+    for (i = 0; i < node->npairs && !pl->json.failed; i++) {
+        mesh_buf_add_text(&pl->json, i ? "," : "");
+        key = node->pairs[i].key;
+
+        if (map) {
+            mesh_buf_add_json(&pl->json, key->text);
+            mesh_buf_add_text(&pl->json, ":");
+        }
+
+        if (map && strstr(key->text.data, "{{") != NULL) {
+            mesh_notes_warn(&pl->ld->notes, key->mark,
+                            "a key is sent as it is; placeholders work only in "
+                            "values");
+        }
+
+        if (!mesh_payload_add(pl, node->pairs[i].value)) {
+            return false;
+        }
+    }
+
+    mesh_buf_add_text(&pl->json, map ? "}" : "]");
+
+    return true;
+}
+
+
+const mesh_template_t *
+mesh_payload_compile(mesh_load_t *ld, const mesh_pair_t *pair,
+                     mesh_quotes_t *quotes)
+{
+    char                 *memory;
+    mesh_payload_t        pl = { .ld = ld, .quotes = quotes };
+    mesh_template_t      *tpl;
+    mesh_template_part_t *parts;
+
+    memory = mesh_load_scratch(ld, 1, MESH_PAYLOAD_MAX_SIZE);
+    if (memory == NULL) {
+        return NULL;
+    }
+
+    pl.json = mesh_buf_fixed(memory, MESH_PAYLOAD_MAX_SIZE);
+
+    if (!mesh_payload_add(&pl, pair->value)) {
+        return NULL;
+    }
+
+    if (pl.json.failed) {
+        mesh_notes_error(&ld->notes, pair->key->mark,
+                         "this template is larger than %d KiB as JSON; "
+                         "shorten it",
+                         MESH_PAYLOAD_MAX_SIZE >> 10);
+        return NULL;
+    }
+
+    tpl = mesh_load_alloc(ld, 1, sizeof(mesh_template_t));
+    parts = mesh_load_alloc(ld, pl.nparts, sizeof(mesh_template_part_t));
+
+    if (tpl == NULL || parts == NULL) {
+        return NULL;
+    }
+
+    tpl->json = mesh_load_copy(ld, mesh_buf_str(&pl.json));
+    tpl->parts = memcpy(parts, pl.parts, pl.nparts * sizeof(*parts));
+    tpl->nparts = pl.nparts;
+
+    return tpl;
+}

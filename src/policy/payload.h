@@ -1,0 +1,43 @@
+/*
+ * Compiles a "payload_template" into what template.c renders.
+ */
+
+#ifndef MESH_POLICY_PAYLOAD_H
+#define MESH_POLICY_PAYLOAD_H
+
+
+#include "policy/load.h"
+
+
+#define MESH_PAYLOAD_MAX_SIZE         65536 /* of its JSON, placeholders aside */
+#define MESH_PAYLOAD_MAX_PLACEHOLDERS 256
+#define MESH_PAYLOAD_MAX_QUOTES       32 /* in all templates together */
+
+
+/* A run of finished JSON, and then a name whose value lands in a string. */
+typedef struct {
+    size_t     len;
+    mesh_str_t name;
+} mesh_template_part_t;
+
+struct mesh_template_s {
+    mesh_str_t                  json; /* without the placeholders */
+    const mesh_template_part_t *parts;
+    size_t                      nparts;
+};
+
+/* The handoff fields that the templates so far have named. */
+typedef struct {
+    mesh_quote_t        items[MESH_PAYLOAD_MAX_QUOTES];
+    size_t              n;
+    mesh_json_fields_t *fields;
+} mesh_quotes_t;
+
+
+/* Returns NULL after noting an error. */
+const mesh_template_t *mesh_payload_compile(mesh_load_t       *ld,
+                                            const mesh_pair_t *pair,
+                                            mesh_quotes_t     *quotes);
+
+
+#endif /* MESH_POLICY_PAYLOAD_H */

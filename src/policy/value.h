@@ -1,0 +1,53 @@
+/*
+ * Readers of single values.  Each takes a key with its value, and either fills
+ * in "field", whose type is given below, or notes an error and leaves it alone.
+ * Quotes change nothing: "50" is 50, and "no" is false.
+ */
+
+#ifndef MESH_POLICY_VALUE_H
+#define MESH_POLICY_VALUE_H
+
+
+#include "policy/load.h"
+
+
+#define MESH_VALUE_MAX_COUNT 1000000000
+#define MESH_VALUE_MAX_PATH  128 /* bytes, of a path into the handoff */
+
+
+/* mesh_text_t: any text; a name; an agent's name; a dotted path. */
+void mesh_value_text(mesh_load_t *ld, const mesh_pair_t *pair, void *field);
+void mesh_value_name(mesh_load_t *ld, const mesh_pair_t *pair, void *field);
+void mesh_value_agent(mesh_load_t *ld, const mesh_pair_t *pair, void *field);
+void mesh_value_path(mesh_load_t *ld, const mesh_pair_t *pair, void *field);
+
+/* mesh_count_t, mesh_span_t, bool, mesh_pair_t. */
+void mesh_value_count(mesh_load_t *ld, const mesh_pair_t *pair, void *field);
+void mesh_value_span(mesh_load_t *ld, const mesh_pair_t *pair, void *field);
+void mesh_value_flag(mesh_load_t *ld, const mesh_pair_t *pair, void *field);
+void mesh_value_pair(mesh_load_t *ld, const mesh_pair_t *pair, void *field);
+
+/* The place of the value among NULL-terminated "words", in any case; or -1. */
+int mesh_value_choose(mesh_load_t *ld, const mesh_pair_t *pair,
+                      const char *const *words);
+
+/* Notes that the value must be "what", and is not. */
+void mesh_value_refuse(mesh_load_t *ld, const mesh_pair_t *pair,
+                       const char *what);
+
+/* The items of a list, each under the list's key.  One may stand alone. */
+size_t      mesh_value_items(const mesh_pair_t *pair);
+mesh_pair_t mesh_value_item(const mesh_pair_t *pair, size_t i);
+
+/* Whether it is fit for a header and a log; notes an error if not. */
+bool mesh_value_check_name(mesh_load_t *ld, const mesh_text_t *name,
+                           bool agent);
+
+/* Reads true, false, yes, no, on or off, in any case. */
+bool mesh_value_to_flag(mesh_str_t s, bool *flag);
+
+/* A number less its "+" and the "_" between digits; empty if "out" is short. */
+mesh_str_t mesh_value_digits(mesh_str_t s, char *out, size_t size);
+
+
+#endif /* MESH_POLICY_VALUE_H */
