@@ -125,7 +125,8 @@ mesh_block_nearest(const mesh_block_t *block, mesh_str_t name,
 {
     mesh_block_match_t match = { .key = block->keys, .block = block };
 
-    mesh_spell_init(&match.spell, name);
+    mesh_spell_init(&match.spell, name,
+                    among == MESH_BLOCK_OWN_KEYS ? SIZE_MAX : MESH_SPELL_FAR);
     mesh_block_search(block, among, &match);
 
     return match;

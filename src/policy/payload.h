@@ -9,7 +9,7 @@
 #include "policy/load.h"
 
 
-#define MESH_PAYLOAD_MAX_SIZE         65536 /* of its JSON, placeholders aside */
+#define MESH_PAYLOAD_MAX_SIZE         65536 /* bytes of JSON */
 #define MESH_PAYLOAD_MAX_PLACEHOLDERS 256
 #define MESH_PAYLOAD_MAX_QUOTES       32 /* in all templates together */
 

@@ -56,7 +56,7 @@ mesh_policy_suggest(const mesh_policy_t *policy, mesh_str_t name)
     mesh_str_t   best = MESH_STR("");
     mesh_spell_t spell;
 
-    mesh_spell_init(&spell, name);
+    mesh_spell_init(&spell, name, MESH_SPELL_FAR);
 
     for (i = 0; i < policy->nagents; i++) {
         if (mesh_spell_try(&spell, policy->agents[i].name)) {

@@ -143,8 +143,7 @@ typedef struct {
 } mesh_policy_t;
 
 
-/* Gets each error and warning, in the file's order; line 0 is the whole file.
- */
+/* Gets each error and warning, in order; line 0 is the whole file. */
 typedef void (*mesh_policy_report_pt)(void *data, bool error, mesh_mark_t mark,
                                       const char *message);
 

@@ -62,8 +62,7 @@ mesh_route_warn_moot(mesh_load_t *ld, const mesh_route_draft_t *draft,
 }
 
 
-/* Finds the edges that can matter: "first" and up to, not including, the end.
- */
+/* The edges that can matter run from "first" to before the place returned. */
 
 static size_t
 mesh_route_trim(mesh_load_t *ld, const mesh_route_draft_t *draft, size_t *first)
@@ -214,8 +213,7 @@ mesh_route_compile(mesh_load_t *ld, const mesh_route_draft_t *draft,
 }
 
 
-/* "*" and undeclared targets, then agents in the order of the policy's array.
- */
+/* "*" and undeclared targets first, then agents in the policy's order. */
 
 static int
 mesh_route_compare(const void *one, const void *two)

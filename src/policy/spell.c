@@ -20,45 +20,62 @@ mesh_spell_fold(mesh_str_t s, mesh_spell_word_t *word)
 }
 
 
-/* An edit adds, drops or changes a letter, or swaps two neighbours. */
+/*
+ * An edit adds, drops or changes a letter, or swaps two neighbours.  Gives up,
+ * returning "bound", once it cannot take fewer edits than that.
+ */
 
 static size_t
-mesh_spell_distance(const mesh_spell_word_t *a, const mesh_spell_word_t *b)
+mesh_spell_distance(mesh_str_t a, mesh_str_t b, size_t bound)
 {
-    size_t  i, j, d;
+    size_t  i, j, d, least;
     uint8_t cost[MESH_SPELL_MAX + 1][MESH_SPELL_MAX + 1];
 
-    for (i = 0; i <= a->len; i++) {
-        for (j = 0; j <= b->len; j++) {
-            if (i == 0 || j == 0) {
-                cost[i][j] = (uint8_t) (i + j);
-                continue;
-            }
+    /* the names in one mesh often start alike */
 
-            d = cost[i - 1][j - 1] + (a->letters[i - 1] != b->letters[j - 1]);
+    while (a.len && b.len && a.data[0] == b.data[0]) {
+        a = (mesh_str_t){ a.len - 1, a.data + 1 };
+        b = (mesh_str_t){ b.len - 1, b.data + 1 };
+    }
+
+    for (j = 0; j <= b.len; j++) {
+        cost[0][j] = (uint8_t) j;
+    }
+
+    for (i = 1; i <= a.len; i++) {
+        cost[i][0] = (uint8_t) i;
+        least = i;
+
+        for (j = 1; j <= b.len; j++) {
+            d = cost[i - 1][j - 1] + (a.data[i - 1] != b.data[j - 1]);
             d = mesh_min(d, cost[i - 1][j] + 1U);
             d = mesh_min(d, cost[i][j - 1] + 1U);
 
-            if (i > 1 && j > 1 && a->letters[i - 1] == b->letters[j - 2]
-                && a->letters[i - 2] == b->letters[j - 1])
+            if (i > 1 && j > 1 && a.data[i - 1] == b.data[j - 2]
+                && a.data[i - 2] == b.data[j - 1])
             {
                 d = mesh_min(d, cost[i - 2][j - 2] + 1U);
             }
 
             cost[i][j] = (uint8_t) d;
+            least = mesh_min(least, d);
+        }
+
+        if (least >= bound) {
+            return bound;
         }
     }
 
-    return cost[a->len][b->len];
+    return cost[a.len][b.len];
 }
 
 
 void
-mesh_spell_init(mesh_spell_t *spell, mesh_str_t word)
+mesh_spell_init(mesh_spell_t *spell, mesh_str_t word, size_t bound)
 {
     mesh_spell_fold(word, &spell->word);
 
-    spell->distance = SIZE_MAX;
+    spell->distance = bound;
     spell->near = false;
 }
 
@@ -78,7 +95,9 @@ mesh_spell_try(mesh_spell_t *spell, mesh_str_t name)
         return false;
     }
 
-    distance = mesh_spell_distance(&spell->word, &known);
+    distance = mesh_spell_distance(
+        (mesh_str_t){ spell->word.len, spell->word.letters },
+        (mesh_str_t){ known.len, known.letters }, spell->distance);
     if (distance >= spell->distance) {
         return false;
     }

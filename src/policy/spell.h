@@ -11,6 +11,7 @@
 
 
 #define MESH_SPELL_MAX 64 /* letters that are compared */
+#define MESH_SPELL_FAR 4  /* edits: no name that far away is near */
 
 
 typedef struct {
@@ -25,7 +26,8 @@ typedef struct {
 } mesh_spell_t;
 
 
-void mesh_spell_init(mesh_spell_t *spell, mesh_str_t word);
+/* Names "bound" or more edits away are passed over, which is quicker. */
+void mesh_spell_init(mesh_spell_t *spell, mesh_str_t word, size_t bound);
 
 /* Whether "name" is nearer than every name that was tried before. */
 bool mesh_spell_try(mesh_spell_t *spell, mesh_str_t name);

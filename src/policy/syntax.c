@@ -3,7 +3,7 @@
 
 /*
  * The first row that fits applies.  "fault" is a part of libyaml's problem or
- * of its context, and "line" is a part of the line that it points to.
+ * of its context, and "line" is a part of the lines that it points to.
  */
 
 static const struct {
@@ -11,6 +11,7 @@ static const struct {
     const char *line;
     const char *fix;
 } mesh_syntax_fixes[] = {
+    { "cannot start any token", "```", "remove the Markdown fence" },
     { "tab character", "", "indent with spaces, not tabs" },
     { "cannot start any token", "\t", "indent with spaces, not tabs" },
     { "cannot start any token", "",
@@ -26,6 +27,9 @@ static const struct {
     { "a flow", "",
       "check the commas and the closing bracket, and put quotes around a value "
       "that holds a comma or a bracket" },
+    { "", "\xc2\xa0",
+      "replace the no-break space (U+00A0) on this line or the one before with "
+      "a plain space" },
     { "mapping values", "",
       "check the indentation, and put quotes around a value that holds \": "
       "\"" },
@@ -81,6 +85,27 @@ mesh_syntax_locate(mesh_str_t source, size_t offset, yaml_encoding_t encoding)
 }
 
 
+/* A fault often shows only on the next line, so the one before comes too. */
+
+static mesh_str_t
+mesh_syntax_lines(mesh_str_t source, size_t number)
+{
+    mesh_str_t rest;
+
+    for (/* void */; number > 1; number--) {
+        (void) mesh_str_cut(&source, '\n');
+    }
+
+    rest = source;
+
+    for (number++; number > 0; number--) {
+        (void) mesh_str_cut(&rest, '\n');
+    }
+
+    return (mesh_str_t){ source.len - rest.len, source.data };
+}
+
+
 static const char *
 mesh_syntax_fix(const yaml_parser_t *parser, mesh_str_t source)
 {
@@ -88,11 +113,7 @@ mesh_syntax_fix(const yaml_parser_t *parser, mesh_str_t source)
     mesh_str_t  line;
     const char *fault, *part;
 
-    line = mesh_str_cut(&source, '\n');
-
-    for (i = 0; i < parser->problem_mark.line; i++) {
-        line = mesh_str_cut(&source, '\n');
-    }
+    line = mesh_syntax_lines(source, parser->problem_mark.line);
 
     for (i = 0; i < mesh_countof(mesh_syntax_fixes) - 1; i++) {
         fault = mesh_syntax_fixes[i].fault;

@@ -100,7 +100,13 @@ mesh_value_name_fault(mesh_str_t s, bool agent)
         return "holds a control character";
     }
 
-    if (mesh_str_trim(s).len != s.len) {
+    /* the second kind is the no-break space, which comes with pasted text */
+
+    if (mesh_str_trim(s).len != s.len
+        || (s.len >= 2
+            && (memcmp(s.data, "\xc2\xa0", 2) == 0
+                || memcmp(s.data + s.len - 2, "\xc2\xa0", 2) == 0)))
+    {
         return "starts or ends with a blank";
     }
 
