@@ -1,0 +1,602 @@
+#include "state/layout.h"
+
+
+/* The most that the events of an admission take, with a wrap of the ring. */
+#define MESH_STEP_ADMISSION (2 * (MESH_EVENT_MAX + sizeof(mesh_session_t) + 16))
+
+
+/* A step's copy of the state, and where that came from. */
+
+typedef struct {
+    mesh_state_t      *state;
+    mesh_step_t       *step;
+    uint32_t           slot;   /* of the session; 0 if it is not in the zone */
+    mesh_agent_slot_t *holder; /* of the breaker */
+    bool               room;   /* the session can be put back */
+    mesh_scene_t       scene;
+} mesh_work_t;
+
+
+void
+mesh_step_key(mesh_state_t *state, mesh_str_t session, mesh_session_key_t *key)
+{
+    mesh_str_t salt = { sizeof(state->ring.id), (char *) &state->ring.id };
+
+    mesh_mac_digest(salt, session, key, sizeof(*key));
+}
+
+
+static void
+mesh_step_begin(mesh_work_t *work, mesh_state_t *state, mesh_step_t *step)
+{
+    work->state = state;
+    work->step = step;
+    work->slot = 0;
+    work->holder = NULL;
+    work->room = false;
+
+    work->scene.now = step->now;
+    work->scene.session.head = (mesh_session_head_t){ 0 };
+    work->scene.breaker = (mesh_breaker_t){ 0 };
+    work->scene.changed = false;
+    work->scene.events.n = 0;
+
+    step->position = 0;
+    step->urgent = false;
+}
+
+
+static void
+mesh_step_get_breaker(mesh_work_t *work, uint64_t key)
+{
+    work->holder = mesh_state_agent(work->state, key, work->step->now.mono);
+    work->scene.breaker = work->holder->breaker;
+}
+
+
+/* Finds the session in the zone or, if it may be "stored", in the step's row.
+ */
+
+static mesh_step_rc_t
+mesh_step_get_session(mesh_work_t *work, bool stored)
+{
+    uint32_t        stamp;
+    mesh_step_t    *step;
+    mesh_session_t *session;
+
+    step = work->step;
+    session = &work->scene.session;
+
+    work->slot = mesh_cache_find(work->state, &step->key);
+
+    if (work->slot != 0) {
+        mesh_cache_get(work->state, work->slot, session);
+
+    } else if (stored && step->loaded != MESH_ROW_UNREADABLE) {
+        stamp = mesh_cache_stamp(work->state, &step->key);
+
+        if (step->loaded == MESH_ROW_UNASKED || step->stamp != stamp) {
+            step->stamp = stamp;
+            return MESH_STEP_LOAD;
+        }
+
+        if (!mesh_session_read(session, step->row)) {
+            session->head = (mesh_session_head_t){ 0 };
+        }
+
+        /* calls that a row has in flight died with an earlier zone */
+        session->head.in_flight = 0;
+    }
+
+    if (mesh_session_state(&session->head, &step->lifetime, step->now.wall)
+        == MESH_IS_ENDED)
+    {
+        session->head = (mesh_session_head_t){ 0 };
+    }
+
+    return MESH_STEP_DONE;
+}
+
+
+/* Whether the scene's events tell of more than a call's coming and going. */
+
+static bool
+mesh_step_is_urgent(const mesh_events_t *events)
+{
+    return events->n != 0
+           && events->items[events->n - 1].head.type
+                  >= (unsigned) MESH_EVENT_HALTED;
+}
+
+
+static bool
+mesh_step_lacks_quotes(const mesh_work_t *work)
+{
+    return !work->step->quoted
+           && mesh_event_any(&work->scene.events, MESH_EVENT_ESCALATED);
+}
+
+
+/* Puts all of the scene's events or none; only urgent ones may use "spare". */
+
+static bool
+mesh_step_put_events(mesh_work_t *work, size_t spare)
+{
+    size_t         i;
+    uint64_t       start;
+    mesh_str_t     session, quotes, none = { 0, NULL };
+    mesh_ring_t   *ring;
+    mesh_event_t  *event;
+    mesh_events_t *events;
+
+    ring = &work->state->ring;
+    start = ring->pending;
+    events = &work->scene.events;
+
+    work->step->urgent = mesh_step_is_urgent(events);
+
+    for (i = 0; i < events->n; i++) {
+        event = &events->items[i];
+        event->head.time = mesh_state_stamp(work->state, work->step->now.wall);
+
+        session = i == 0 && work->scene.changed
+                      ? mesh_session_bytes(&work->scene.session)
+                      : none;
+
+        quotes = event->head.type == MESH_EVENT_ESCALATED ? work->step->quotes
+                                                          : none;
+
+        if (!mesh_ring_put(ring, event, session, quotes,
+                           work->step->urgent ? 0 : spare))
+        {
+            ring->pending = start;
+            return false;
+        }
+    }
+
+    work->step->position = events->n ? ring->pending : 0;
+
+    return true;
+}
+
+
+static void
+mesh_step_record(mesh_work_t *work, size_t spare)
+{
+    mesh_state_t *state;
+
+    state = work->state;
+
+    if (!mesh_step_put_events(work, spare)) {
+        mesh_journal_set(&state->journal, state->lost,
+                         state->lost + work->scene.events.n);
+        mesh_journal_set(&state->journal, state->gap,
+                         state->gap + (uint32_t) work->scene.events.n);
+    }
+}
+
+
+/* Writes the scene back, after its events have been put or given up. */
+
+static void
+mesh_step_put_scene(mesh_work_t *work)
+{
+    mesh_scene_t        *scene;
+    mesh_session_slot_t *slot;
+
+    scene = &work->scene;
+
+    if (work->holder != NULL) {
+        mesh_journal_set(&work->state->journal, work->holder->breaker,
+                         scene->breaker);
+    }
+
+    /* a row that was loaded is cached even if it did not change */
+
+    if (scene->session.head.generation == 0 || !work->room
+        || (work->slot != 0 && !scene->changed))
+    {
+        return;
+    }
+
+    work->slot = mesh_cache_put(work->state, work->slot, &work->step->key,
+                                &scene->session);
+
+    if (scene->changed) {
+        slot = mesh_slots_at(&work->state->sessions, work->slot);
+        slot->position =
+            work->step->position ? work->step->position : MESH_UNRECORDED;
+    }
+}
+
+
+static mesh_call_slot_t *
+mesh_step_find_call(mesh_state_t *state, uint32_t n, uint64_t id)
+{
+    mesh_call_slot_t *call;
+
+    if (n == 0 || n > state->calls.touched) {
+        return NULL;
+    }
+
+    call = mesh_slots_at(&state->calls, n);
+
+    return call->head.id == id ? call : NULL;
+}
+
+
+static mesh_call_slot_t *
+mesh_step_find_parent(mesh_state_t *state, const mesh_context_t *context)
+{
+    return context ? mesh_step_find_call(state, context->slot, context->call)
+                   : NULL;
+}
+
+
+static mesh_tally_t *
+mesh_step_tally(mesh_work_t *work, uint64_t agent)
+{
+    mesh_agent_slot_t *slot;
+
+    slot = mesh_state_agent(work->state, agent, work->step->now.mono);
+    mesh_journal_save(&work->state->journal, &slot->tally, sizeof(slot->tally));
+
+    return &slot->tally;
+}
+
+
+static void
+mesh_step_count_call(mesh_work_t *work, const mesh_plan_t *plan,
+                     mesh_code_t code)
+{
+    mesh_tally_t *tally;
+
+    if (plan->to != NULL) {
+        tally = mesh_step_tally(work, plan->to->key);
+
+        tally->with_context += plan->context != NULL;
+        tally->without_context += plan->context == NULL;
+        tally->refused += code != MESH_OK;
+        tally->in_flight += code == MESH_OK;
+    }
+
+    if (code == MESH_CONTEXT_MISSING) {
+        mesh_step_tally(work, plan->from->key)->context_missing++;
+    }
+}
+
+
+static uint32_t
+mesh_step_launch(mesh_work_t *work, const mesh_plan_t *plan)
+{
+    uint32_t          n;
+    mesh_state_t     *state;
+    mesh_call_slot_t *call;
+
+    state = work->state;
+
+    n = mesh_slots_take(&state->calls, &state->journal);
+    call = mesh_slots_at(&state->calls, n);
+
+    mesh_journal_save(&state->journal, &call->head, sizeof(call->head));
+
+    call->head = (mesh_call_head_t){
+        .id = plan->subject.head.call,
+        .agent = plan->to->key,
+        .breaker = plan->to->breaker->key,
+        .flight = { .started = work->step->now.mono,
+                    .epoch = work->scene.breaker.epoch },
+        .session = work->slot,
+        .parent = plan->context ? plan->context->slot : 0,
+        .pid = work->step->pid,
+    };
+
+    mesh_event_pack(&plan->subject, call->subject);
+
+    return n;
+}
+
+
+/* Finds what would keep an admitted call out, and whether that may pass. */
+
+static mesh_step_rc_t
+mesh_step_survey(mesh_work_t *work, mesh_footing_t *footing)
+{
+    bool          recordable, patient;
+    mesh_state_t *state;
+    mesh_health_t health;
+
+    state = work->state;
+    health = atomic_load(&state->board.health);
+    patient = !work->step->overdue && health != MESH_HEALTH_FAILED;
+
+    recordable = state->restored && health != MESH_HEALTH_FAILED
+                 && mesh_ring_room(&state->ring)
+                        >= mesh_state_reserve(state) + MESH_STEP_ADMISSION;
+
+    if (patient
+        && (!recordable
+            || (!work->room && state->ring.tail != state->ring.head)))
+    {
+        return MESH_STEP_WAIT;
+    }
+
+    if (!work->room || mesh_slots_left(&state->calls) == 0
+        || (health == MESH_HEALTH_FULL && !work->step->pass
+            && work->scene.session.head.generation == 0))
+    {
+        footing->obstacle = MESH_GATEWAY_FULL;
+
+    } else if (!recordable && !work->step->pass) {
+        footing->obstacle = MESH_STORE_UNAVAILABLE;
+    }
+
+    return MESH_STEP_DONE;
+}
+
+
+static mesh_step_rc_t
+mesh_step_prepare(mesh_work_t *work, const mesh_plan_t *plan,
+                  mesh_footing_t *footing)
+{
+    bool stored;
+
+    work->room = true;
+
+    if (plan->subject.session.len != 0) {
+        stored = plan->context != NULL || plan->named;
+
+        if (mesh_step_get_session(work, stored) != MESH_STEP_DONE) {
+            return MESH_STEP_LOAD;
+        }
+
+        footing->unreadable =
+            work->slot == 0 && work->step->loaded == MESH_ROW_UNREADABLE;
+
+        work->room = mesh_cache_make_room(work->state, work->step, work->slot,
+                                          &work->scene.session);
+    }
+
+    return mesh_step_survey(work, footing);
+}
+
+
+mesh_step_rc_t
+mesh_step_admit(mesh_state_t *state, mesh_step_t *step, const mesh_plan_t *plan,
+                mesh_verdict_t *verdict, mesh_ticket_t *ticket)
+{
+    mesh_work_t       work;
+    mesh_events_t    *events;
+    mesh_step_rc_t    rc;
+    mesh_footing_t    footing = { 0 };
+    mesh_call_slot_t *parent;
+
+    mesh_step_begin(&work, state, step);
+
+    rc = mesh_step_prepare(&work, plan, &footing);
+    if (rc != MESH_STEP_DONE) {
+        return rc;
+    }
+
+    if (plan->to != NULL) {
+        mesh_step_get_breaker(&work, plan->to->breaker->key);
+    }
+
+    parent = mesh_step_find_parent(state, plan->context);
+    footing.parent_in_flight = parent != NULL;
+
+    mesh_admit_decide(plan, &footing, &work.scene, verdict);
+
+    if (mesh_step_lacks_quotes(&work)) {
+        mesh_state_commit(state);
+        return MESH_STEP_QUOTE;
+    }
+
+    events = &work.scene.events;
+
+    if (verdict->code != MESH_OK && events->n == 1 && !work.scene.changed
+        && mesh_fold_absorb(state, &events->items[0],
+                            work.scene.session.head.generation != 0, step->now))
+    {
+        events->n = 0;
+    }
+
+    mesh_step_record(&work, mesh_state_reserve(state));
+    mesh_step_put_scene(&work);
+    mesh_step_count_call(&work, plan, verdict->code);
+
+    *ticket = (mesh_ticket_t){ .call = plan->subject.head.call };
+
+    if (verdict->code == MESH_OK) {
+        ticket->slot = mesh_step_launch(&work, plan);
+
+    } else if (parent != NULL && !plan->observe) {
+        mesh_journal_set(&state->journal, parent->head.flight.excused, true);
+    }
+
+    mesh_state_commit(state);
+
+    return MESH_STEP_DONE;
+}
+
+
+/* Sets the scene of a call in flight; NULL if it is in flight no longer. */
+
+static mesh_call_slot_t *
+mesh_step_resume_call(mesh_work_t *work, const mesh_ticket_t *ticket,
+                      mesh_event_t *subject)
+{
+    mesh_str_t        packed;
+    mesh_call_slot_t *call;
+
+    call = mesh_step_find_call(work->state, ticket->slot, ticket->call);
+    if (call == NULL) {
+        return NULL;
+    }
+
+    packed = (mesh_str_t){ sizeof(call->subject), call->subject };
+
+    if (!mesh_event_unpack(&packed, subject)) {
+        return NULL;
+    }
+
+    work->slot = call->head.session;
+    work->room = true;
+
+    mesh_cache_get(work->state, work->slot, &work->scene.session);
+    mesh_step_get_breaker(work, call->head.breaker);
+
+    return call;
+}
+
+
+mesh_step_rc_t
+mesh_step_settle(mesh_state_t *state, mesh_step_t *step,
+                 const mesh_ticket_t *ticket, const mesh_outcome_t *outcome)
+{
+    mesh_work_t       work;
+    mesh_event_t      subject;
+    mesh_tally_t     *tally;
+    mesh_call_slot_t *call, *parent;
+
+    mesh_step_begin(&work, state, step);
+
+    call = mesh_step_resume_call(&work, ticket, &subject);
+    if (call == NULL) {
+        return MESH_STEP_DONE;
+    }
+
+    mesh_judge_settle(&subject, &call->head.flight, outcome, &work.scene);
+
+    if (mesh_step_lacks_quotes(&work)) {
+        mesh_state_commit(state);
+        return MESH_STEP_QUOTE;
+    }
+
+    mesh_step_record(&work, state->ring.size / 16);
+    mesh_step_put_scene(&work);
+
+    tally = mesh_step_tally(&work, call->head.agent);
+    tally->in_flight -= tally->in_flight != 0;
+    tally->failed += outcome->code != MESH_OK;
+
+    if (outcome->code != MESH_OK) {
+        parent =
+            mesh_step_find_call(state, call->head.parent, subject.head.parent);
+
+        if (parent != NULL) {
+            mesh_journal_set(&state->journal, parent->head.flight.excused,
+                             true);
+        }
+    }
+
+    mesh_journal_set(&state->journal, call->head.id, 0);
+    mesh_slots_give(&state->calls, &state->journal, ticket->slot, false);
+
+    mesh_state_commit(state);
+
+    return MESH_STEP_DONE;
+}
+
+
+void
+mesh_step_vouch(mesh_state_t *state, mesh_step_t *step,
+                const mesh_ticket_t *ticket)
+{
+    mesh_work_t       work;
+    mesh_event_t      subject;
+    mesh_call_slot_t *call;
+
+    mesh_step_begin(&work, state, step);
+
+    call = mesh_step_resume_call(&work, ticket, &subject);
+
+    if (call != NULL) {
+        mesh_judge_vouch(&subject, &call->head.flight, &work.scene);
+
+        mesh_step_record(&work, 0);
+        mesh_step_put_scene(&work);
+        mesh_state_commit(state);
+    }
+}
+
+
+mesh_step_rc_t
+mesh_step_control(mesh_state_t *state, mesh_step_t *step,
+                  const mesh_control_t *control)
+{
+    mesh_work_t work;
+
+    mesh_step_begin(&work, state, step);
+
+    if (!state->restored || state->board.health == MESH_HEALTH_FAILED) {
+        return MESH_STEP_WAIT;
+    }
+
+    if (control->agent != NULL) {
+        mesh_step_get_breaker(&work, control->agent->breaker->key);
+
+    } else {
+        if (mesh_step_get_session(&work, true) != MESH_STEP_DONE) {
+            return MESH_STEP_LOAD;
+        }
+
+        if (work.scene.session.head.generation == 0) {
+            return step->loaded == MESH_ROW_UNREADABLE ? MESH_STEP_WAIT
+                                                       : MESH_STEP_UNKNOWN;
+        }
+
+        work.room =
+            mesh_cache_make_room(state, step, work.slot, &work.scene.session);
+
+        if (!work.room) {
+            return MESH_STEP_WAIT;
+        }
+    }
+
+    mesh_control_apply(control, &work.scene);
+
+    if (mesh_step_put_events(&work, 0)) {
+        mesh_step_put_scene(&work);
+    }
+
+    mesh_state_commit(state);
+
+    return step->position ? MESH_STEP_DONE : MESH_STEP_WAIT;
+}
+
+
+void
+mesh_step_reap(mesh_state_t *state, mesh_now_t now, int32_t pid,
+               mesh_code_t code)
+{
+    mesh_step_t       step = { .now = now };
+    mesh_ticket_t     ticket;
+    mesh_outcome_t    outcome = { .code = code };
+    mesh_call_slot_t *call;
+
+    for (ticket.slot = 1; ticket.slot <= state->calls.touched; ticket.slot++) {
+        call = mesh_slots_at(&state->calls, ticket.slot);
+        ticket.call = call->head.id;
+
+        if (ticket.call != 0 && call->head.pid == pid) {
+            (void) mesh_step_settle(state, &step, &ticket, &outcome);
+        }
+    }
+
+    mesh_state_dismiss(state, pid);
+}
+
+
+void
+mesh_step_tick(mesh_state_t *state, mesh_now_t now, bool closing)
+{
+    mesh_event_t gap = { .head.type = MESH_EVENT_GAP, .count = state->gap };
+
+    mesh_fold_flush(state, now, closing);
+
+    if (gap.count != 0 && mesh_state_note(state, &gap, now.wall)) {
+        mesh_journal_set(&state->journal, state->gap, 0);
+        mesh_state_commit(state);
+    }
+}

@@ -1,0 +1,90 @@
+/*
+ * The atomic steps on the shared state.  Each changes the state and puts its
+ * events in the ring together, or does neither and says what it lacks; the
+ * caller supplies that, and takes the step again.
+ */
+
+#ifndef MESH_STATE_STEP_H
+#define MESH_STATE_STEP_H
+
+
+#include "core/control.h"
+#include "core/judge.h"
+#include "state/state.h"
+
+
+#define MESH_QUOTES_MAX 4096
+
+
+typedef enum {
+    MESH_STEP_DONE = 0,
+    MESH_STEP_LOAD,   /* the session's row: set "row" and "loaded" */
+    MESH_STEP_QUOTE,  /* the handoff's quotes: set "quotes" and "quoted" */
+    MESH_STEP_WAIT,   /* room, which the writer will make; or set "overdue" */
+    MESH_STEP_UNKNOWN /* a control names no live session */
+} mesh_step_rc_t;
+
+typedef enum {
+    MESH_ROW_UNASKED = 0,
+    MESH_ROW_READ, /* "row" is empty if there is none */
+    MESH_ROW_UNREADABLE
+} mesh_row_state_t;
+
+typedef struct {
+    uint64_t words[2];
+} mesh_session_key_t;
+
+/* An admitted call's place in the state. */
+typedef struct {
+    uint64_t call;
+    uint32_t slot;
+} mesh_ticket_t;
+
+typedef struct {
+    mesh_now_t         now;
+    mesh_lifetime_t    lifetime;
+    mesh_session_key_t key;
+    int32_t            pid;
+    bool               pass;    /* admit even what cannot be recorded */
+    bool               overdue; /* wait no longer */
+    bool               quoted;
+    mesh_str_t         quotes;
+    mesh_row_state_t   loaded;
+    mesh_str_t         row;
+
+    /* Set by the step. */
+    uint32_t stamp;
+    uint64_t position; /* in the ring, past its events; 0 if it put none */
+    bool     urgent;   /* they should not wait for the next batch */
+} mesh_step_t;
+
+
+/* Needs no lock. */
+void mesh_step_key(mesh_state_t *state, mesh_str_t session,
+                   mesh_session_key_t *key);
+
+mesh_step_rc_t mesh_step_admit(mesh_state_t *state, mesh_step_t *step,
+                               const mesh_plan_t *plan, mesh_verdict_t *verdict,
+                               mesh_ticket_t *ticket);
+
+/* Never waits or loads.  A call that is already settled is left alone. */
+mesh_step_rc_t mesh_step_settle(mesh_state_t *state, mesh_step_t *step,
+                                const mesh_ticket_t  *ticket,
+                                const mesh_outcome_t *outcome);
+
+void mesh_step_vouch(mesh_state_t *state, mesh_step_t *step,
+                     const mesh_ticket_t *ticket);
+
+/* It waits, even when overdue, rather than act unrecorded. */
+mesh_step_rc_t mesh_step_control(mesh_state_t *state, mesh_step_t *step,
+                                 const mesh_control_t *control);
+
+/* Fails the calls of a process that is gone or going, and dismisses it. */
+void mesh_step_reap(mesh_state_t *state, mesh_now_t now, int32_t pid,
+                    mesh_code_t code);
+
+/* Records folded refusals, all of them if "closing", and any gap. */
+void mesh_step_tick(mesh_state_t *state, mesh_now_t now, bool closing);
+
+
+#endif /* MESH_STATE_STEP_H */
