@@ -113,8 +113,7 @@ static const struct {
 };
 
 
-/* "field" is what stands between the braces.  Returns whether it has a value.
- */
+/* Adds what stands between two braces, and returns whether it has a value. */
 
 static bool
 mesh_format_field(mesh_buf_t *out, mesh_str_t field, const json_t *value)

@@ -179,8 +179,11 @@ main(int argc, char **argv)
     } else if (cli.options[MESH_OPTION_HELP] != NULL) {
         mesh_main_describe(&out, cli.command);
 
+    } else if (mesh_args_check(&cli)) {
+        return (int) cli.command->run(&cli);
+
     } else {
-        return mesh_args_check(&cli) ? cli.command->run(&cli) : MESH_EXIT_USAGE;
+        return MESH_EXIT_USAGE;
     }
 
     return mesh_term_flush(&out, stdout) ? MESH_EXIT_OK : MESH_EXIT_FAILED;
