@@ -1,0 +1,292 @@
+#!/usr/bin/env python3
+"""Measures the gateway's CPU per hop, and its throughput, case by case.
+
+The cases take turns under the same load, so each round yields a ratio to plain
+proxy_pass that the machine's moods affect little. BUILD is the folder with the
+module, and NGINX is the nginx to run.
+"""
+
+import argparse
+import json
+import os
+import signal
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from contextlib import ExitStack
+from dataclasses import dataclass, field
+from pathlib import Path
+from statistics import median
+
+from rig import NGINX, PATIENCE, Broken, Case, Nginx, gateway, upstream
+
+# The first is the baseline.
+CASES = (
+    Case("plain proxy_pass", mesh=False),
+    Case("mesh"),
+)
+
+SESSIONS = 1000
+BODY_BYTES = 1024
+SCRIPT = Path(__file__).resolve().with_name("hop.lua")
+
+
+@dataclass(frozen=True)
+class Sample:
+    cpu: float  # microseconds for a hop
+    rate: float  # hops in a second
+
+
+@dataclass
+class Subject:
+    case: Case
+    nginx: Nginx
+    contexts: Path
+    samples: list[Sample] = field(default_factory=list)
+
+
+def make_body() -> bytes:
+    """A handoff whose last two fields are the ones that the rule reads."""
+    handoff = {
+        "task_id": "7f3c2a9e-51d4-4b86-9c07-e2a8d1f64b35",
+        "created": "2026-03-02T09:14:07.120Z",
+        "customer": {"id": 48213, "name": "Café du Quai", "tier": "gold",
+                     "locale": "fr-CA", "verified": True, "manager": None},
+        "tags": ["billing", "refund", "second-contact"],
+        "sources": [
+            {"id": f"kb-{n}", "title": title, "relevance": relevance}
+            for n, title, relevance in (
+                (1042, "Refunds for annual plans", 0.91),
+                (877, "Proration and credits", 0.78),
+                (2310, "Disputed charges", 0.42))],
+        "usage": {"input_tokens": 1843, "output_tokens": 212},
+        "feedback": "Cite the policy.\nSay \"credit\", not \"refund\".",
+        "draft": "",
+        "approved": False,
+        "score": 0.72,
+    }
+
+    def encode() -> bytes:
+        return json.dumps(handoff, ensure_ascii=False).encode()
+
+    prose = "We looked into the charge and credited the unused months. " * 20
+    handoff["draft"] = prose[:BODY_BYTES - len(encode())]
+
+    return encode()
+
+
+def open_sessions(nginx: Nginx) -> Path:
+    """Makes real entry calls, and keeps the context that each one got."""
+    contexts = {nginx.fetch("POST", "/agents/planner/", {})
+                for _ in range(SESSIONS)}
+
+    if len(contexts) != SESSIONS or "" in contexts:
+        raise Broken("the entry calls did not each get a context")
+
+    path = nginx.folder / "contexts"
+    path.write_text("".join(f"{context}\n" for context in contexts))
+
+    return path
+
+
+def settle(subject: Subject) -> tuple[int, int]:
+    """Waits until all is stored, and returns the counts of hops and events."""
+    if not subject.case.mesh:
+        return 0, 0
+
+    deadline = time.monotonic() + PATIENCE
+
+    while time.monotonic() < deadline:
+        status = subject.nginx.admin("status")
+
+        if status["status"] != "ok" or status["store"]["lost_events"]:
+            raise Broken(f"the store is not well: {status['store']}")
+
+        if status["zone"]["calls"] == status["zone"]["ring_bytes"] == 0:
+            calls = subject.nginx.admin("agents/writer")["calls"]
+            store = subject.nginx.admin("status")["store"]
+            return calls["with_context"], store["last_event"]
+
+        time.sleep(0.02)
+
+    raise Broken("the gateway did not come to rest")
+
+
+def load(subject: Subject, body: Path, connections: int,
+         seconds: int) -> dict[str, int]:
+    done = subprocess.run(
+        ["wrk", "-t1", f"-c{connections}", f"-d{seconds}s", "--timeout=10s",
+         "-s", SCRIPT, f"http://127.0.0.1:{subject.nginx.port}/agents/writer/",
+         "--", body, subject.contexts],
+        capture_output=True, text=True, timeout=seconds + PATIENCE)
+
+    try:
+        counts: dict[str, int] = json.loads(done.stdout.splitlines()[-1])
+    except (IndexError, ValueError):
+        raise Broken(f"wrk failed: {done.stdout}{done.stderr}") from None
+
+    if counts["bad"] or not counts["replies"]:
+        raise Broken(f"{subject.case.name}: {counts['replies']} replies, and "
+                     f"{counts['bad']} requests that did not get a 200")
+
+    return counts
+
+
+def measure(subject: Subject, body: Path, connections: int,
+            seconds: int) -> Sample:
+    case = subject.case
+
+    hops_before, events_before = settle(subject)
+    cpu_before = subject.nginx.cpu_seconds()
+    counts = load(subject, body, connections, seconds)
+    hops_after, events_after = settle(subject)
+    cpu_after = subject.nginx.cpu_seconds()
+
+    replies = counts["replies"]
+    hops, events = hops_after - hops_before, events_after - events_before
+
+    if not cpu_before.keys() <= cpu_after.keys():
+        raise Broken(f"{case.name}: a worker died")
+
+    # wrk leaves with up to one call unanswered on each connection.
+    if case.mesh and not (replies <= hops <= replies + connections
+                          and events == hops * case.events_per_hop):
+        raise Broken(f"{case.name}: {replies} replies, but the gateway "
+                     f"counted {hops} hops and stored {events} events")
+
+    cpu = sum(cpu_after.values()) - sum(cpu_before.values())
+
+    return Sample(cpu * 1e6 / replies, replies * 1e6 / counts["microseconds"])
+
+
+def set_up(stack: ExitStack, folder: Path, workers: int) -> list[Subject]:
+    agents = stack.enter_context(upstream(folder / "upstream"))
+    gateways = {
+        case: stack.enter_context(
+            gateway(folder / f"gateway{n}", case, agents, workers))
+        for n, case in enumerate(CASES)}
+    contexts = {c: open_sessions(g) for c, g in gateways.items() if c.mesh}
+
+    # A case with no gate gets the very requests of the first that has one.
+    borrowed = next(iter(contexts.values()))
+
+    return [Subject(case, nginx, contexts.get(case, borrowed))
+            for case, nginx in gateways.items()]
+
+
+def output_of(*command: str) -> str:
+    return subprocess.run(command, stdout=subprocess.PIPE, text=True,
+                          stderr=subprocess.STDOUT).stdout.strip()
+
+
+def describe(options: argparse.Namespace, folder: Path) -> None:
+    disk = output_of("stat", "-f", "-c", "%T", str(folder))
+
+    if disk in ("tmpfs", "ramfs"):
+        raise Broken(f"{options.dir} is in memory: give --dir on a disk")
+
+    models = [line.partition(":")[2].strip()
+              for line in Path("/proc/cpuinfo").read_text().splitlines()
+              if line.startswith("model name")]
+
+    print(f"{output_of(NGINX, '-v')}; workers: {options.workers}; "
+          f"store on {disk}\n"
+          f"{len(os.sched_getaffinity(0))} x "
+          f"{models[0] if models else os.uname().machine}; "
+          f"load average {os.getloadavg()[0]:.1f}\n"
+          f"{BODY_BYTES}-byte hops in {SESSIONS} sessions, over "
+          f"{options.connections} connections; "
+          f"{options.rounds} x {options.seconds}s for each case\n", flush=True)
+
+
+def spread(values: list[float], style: str) -> str:
+    return (f"{median(values):{style}} "
+            f"({min(values):{style}}-{max(values):{style}})")
+
+
+def report(subjects: list[Subject]) -> None:
+    rows = [["median (least-most)", "CPU us/hop", "x plain", "hops/s",
+             "x plain"]]
+
+    for subject in subjects:
+        pairs = list(zip(subject.samples, subjects[0].samples))
+        rows.append([
+            subject.case.name,
+            spread([s.cpu for s, _ in pairs], ".1f"),
+            spread([s.cpu / plain.cpu for s, plain in pairs], ".2f"),
+            spread([s.rate for s, _ in pairs], ".0f"),
+            spread([s.rate / plain.rate for s, plain in pairs], ".2f")])
+
+    widths = [max(map(len, column)) for column in zip(*rows)]
+    print()
+
+    for row in rows:
+        print("  ".join(map(str.ljust, row, widths)).rstrip())
+
+
+def run(options: argparse.Namespace) -> None:
+    with ExitStack() as stack:
+        folder = Path(stack.enter_context(tempfile.TemporaryDirectory(
+            prefix="mesh-bench-", dir=options.dir))).resolve()
+        folder.chmod(0o755)
+        describe(options, folder)
+
+        body = folder / "body.json"
+        body.write_bytes(make_body())
+        subjects = set_up(stack, folder, options.workers)
+
+        for subject in subjects:
+            measure(subject, body, options.connections, 1)  # to warm up
+
+        for n in range(options.rounds):
+            for subject in reversed(subjects) if n % 2 else subjects:
+                subject.samples.append(measure(
+                    subject, body, options.connections, options.seconds))
+
+            print(f"round {n + 1}: " + ", ".join(
+                f"{s.case.name} {s.samples[n].cpu:.1f} us" for s in subjects),
+                flush=True)
+
+        report(subjects)
+
+
+def up_to(most: int) -> Callable[[str], int]:
+    def number(text: str) -> int:
+        if not 1 <= int(text) <= most:
+            raise argparse.ArgumentTypeError(f"must be from 1 to {most}")
+        return int(text)
+
+    return number
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(
+        description=__doc__,
+        formatter_class=argparse.ArgumentDefaultsHelpFormatter)
+    option = parser.add_argument
+
+    option("--rounds", type=up_to(50), default=7, help="turns for each case")
+    option("--seconds", type=up_to(30), default=3, help="of load in a turn")
+    option("--connections", type=up_to(1000), default=32, help="from wrk")
+    option("--workers", type=up_to(64), default=1, help="in each gateway")
+    option("--dir", default="/var/tmp",
+           help="a folder on a disk, which nginx's workers can reach")
+
+    for number in (signal.SIGTERM, signal.SIGHUP):
+        signal.signal(number, signal.default_int_handler)
+
+    try:
+        run(parser.parse_args())
+    except (Broken, OSError, subprocess.TimeoutExpired) as error:
+        print(f"No figures: {error}", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        return 130
+
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

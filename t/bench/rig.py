@@ -1,0 +1,203 @@
+"""The benchmark's servers: an upstream nginx, and a gateway for each case."""
+
+import json
+import os
+import secrets
+import shutil
+import socket
+import subprocess
+import time
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from http.client import HTTPConnection
+from pathlib import Path
+from typing import Any
+
+ROOT = Path(__file__).resolve().parents[2]
+BUILD = Path(os.environ.get("BUILD") or ROOT / "build").resolve()
+NGINX = os.environ.get("NGINX") or shutil.which("nginx") or "/usr/sbin/nginx"
+
+TOKEN = secrets.token_hex(24)
+PATIENCE = 30.0
+
+CONF = """
+{main}
+daemon off;
+worker_processes {workers};
+pid nginx.pid;
+error_log stderr warn;
+events {{ worker_connections 4096; }}
+http {{
+    access_log off;
+    keepalive_requests 1000000000;
+    client_body_temp_path temp;
+    proxy_temp_path temp;
+    fastcgi_temp_path temp;
+    scgi_temp_path temp;
+    uwsgi_temp_path temp;
+    {http}
+    server {{
+        listen 127.0.0.1:{port};
+        {server}
+    }}
+}}
+"""
+
+# The planner hands its context back, for wrk to send on the planner's behalf.
+UPSTREAM = """
+default_type application/json;
+location /agents/planner/ { return 200 $http_mesh_context; }
+location /agents/writer/ { return 200 '{"accepted": true}'; }
+"""
+
+PROXY = """
+upstream agents {{
+    server 127.0.0.1:{port};
+    keepalive 1024;
+    keepalive_requests 1000000000;
+}}
+proxy_http_version 1.1;
+proxy_set_header Connection "";
+"""
+
+POLICY = """
+entry_points: [{{name: plan, target: planner}}]
+mesh: {{max_chain_events: 1000000}}
+agents:
+  planner:
+    can_call: [{{agent: writer, condition: {condition}}}]
+  writer: {{}}
+"""
+
+
+class Broken(Exception):
+    """The run cannot be trusted, so it gives no figures."""
+
+
+@dataclass(frozen=True)
+class Case:
+    name: str
+    mesh: bool = True
+    condition: str = "approved == false and score >= 0.5"
+    store: str = ""  # mesh_store's parameters
+    events_per_hop: int = 2
+
+
+@dataclass(frozen=True)
+class Nginx:
+    folder: Path
+    port: int
+    master: int
+
+    def fetch(self, method: str, path: str, headers: dict[str, str]) -> str:
+        with closing(HTTPConnection("127.0.0.1", self.port, PATIENCE)) as http:
+            http.request(method, path, headers=headers)
+            reply = http.getresponse()
+            body = reply.read().decode()
+
+        if reply.status != 200:
+            raise Broken(f"{method} {path} gave {reply.status}: {body}")
+
+        return body
+
+    def admin(self, route: str) -> Any:
+        headers = {"Authorization": f"Bearer {TOKEN}"}
+
+        return json.loads(self.fetch("GET", f"/admin/v1/{route}", headers))
+
+    def cpu_seconds(self) -> dict[int, float]:
+        """User and system time by process, each with all of its threads."""
+        seconds = {}
+
+        for pid in (int(n) for n in os.listdir("/proc") if n.isdigit()):
+            try:
+                stat = Path(f"/proc/{pid}/stat").read_bytes()
+            except OSError:
+                continue
+
+            # proc(5) counts from 1, and the name before these is field 2.
+            field = dict(enumerate(stat.rpartition(b")")[2].split(), 3))
+
+            if self.master in (pid, int(field[4])):
+                ticks = int(field[14]) + int(field[15])
+                seconds[pid] = ticks / os.sysconf("SC_CLK_TCK")
+
+        return seconds
+
+
+def free_port() -> int:
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return int(probe.getsockname()[1])
+
+
+def listens(port: int) -> bool:
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0
+
+
+def make_folder(folder: Path) -> Path:
+    folder.mkdir()
+    folder.chmod(0o755)
+
+    return folder
+
+
+@contextmanager
+def nginx(folder: Path, workers: int, server: str, http: str = "",
+          main: str = "") -> Iterator[Nginx]:
+    port = free_port()
+    (folder / "nginx.conf").write_text(CONF.format(
+        main=main, workers=workers, http=http, port=port, server=server))
+
+    # nginx would take NGINX for a list of sockets to inherit.
+    process = subprocess.Popen(
+        [NGINX, "-p", f"{folder}/", "-e", "stderr", "-c", "nginx.conf"],
+        env={k: v for k, v in os.environ.items() if k != "NGINX"})
+
+    try:
+        deadline = time.monotonic() + PATIENCE
+
+        while not listens(port):
+            if process.poll() is not None or time.monotonic() > deadline:
+                raise Broken(f"the nginx for {folder.name} did not start")
+            time.sleep(0.02)
+
+        yield Nginx(folder, port, process.pid)
+
+    finally:
+        process.terminate()
+        process.wait()
+
+
+@contextmanager
+def upstream(folder: Path) -> Iterator[Nginx]:
+    with nginx(make_folder(folder), 1, UPSTREAM) as server:
+        yield server
+
+
+@contextmanager
+def gateway(folder: Path, case: Case, agents: Nginx,
+            workers: int) -> Iterator[Nginx]:
+    make_folder(folder)
+    main, http, server = "", PROXY.format(port=agents.port), ""
+
+    for name in ("planner", "writer"):
+        gate = f"mesh_agent {name};" if case.mesh else ""
+        server += (f"location /agents/{name}/ "
+                   f"{{ {gate} proxy_pass http://agents; }}\n")
+
+    if case.mesh:
+        policy = POLICY.format(condition=json.dumps(case.condition))
+        (folder / "mesh.yaml").write_text(policy)
+        (folder / "admin.tokens").touch(0o600)
+        (folder / "admin.tokens").write_text(f"bench:{TOKEN}:read\n")
+        (folder / "modules").symlink_to(BUILD)
+
+        main += "load_module modules/ngx_mesh_module.so;"
+        http += f"mesh_policy mesh.yaml; mesh_store store {case.store};"
+        server += "location /admin/ { mesh_admin admin.tokens; }"
+
+    with nginx(folder, workers, server, http, main) as running:
+        yield running
