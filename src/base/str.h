@@ -26,6 +26,9 @@ typedef struct {
 /* The arguments of a "%.*s" conversion. */
 #define MESH_FMT(s) (int) (s).len, ((s).len ? (s).data : "")
 
+#define mesh_bytes_of(object)                                                  \
+    ((mesh_str_t){ sizeof(object), (const char *) &(object) })
+
 #define mesh_countof(array) (sizeof(array) / sizeof((array)[0]))
 #define mesh_min(a, b)      ((a) < (b) ? (a) : (b))
 #define mesh_max(a, b)      ((a) > (b) ? (a) : (b))

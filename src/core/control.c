@@ -61,6 +61,7 @@ mesh_control_apply(const mesh_control_t *control, mesh_scene_t *scene)
     if (control->agent != NULL) {
         about.agent = control->agent->name;
         about.rule = control->agent->breaker->name;
+        about.key = mesh_bytes_of(control->agent->breaker->key);
     }
 
     action = mesh_event_add(&scene->events, control->action, &about);

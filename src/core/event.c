@@ -56,6 +56,7 @@ static const size_t mesh_event_texts[] = {
     offsetof(mesh_event_t, rule),
     offsetof(mesh_event_t, actor),
     offsetof(mesh_event_t, detail),
+    offsetof(mesh_event_t, key),
 };
 
 static const size_t mesh_event_numbers[] = {

@@ -13,7 +13,7 @@
 
 
 #define MESH_EVENT_TEXT_MAX 255  /* a longer text is cut */
-#define MESH_EVENT_MAX      1920 /* bytes, packed */
+#define MESH_EVENT_MAX      2176 /* bytes, packed */
 #define MESH_STEP_EVENTS    3    /* the most that one step gives */
 
 #define MESH_EVENT_OBSERVED 0x01 /* "enforced": false */
@@ -78,6 +78,7 @@ typedef struct {
     mesh_str_t        rule;
     mesh_str_t        actor;
     mesh_str_t        detail;
+    mesh_str_t        key; /* of the breaker that an operator acted on */
     uint32_t          limit;
     uint32_t          count;
     uint32_t          attempts;

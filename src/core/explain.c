@@ -164,8 +164,16 @@ mesh_explain_refusal(const mesh_plan_t *plan, const mesh_verdict_t *verdict,
 void
 mesh_explain_escalation(const mesh_event_t *event, mesh_buf_t *out)
 {
-    mesh_explain_fill(event->head.code < MESH_CODES
-                          ? mesh_explain_escalations[event->head.code]
-                          : NULL,
-                      event, out);
+    if (event->head.type == MESH_EVENT_GROUPED) {
+        mesh_buf_printf(
+            out,
+            "%u more %s escalations for %.*s came within a minute; the events "
+            "of type manager.escalated name their sessions.",
+            event->count, mesh_code_info(event->head.code)->name.data,
+            MESH_FMT(event->agent));
+
+    } else if (event->head.code < MESH_CODES) {
+        mesh_explain_fill(mesh_explain_escalations[event->head.code], event,
+                          out);
+    }
 }

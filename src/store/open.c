@@ -1,0 +1,191 @@
+/*
+ * Opening a store: its map, its tables and its format.
+ */
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/stat.h>
+
+#include "store/store.h"
+
+
+/*
+ * The map is this much larger than max_size, so that a store that has filled
+ * it can still write the transaction that prunes it.
+ */
+#define MESH_STORE_HEADROOM ((uint64_t) 8 * 1024 * 1024)
+
+#define MESH_STORE_READERS    2048
+#define MESH_STORE_MAX_TABLES 64
+
+
+typedef struct {
+    uint64_t format;
+    uint64_t id;
+} mesh_store_identity_t;
+
+
+static const char *const mesh_store_tables[MESH_TABLES] = {
+    "meta",   "events", "postings", "sessions", "order",
+    "halted", "forced", "outbox",   "storms",   "due",
+};
+
+
+const char *
+mesh_store_error(int error)
+{
+    switch (error) {
+
+    case MESH_STORE_FOREIGN:
+        return "data.mdb is a database of another program";
+
+    case MESH_STORE_TOO_NEW:
+        return "a later version of the module wrote it";
+
+    case MESH_STORE_TRUNCATED:
+        return "data.mdb is cut short";
+
+    default:
+        return mdb_strerror(error);
+    }
+}
+
+
+/* Reading a mapped page past the end of its file would kill the process. */
+
+static int
+mesh_store_check_file(mesh_store_t *store)
+{
+    int         fd;
+    MDB_stat    pages;
+    MDB_envinfo info;
+    struct stat file;
+
+    (void) mdb_env_get_fd(store->env, &fd);
+    (void) mdb_env_stat(store->env, &pages);
+    (void) mdb_env_info(store->env, &info);
+
+    if (fcntl(fd, F_SETFD, FD_CLOEXEC) == -1 || fstat(fd, &file) == -1) {
+        return errno;
+    }
+
+    store->page_size = pages.ms_psize;
+    store->file_size = (uint64_t) file.st_size;
+
+    if (store->file_size < (info.me_last_pgno + 1) * store->page_size) {
+        return MESH_STORE_TRUNCATED;
+    }
+
+    return mdb_env_set_mapsize(store->env,
+                               mesh_max(store->max_size, store->file_size)
+                                   + MESH_STORE_HEADROOM);
+}
+
+
+static void
+mesh_store_identify(mesh_txn_t *txn, uint64_t id)
+{
+    MDB_dbi               root, *meta;
+    MDB_stat              tables = { 0 };
+    mesh_store_identity_t identity = { MESH_STORE_FORMAT, id };
+
+    meta = &txn->store->tables[MESH_TABLE_META];
+
+    mesh_store_fail(txn, mdb_dbi_open(txn->txn, NULL, 0, &root));
+
+    if (txn->error == 0) {
+        mesh_store_fail(txn, mdb_stat(txn->txn, root, &tables));
+        mesh_store_fail(txn, mdb_dbi_open(txn->txn, "meta", MDB_CREATE, meta));
+    }
+
+    if (tables.ms_entries == 0) {
+        mesh_store_put(txn, MESH_TABLE_META, mesh_str("identity"),
+                       mesh_bytes_of(identity));
+
+    } else if (!mesh_store_copy(txn, MESH_TABLE_META, mesh_str("identity"),
+                                &identity, sizeof(identity)))
+    {
+        mesh_store_fail(txn, MESH_STORE_FOREIGN);
+
+    } else if (identity.format > MESH_STORE_FORMAT) {
+        mesh_store_fail(txn, MESH_STORE_TOO_NEW);
+    }
+
+    txn->store->id = identity.id;
+}
+
+
+static int
+mesh_store_open_tables(mesh_store_t *store, uint64_t id)
+{
+    size_t     i;
+    mesh_txn_t txn;
+
+    mesh_store_begin(&txn, store, true);
+
+    if (txn.error == 0) {
+        mesh_store_identify(&txn, id);
+    }
+
+    for (i = 0; i < MESH_TABLES && txn.error == 0; i++) {
+        txn.error = mdb_dbi_open(txn.txn, mesh_store_tables[i], MDB_CREATE,
+                                 &store->tables[i]);
+    }
+
+    return mesh_store_end(&txn);
+}
+
+
+static int
+mesh_store_map(mesh_store_t *store, const char *dir)
+{
+    int error;
+
+    error = mdb_env_create(&store->env);
+
+    if (error == 0) {
+        (void) mdb_env_set_maxdbs(store->env, MESH_STORE_MAX_TABLES);
+        (void) mdb_env_set_maxreaders(store->env, MESH_STORE_READERS);
+
+        error = mdb_env_open(store->env, dir, MDB_NOTLS | MDB_NORDAHEAD, 0600);
+    }
+
+    return error ? error : mesh_store_check_file(store);
+}
+
+
+int
+mesh_store_open(mesh_store_t *store, const char *dir, uint64_t max_size,
+                uint64_t id)
+{
+    int error;
+
+    *store = (mesh_store_t){ .max_size = max_size };
+
+    error = pthread_rwlock_init(&store->remap, NULL);
+    if (error != 0) {
+        return error;
+    }
+
+    error = mesh_store_map(store, dir);
+
+    if (error == 0) {
+        error = mesh_store_open_tables(store, id);
+    }
+
+    if (error != 0) {
+        mesh_store_close(store);
+    }
+
+    return error;
+}
+
+
+void
+mesh_store_close(mesh_store_t *store)
+{
+    mdb_env_close(store->env);
+    store->env = NULL;
+
+    (void) pthread_rwlock_destroy(&store->remap);
+}

@@ -1,0 +1,38 @@
+/*
+ * What the store forgets, and when.  Sessions and the outbox each have a quota;
+ * events take whatever room those leave, and the oldest make way.
+ */
+
+#ifndef MESH_STORE_RETENTION_H
+#define MESH_STORE_RETENTION_H
+
+
+#include "store/rows.h"
+
+
+/* It lives as long as its writer.  Set the first two, and zero the rest. */
+typedef struct {
+    mesh_lifetime_t lifetime; /* "halted" is max_age */
+    uint64_t        ring;
+
+    mesh_now_t clock; /* by which ages are judged, and when it was last set */
+    uint64_t   sweep; /* where the search for sessions to forget goes on */
+    bool       full;  /* there is no room for new sessions */
+    bool       behind;
+} mesh_retention_t;
+
+
+uint64_t mesh_retention_outbox_quota(const mesh_store_t *store);
+
+/* The bytes of the ring that one transaction may take in. */
+size_t mesh_retention_batch(const mesh_store_t *store);
+
+/*
+ * Does a bounded amount of forgetting, enough to make up for "added" new
+ * sessions, and sets "behind" if there is more to do.
+ */
+void mesh_retention_run(mesh_retention_t *retention, mesh_txn_t *txn,
+                        mesh_now_t now, size_t added);
+
+
+#endif /* MESH_STORE_RETENTION_H */

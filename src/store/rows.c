@@ -1,0 +1,155 @@
+#include "store/rows.h"
+
+
+_Static_assert(offsetof(mesh_row_t, session) == 24, "stores keep this layout");
+
+
+bool
+mesh_rows_get(mesh_txn_t *txn, mesh_str_t id, uint64_t ring, mesh_row_t *row)
+{
+    mesh_str_t value;
+
+    if (!mesh_store_get(txn, MESH_TABLE_SESSIONS, id, &value)) {
+        return false;
+    }
+
+    if (value.len < sizeof(row->head)
+        || !mesh_session_read(&row->session,
+                              (mesh_str_t){ value.len - sizeof(row->head),
+                                            value.data + sizeof(row->head) }))
+    {
+        mesh_store_fail(txn, MDB_CORRUPTED);
+        return false;
+    }
+
+    memcpy(&row->head, value.data, sizeof(row->head));
+
+    if (row->head.ring != ring) {
+        row->session.head.in_flight = 0;
+    }
+
+    return true;
+}
+
+
+/*
+ * During a binary upgrade two zones write to one store, and one that never saw
+ * a halt must not lift it.
+ */
+
+static void
+mesh_rows_merge(mesh_session_head_t *head, const mesh_session_head_t *stored)
+{
+    head->hops = mesh_max(head->hops, stored->hops);
+    head->calls = mesh_max(head->calls, stored->calls);
+
+    if (stored->controls > head->controls) {
+        head->controls = stored->controls;
+        head->cause = stored->cause;
+        head->halted = stored->halted;
+    }
+}
+
+
+bool
+mesh_rows_put(mesh_txn_t *txn, mesh_str_t id, mesh_row_t *row)
+{
+    bool       known, was_halted;
+    mesh_key_t buffer;
+    mesh_str_t place;
+    mesh_row_t stored;
+
+    known = mesh_rows_get(txn, id, row->head.ring, &stored);
+
+    if (known && stored.session.head.generation != row->session.head.generation)
+    {
+        mesh_rows_delete(txn, id, stored.head.first_event);
+        known = false;
+    }
+
+    if (known) {
+        row->head.first_event = stored.head.first_event;
+        mesh_rows_merge(&row->session.head, &stored.session.head);
+    }
+
+    place = mesh_store_key(&buffer, row->head.first_event);
+    was_halted = known && stored.session.head.cause != MESH_OK;
+
+    if (!known) {
+        mesh_store_append(txn, MESH_TABLE_ORDER, place, id);
+    }
+
+    if (row->session.head.cause != MESH_OK && !was_halted) {
+        mesh_store_put(txn, MESH_TABLE_HALTED, place, id);
+
+    } else if (row->session.head.cause == MESH_OK && was_halted) {
+        mesh_store_delete(txn, MESH_TABLE_HALTED, place);
+    }
+
+    mesh_store_put(
+        txn, MESH_TABLE_SESSIONS, id,
+        (mesh_str_t){ sizeof(row->head) + mesh_session_bytes(&row->session).len,
+                      (const char *) row });
+
+    return !known;
+}
+
+
+void
+mesh_rows_delete(mesh_txn_t *txn, mesh_str_t id, uint64_t first_event)
+{
+    mesh_key_t buffer;
+    mesh_str_t place;
+
+    place = mesh_store_key(&buffer, first_event);
+
+    mesh_store_delete(txn, MESH_TABLE_SESSIONS, id);
+    mesh_store_delete(txn, MESH_TABLE_ORDER, place);
+    mesh_store_delete(txn, MESH_TABLE_HALTED, place);
+}
+
+
+uint64_t
+mesh_rows_walk(mesh_txn_t *txn, const mesh_rows_walk_t *walk,
+               mesh_rows_visit_pt visit, void *data)
+{
+    bool          more, back;
+    size_t        n;
+    uint64_t      start, after;
+    mesh_key_t    key;
+    mesh_row_t    row;
+    mesh_cursor_t order;
+
+    back = walk->descending;
+    start = back ? walk->after - 1 : walk->after + (walk->after < UINT64_MAX);
+    after = walk->after;
+
+    mesh_store_cursor(&order, txn,
+                      walk->halted ? MESH_TABLE_HALTED : MESH_TABLE_ORDER);
+
+    more = mesh_store_seek(&order, mesh_store_key(&key, start), back);
+
+    for (n = 0; more && n < walk->most; n++) {
+        if (mesh_rows_get(txn, order.value, walk->ring, &row)
+            && !visit(data, order.value, &row))
+        {
+            break;
+        }
+
+        after = mesh_store_number(order.key);
+        more = mesh_store_move(&order, back ? MDB_PREV : MDB_NEXT);
+    }
+
+    mesh_store_release(&order);
+
+    return more ? after : 0;
+}
+
+
+uint64_t
+mesh_rows_bytes(mesh_txn_t *txn)
+{
+    return mesh_store_bytes(txn, MESH_TABLE_SESSIONS)
+           + mesh_store_bytes(txn, MESH_TABLE_ORDER)
+           + mesh_store_bytes(txn, MESH_TABLE_HALTED);
+}

@@ -1,0 +1,56 @@
+/*
+ * The row of each session, which outlives the zone and the session's events.
+ */
+
+#ifndef MESH_STORE_ROWS_H
+#define MESH_STORE_ROWS_H
+
+
+#include "core/session.h"
+#include "store/store.h"
+
+
+typedef struct {
+    uint64_t first_event; /* also its place in the order of sessions */
+    uint64_t last_event;
+    uint64_t ring; /* whose calls its "in_flight" counts */
+} mesh_row_head_t;
+
+typedef struct {
+    mesh_row_head_t head;
+    mesh_session_t  session;
+} mesh_row_t;
+
+/* Returns false to stop before this row.  It must not write. */
+typedef bool (*mesh_rows_visit_pt)(void *data, mesh_str_t id,
+                                   const mesh_row_t *row);
+
+typedef struct {
+    uint64_t ring;  /* the one in service */
+    uint64_t after; /* a "first_event" to go on from, or 0 */
+    size_t   most;  /* rows to visit */
+    bool     descending;
+    bool     halted; /* only those with a halt */
+} mesh_rows_walk_t;
+
+
+/* Calls in flight on another ring than "ring" are not counted. */
+bool mesh_rows_get(mesh_txn_t *txn, mesh_str_t id, uint64_t ring,
+                   mesh_row_t *row);
+
+/*
+ * Stores a session as it was after the events from "first_event" to
+ * "last_event".  Returns whether that made a new row.
+ */
+bool mesh_rows_put(mesh_txn_t *txn, mesh_str_t id, mesh_row_t *row);
+
+void mesh_rows_delete(mesh_txn_t *txn, mesh_str_t id, uint64_t first_event);
+
+/* Returns the "after" with which to go on, or 0 if there is no more. */
+uint64_t mesh_rows_walk(mesh_txn_t *txn, const mesh_rows_walk_t *walk,
+                        mesh_rows_visit_pt visit, void *data);
+
+uint64_t mesh_rows_bytes(mesh_txn_t *txn);
+
+
+#endif /* MESH_STORE_ROWS_H */
