@@ -1,0 +1,163 @@
+#include "flow/drain.h"
+#include "flow/escalation.h"
+#include "store/rows.h"
+
+
+static void
+mesh_drain_note_change(mesh_drain_t *drain, const mesh_record_t *record,
+                       uint64_t id)
+{
+    size_t               i;
+    uint64_t             generation;
+    mesh_drain_change_t *change;
+
+    /* a session starts with its generation, which is random */
+    memcpy(&generation, record->session.data, sizeof(generation));
+
+    for (i = generation;; i++) {
+        i %= mesh_countof(drain->places);
+
+        if (drain->places[i] == 0) {
+            change = &drain->changes[drain->nchanges++];
+            change->generation = generation;
+            change->first_event = id;
+
+            drain->places[i] = (uint16_t) drain->nchanges;
+            break;
+        }
+
+        change = &drain->changes[drain->places[i] - 1];
+
+        if (change->generation == generation) {
+            break;
+        }
+    }
+
+    change->last_event = id;
+    change->event = record->event;
+    change->bytes = record->session;
+}
+
+
+static void
+mesh_drain_put_rows(mesh_drain_t *drain, mesh_flow_t *flow)
+{
+    size_t               i;
+    mesh_row_t           row;
+    mesh_event_t         event;
+    mesh_drain_change_t *change;
+
+    for (i = 0; i < drain->nchanges; i++) {
+        change = &drain->changes[i];
+
+        if (!mesh_event_unpack(&change->event, &event)
+            || !mesh_session_read(&row.session, change->bytes))
+        {
+            continue;
+        }
+
+        row.head = (mesh_row_head_t){ change->first_event, change->last_event,
+                                      flow->ring };
+
+        drain->added += mesh_rows_put(&flow->txn, event.session, &row);
+    }
+}
+
+
+/* Does what an event asks for, besides being kept. */
+
+static void
+mesh_drain_act(mesh_flow_t *flow, const mesh_record_t *record, uint64_t id)
+{
+    mesh_str_t   packed;
+    mesh_event_t event;
+
+    packed = record->event;
+
+    if (!mesh_event_unpack(&packed, &event)) {
+        return;
+    }
+
+    switch (event.head.type) {
+
+    case MESH_EVENT_ESCALATED:
+        mesh_escalation_raise(flow, id, &event, record->quotes);
+        break;
+
+    case MESH_EVENT_ADMIN_OPEN:
+        mesh_store_put(&flow->txn, MESH_TABLE_FORCED, event.key, event.rule);
+        break;
+
+    case MESH_EVENT_ADMIN_RESET:
+        mesh_store_delete(&flow->txn, MESH_TABLE_FORCED, event.key);
+        break;
+
+    default:
+        break;
+    }
+}
+
+
+bool
+mesh_drain_run(mesh_drain_t *drain, mesh_flow_t *flow, const mesh_ring_t *ring)
+{
+    bool          deferred;
+    uint8_t       type;
+    uint64_t      id, next;
+    mesh_record_t record;
+
+    drain->added = 0;
+    drain->nchanges = 0;
+    memset(drain->places, 0, sizeof(drain->places));
+
+    deferred = false;
+
+    for (next = drain->position;
+         next < drain->end && drain->nchanges < MESH_DRAIN_SESSIONS
+         && flow->txn.error == 0;
+         drain->position = next)
+    {
+        mesh_ring_read(ring, &next, &record);
+
+        type = (uint8_t) record.event.data[offsetof(mesh_event_head_t, type)];
+        deferred = drain->defers && type == MESH_EVENT_ESCALATED;
+
+        if (deferred) {
+            break;
+        }
+
+        id = mesh_log_append(&flow->log, record.event);
+
+        if (record.session.len != 0) {
+            mesh_drain_note_change(drain, &record, id);
+        }
+
+        if (type >= MESH_EVENT_HALTED) {
+            mesh_drain_act(flow, &record, id);
+        }
+    }
+
+    mesh_drain_put_rows(drain, flow);
+
+    return !deferred;
+}
+
+
+void
+mesh_drain_forced(mesh_txn_t *txn, mesh_buf_t *keys)
+{
+    bool          more;
+    mesh_cursor_t rows;
+
+    mesh_store_cursor(&rows, txn, MESH_TABLE_FORCED);
+
+    for (more = mesh_store_move(&rows, MDB_FIRST); more;
+         more = mesh_store_move(&rows, MDB_NEXT))
+    {
+        if (rows.key.len == sizeof(uint64_t)) {
+            mesh_buf_add_str(keys, rows.key);
+        }
+    }
+
+    mesh_store_release(&rows);
+}

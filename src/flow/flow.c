@@ -1,0 +1,83 @@
+#include "flow/flow.h"
+
+
+#define MESH_FLOW_KEY_HEAD (sizeof(mesh_key_t) + 1) /* the time and the kind   \
+                                                     */
+
+
+uint64_t
+mesh_flow_record(mesh_flow_t *flow, mesh_event_type_t type,
+                 const mesh_event_t *about)
+{
+    mesh_event_t event;
+
+    event = *about;
+    event.head.type = (uint8_t) type;
+    event.head.decision = MESH_DECISION_NONE;
+    event.head.time = flow->now.wall;
+
+    return mesh_log_add(&flow->log, &event);
+}
+
+
+static mesh_str_t
+mesh_flow_key(char *memory, mesh_msec_t time, uint8_t kind, mesh_str_t ref)
+{
+    mesh_key_t number;
+    mesh_buf_t key;
+
+    key = mesh_buf_fixed(memory, MESH_FLOW_KEY_HEAD + MESH_FLOW_REF_MAX);
+
+    mesh_buf_add_str(&key, mesh_store_key(&number, (uint64_t) time));
+    mesh_buf_add(&key, &kind, 1);
+    mesh_buf_add_str(&key, ref);
+
+    return mesh_buf_str(&key);
+}
+
+
+void
+mesh_flow_schedule(mesh_flow_t *flow, mesh_msec_t time, mesh_due_kind_t kind,
+                   mesh_str_t ref)
+{
+    char key[MESH_FLOW_KEY_HEAD + MESH_FLOW_REF_MAX];
+
+    mesh_store_put(&flow->txn, MESH_TABLE_DUE,
+                   mesh_flow_key(key, time, kind, ref), mesh_str(""));
+}
+
+
+void
+mesh_flow_cancel(mesh_flow_t *flow, mesh_msec_t time, mesh_due_kind_t kind,
+                 mesh_str_t ref)
+{
+    char key[MESH_FLOW_KEY_HEAD + MESH_FLOW_REF_MAX];
+
+    mesh_store_delete(&flow->txn, MESH_TABLE_DUE,
+                      mesh_flow_key(key, time, kind, ref));
+}
+
+
+bool
+mesh_flow_next(mesh_flow_t *flow, mesh_due_t *due)
+{
+    mesh_str_t key, value;
+
+    if (!mesh_store_first(&flow->txn, MESH_TABLE_DUE, &key, &value)) {
+        return false;
+    }
+
+    if (key.len <= MESH_FLOW_KEY_HEAD
+        || key.len > MESH_FLOW_KEY_HEAD + MESH_FLOW_REF_MAX)
+    {
+        mesh_store_fail(&flow->txn, MDB_CORRUPTED);
+        return false;
+    }
+
+    due->time = (mesh_msec_t) mesh_store_number(key);
+    due->kind = (uint8_t) key.data[sizeof(mesh_key_t)];
+    due->len = key.len - MESH_FLOW_KEY_HEAD;
+    memcpy(due->ref, key.data + MESH_FLOW_KEY_HEAD, due->len);
+
+    return true;
+}

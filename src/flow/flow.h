@@ -1,0 +1,53 @@
+/*
+ * What every durable state machine works with: one write transaction, the
+ * time, and the "due" index that wakes each of them.
+ */
+
+#ifndef MESH_FLOW_FLOW_H
+#define MESH_FLOW_FLOW_H
+
+
+#include "policy/policy.h"
+#include "store/log.h"
+
+
+#define MESH_FLOW_REF_MAX 80
+
+
+typedef struct {
+    mesh_txn_t           txn;
+    mesh_log_t           log;
+    mesh_now_t           now;
+    const mesh_policy_t *policy;
+    uint64_t             ring;
+    size_t               abandoned; /* escalations given up */
+} mesh_flow_t;
+
+/* Stores keep these numbers. */
+typedef enum {
+    MESH_DUE_DELIVERY = 1,
+    MESH_DUE_STORM
+} mesh_due_kind_t;
+
+typedef struct {
+    mesh_msec_t time;
+    uint8_t     kind;
+    size_t      len;
+    char        ref[MESH_FLOW_REF_MAX]; /* the key of its row */
+} mesh_due_t;
+
+
+/* Adds an event of the flow's own, about the same call as "about". */
+uint64_t mesh_flow_record(mesh_flow_t *flow, mesh_event_type_t type,
+                          const mesh_event_t *about);
+
+void mesh_flow_schedule(mesh_flow_t *flow, mesh_msec_t time,
+                        mesh_due_kind_t kind, mesh_str_t ref);
+void mesh_flow_cancel(mesh_flow_t *flow, mesh_msec_t time, mesh_due_kind_t kind,
+                      mesh_str_t ref);
+
+/* The earliest thing that is scheduled, due or not. */
+bool mesh_flow_next(mesh_flow_t *flow, mesh_due_t *due);
+
+
+#endif /* MESH_FLOW_FLOW_H */

@@ -1,0 +1,44 @@
+/*
+ * What an escalation says: the default body, and the names of templates.
+ */
+
+#ifndef MESH_FLOW_PAYLOAD_H
+#define MESH_FLOW_PAYLOAD_H
+
+
+#include "flow/flow.h"
+
+
+/* The values, as text.  An empty one is null in the default body. */
+typedef struct {
+    mesh_str_t id;
+    mesh_str_t time;
+    mesh_str_t reason;
+    mesh_str_t priority;
+    mesh_str_t message;
+    mesh_str_t session_id;
+    mesh_str_t correlation_id;
+    mesh_str_t caller;
+    mesh_str_t agent;
+    mesh_str_t depth;
+    mesh_str_t agent_chain;
+    mesh_str_t error;
+    mesh_str_t count;
+
+    mesh_str_t   chain_json;
+    mesh_str_t   quotes;
+    mesh_arena_t arena;
+} mesh_payload_t;
+
+
+/* From an escalation's event, or a storm's summary, whose id is "id". */
+void mesh_payload_make(mesh_payload_t *payload, mesh_flow_t *flow, uint64_t id,
+                       const mesh_event_t *event, mesh_str_t quotes);
+
+void mesh_payload_render(mesh_payload_t *payload, const mesh_target_t *target,
+                         mesh_buf_t *out);
+
+void mesh_payload_free(mesh_payload_t *payload);
+
+
+#endif /* MESH_FLOW_PAYLOAD_H */

@@ -1,0 +1,254 @@
+#include <stdlib.h>
+
+#include "flow/escalation.h"
+#include "flow/scribe.h"
+
+
+#define MESH_SCRIBE_DUE 256 /* that one round attends to */
+
+
+/* How far the last ring to be drained has been. */
+
+typedef struct {
+    uint64_t ring;
+    uint64_t position;
+} mesh_scribe_mark_t;
+
+
+static void
+mesh_scribe_drain(mesh_scribe_t *scribe, mesh_round_t *round, size_t batch)
+{
+    bool               whole;
+    uint64_t           head, start;
+    mesh_flow_t       *flow;
+    mesh_drain_t      *drain;
+    mesh_scribe_mark_t mark = { 0, 0 };
+
+    flow = &scribe->flow;
+    drain = &scribe->drain;
+
+    (void) mesh_store_copy(&flow->txn, MESH_TABLE_META, mesh_str("ring"), &mark,
+                           sizeof(mark));
+
+    /* a writer may have died between its commit and moving the tail */
+
+    start = atomic_load(&scribe->ring->tail);
+    start = mark.ring == flow->ring ? mesh_max(mark.position, start) : start;
+    head = atomic_load(&scribe->ring->head);
+
+    drain->position = start;
+    drain->end = mesh_min(head, start + batch);
+    drain->defers = round->defers;
+
+    whole = mesh_drain_run(drain, flow, scribe->ring);
+    round->more = whole && drain->position < head;
+
+    if (mark.ring != flow->ring && start == 0) {
+        mesh_outbox_wake(flow, 0);
+
+    } else if (drain->position == start) {
+        return;
+    }
+
+    mark = (mesh_scribe_mark_t){ flow->ring, drain->position };
+
+    mesh_store_put(&flow->txn, MESH_TABLE_META, mesh_str("ring"),
+                   mesh_bytes_of(mark));
+}
+
+
+static bool
+mesh_scribe_is_reported(const mesh_round_t *round, const mesh_delivery_t *send)
+{
+    const mesh_delivery_t *report;
+
+    for (report = round->reports; report && report != send; /* void */) {
+        report = report->next;
+    }
+
+    return report != NULL;
+}
+
+
+/* One webhook that hangs must not take up every attempt. */
+
+static bool
+mesh_scribe_may_send(const mesh_scribe_t *scribe, const mesh_round_t *round,
+                     mesh_str_t connection)
+{
+    size_t i, same;
+
+    for (i = 0, same = 0; i < scribe->nsends; i++) {
+        same += mesh_str_eq(scribe->sends[i]->message.connection, connection)
+                && !mesh_scribe_is_reported(round, scribe->sends[i]);
+    }
+
+    return scribe->nsends < MESH_SCRIBE_SENDS
+           && same < MESH_SCRIBE_SENDS_PER_HOOK;
+}
+
+
+static void
+mesh_scribe_send(mesh_scribe_t *scribe, mesh_round_t *round, mesh_str_t key)
+{
+    mesh_flow_t     *flow;
+    mesh_delivery_t *delivery;
+
+    flow = &scribe->flow;
+
+    if (!mesh_scribe_may_send(scribe, round, mesh_outbox_connection(flow, key)))
+    {
+        mesh_outbox_postpone(flow, key);
+        return;
+    }
+
+    delivery = mesh_outbox_take(flow, key, scribe->pid);
+
+    if (delivery != NULL) {
+        scribe->sends[scribe->nsends++] = delivery;
+    }
+}
+
+
+static void
+mesh_scribe_attend(mesh_scribe_t *scribe, mesh_round_t *round)
+{
+    size_t       n;
+    mesh_due_t   due;
+    mesh_str_t   ref;
+    mesh_flow_t *flow;
+
+    flow = &scribe->flow;
+
+    for (n = 0; mesh_flow_next(flow, &due); n++) {
+        if (due.time > round->now.wall || n == MESH_SCRIBE_DUE) {
+            round->next_due = due.time;
+            return;
+        }
+
+        ref = (mesh_str_t){ due.len, due.ref };
+        mesh_flow_cancel(flow, due.time, due.kind, ref);
+
+        if (due.kind == MESH_DUE_STORM) {
+            mesh_escalation_calm(flow, ref);
+
+        } else {
+            mesh_scribe_send(scribe, round, ref);
+        }
+    }
+}
+
+
+static int
+mesh_scribe_write(mesh_scribe_t *scribe, mesh_round_t *round, size_t batch)
+{
+    mesh_flow_t           *flow;
+    const mesh_delivery_t *report;
+
+    flow = &scribe->flow;
+
+    flow->now = round->now;
+    flow->policy = scribe->policy;
+    flow->ring = scribe->ring->id;
+    flow->abandoned = 0;
+
+    round->next_due = 0;
+
+    mesh_store_begin(&flow->txn, scribe->store, true);
+    mesh_log_begin(&flow->log, &flow->txn);
+
+    mesh_scribe_drain(scribe, round, batch);
+
+    for (report = round->reports; report != NULL; report = report->next) {
+        mesh_outbox_report(flow, report);
+    }
+
+    if (round->lost_pid != 0) {
+        mesh_outbox_wake(flow, round->lost_pid);
+    }
+
+    if (!round->leaving) {
+        mesh_scribe_attend(scribe, round);
+    }
+
+    mesh_log_flush(&flow->log);
+
+    if (!round->superseded) {
+        mesh_retention_run(&scribe->retention, &flow->txn, round->now,
+                           scribe->drain.added);
+
+        round->more |= scribe->retention.behind;
+    }
+
+    return mesh_store_end(&flow->txn);
+}
+
+
+/* Hands over the attempts that were taken, and forgets the reported ones. */
+
+static void
+mesh_scribe_settle(mesh_scribe_t *scribe, mesh_round_t *round, size_t before)
+{
+    size_t           i, kept;
+    mesh_delivery_t *delivery;
+
+    for (i = scribe->nsends; i > before; i--) {
+        scribe->sends[i - 1]->next = round->deliveries;
+        round->deliveries = scribe->sends[i - 1];
+    }
+
+    for (i = 0, kept = 0; i < scribe->nsends; i++) {
+        if (!mesh_scribe_is_reported(round, scribe->sends[i])) {
+            scribe->sends[kept++] = scribe->sends[i];
+        }
+    }
+
+    scribe->nsends = kept;
+
+    while ((delivery = round->reports) != NULL) {
+        round->reports = delivery->next;
+        free(delivery);
+    }
+
+    round->lost_pid = 0;
+    round->abandoned = scribe->flow.abandoned;
+}
+
+
+int
+mesh_scribe_round(mesh_scribe_t *scribe, mesh_round_t *round)
+{
+    int    error, dead;
+    size_t batch, before;
+
+    before = scribe->nsends;
+    batch = mesh_retention_batch(scribe->store);
+
+    round->deliveries = NULL;
+    round->abandoned = 0;
+
+    /* a reader that was killed would keep freed pages from being reused */
+    (void) mdb_reader_check(scribe->store->env, &dead);
+
+    for (;; batch /= 8) {
+        error = mesh_scribe_write(scribe, round, batch);
+
+        if (error == 0) {
+            mesh_ring_release(scribe->ring, scribe->drain.position);
+            mesh_scribe_settle(scribe, round, before);
+            return 0;
+        }
+
+        while (scribe->nsends > before) {
+            free(scribe->sends[--scribe->nsends]);
+        }
+
+        /* a smaller transaction may fit, and it prunes too */
+
+        if (error != MDB_MAP_FULL || batch < 8) {
+            round->more = false;
+            round->next_due = 0;
+            return error;
+        }
+    }
+}

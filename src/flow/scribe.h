@@ -1,0 +1,57 @@
+/*
+ * The scribe: all that a worker's writer thread does, a transaction at a time.
+ * It reads no clock and never sleeps, so a test can drive it.
+ *
+ * Every worker has one.  LMDB's write lock lets one at a time drain the ring,
+ * and the position that it reached is committed with the events.
+ */
+
+#ifndef MESH_FLOW_SCRIBE_H
+#define MESH_FLOW_SCRIBE_H
+
+
+#include "flow/drain.h"
+#include "flow/outbox.h"
+#include "store/retention.h"
+
+
+#define MESH_SCRIBE_SENDS          128 /* at once, and */
+#define MESH_SCRIBE_SENDS_PER_HOOK 8   /* to one connection */
+
+
+typedef struct {
+    mesh_store_t        *store;
+    mesh_ring_t         *ring;
+    const mesh_policy_t *policy;
+    int32_t              pid;
+    mesh_retention_t     retention;
+
+    size_t           nsends;
+    mesh_delivery_t *sends[MESH_SCRIBE_SENDS]; /* not reported yet */
+    mesh_flow_t      flow;
+    mesh_drain_t     drain;
+} mesh_scribe_t;
+
+typedef struct {
+    mesh_now_t now;
+    bool       leaving;    /* take nothing from the outbox */
+    bool       superseded; /* leave retention to a newer configuration */
+    bool       defers;     /* and escalations too */
+
+    /* Both are used up by a round that commits. */
+    mesh_delivery_t *reports;
+    int32_t          lost_pid; /* of a dead worker, or 0 */
+
+    /* Set by the round. */
+    mesh_delivery_t *deliveries; /* to attempt, and then to report */
+    mesh_msec_t      next_due;   /* 0 if nothing is scheduled */
+    size_t           abandoned;
+    bool             more; /* another round has work to do now */
+} mesh_round_t;
+
+
+/* Returns 0, or the store's error, in which case it has changed nothing. */
+int mesh_scribe_round(mesh_scribe_t *scribe, mesh_round_t *round);
+
+
+#endif /* MESH_FLOW_SCRIBE_H */
