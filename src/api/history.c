@@ -1,0 +1,171 @@
+/*
+ * The views of what the store keeps: events and sessions.
+ */
+
+#include "api/view.h"
+
+
+#define MESH_VIEW_ROWS 50000 /* that one page of sessions examines */
+
+
+typedef struct {
+    mesh_admin_t *admin;
+    json_t       *items;
+} mesh_view_page_t;
+
+
+/* What was read before an error is not the whole answer. */
+
+static json_t *
+mesh_view_checked(mesh_admin_t *admin, const mesh_txn_t *txn, json_t *json)
+{
+    if (txn->error != 0) {
+        mesh_admin_refuse(admin, 503, "The store cannot be read: %s.",
+                          mesh_store_error(txn->error));
+    }
+
+    return json;
+}
+
+
+static bool
+mesh_view_event(void *data, uint64_t id, const mesh_event_t *event)
+{
+    json_t           *json;
+    mesh_admin_t     *admin;
+    mesh_view_page_t *page;
+
+    page = data;
+    admin = page->admin;
+
+    if (json_array_size(page->items) == admin->limit) {
+        return false;
+    }
+
+    json = json_pack("{sI so so so so}", "id", (json_int_t) id, "time",
+                     mesh_render_time(event->head.time), "type",
+                     mesh_render_text(mesh_event_type_name(event->head.type)),
+                     "session", mesh_render_text(event->session),
+                     "correlation_id", mesh_render_text(event->correlation));
+
+    if (event->head.call != 0) {
+        mesh_render_set(admin, json, "call",
+                        mesh_render_call(event->head.call));
+    }
+
+    if (event->head.parent != 0) {
+        mesh_render_set(admin, json, "parent",
+                        mesh_render_call(event->head.parent));
+    }
+
+    mesh_render_set_text(admin, json, "caller", event->caller);
+    mesh_render_set_text(admin, json, "agent", event->agent);
+    mesh_render_set_number(admin, json, "depth", event->head.depth);
+    mesh_render_outcome(admin, json, event);
+
+    mesh_render_push(admin, page->items, json);
+
+    return !admin->exhausted;
+}
+
+
+json_t *
+mesh_view_events(mesh_admin_t *admin, mesh_txn_t *txn)
+{
+    uint64_t         next;
+    mesh_view_page_t page = { admin, json_array() };
+
+    next = mesh_query_run(txn, &admin->query, mesh_view_event, &page);
+
+    return mesh_view_checked(admin, txn, mesh_render_list(page.items, next));
+}
+
+
+static json_t *
+mesh_view_row(const mesh_admin_t *admin, mesh_str_t id, const mesh_row_t *row)
+{
+    mesh_session_state_t       state;
+    const mesh_session_head_t *head;
+
+    head = &row->session.head;
+    state = mesh_session_state(head, &admin->lifetime, admin->now.wall);
+
+    return json_pack(
+        "{so so so sI sI s{sI sI} so so}", "id", mesh_render_text(id), "state",
+        mesh_render_text(mesh_session_state_name(state)), "cause",
+        mesh_render_text(mesh_code_info(head->cause)->name), "hops",
+        (json_int_t) head->hops, "calls", (json_int_t) head->calls, "granted",
+        "hops", (json_int_t) head->extra_hops, "calls",
+        (json_int_t) head->extra_calls, "created",
+        mesh_render_time(head->created), "updated",
+        mesh_render_time(head->updated));
+}
+
+
+static bool
+mesh_view_listed_row(void *data, mesh_str_t id, const mesh_row_t *row)
+{
+    mesh_str_t        state;
+    mesh_admin_t     *admin;
+    mesh_view_page_t *page;
+
+    page = data;
+    admin = page->admin;
+
+    state = mesh_session_state_name(mesh_session_state(
+        &row->session.head, &admin->lifetime, admin->now.wall));
+
+    if ((admin->state.len && !mesh_str_eq(admin->state, state))
+        || (admin->cause && admin->cause != row->session.head.cause))
+    {
+        return true;
+    }
+
+    if (json_array_size(page->items) == admin->limit) {
+        return false;
+    }
+
+    mesh_render_push(admin, page->items, mesh_view_row(admin, id, row));
+
+    return !admin->exhausted;
+}
+
+
+json_t *
+mesh_view_sessions(mesh_admin_t *admin, mesh_txn_t *txn)
+{
+    uint64_t         next;
+    mesh_view_page_t page = { admin, json_array() };
+
+    mesh_rows_walk_t walk = {
+        .ring = admin->live.ring,
+        .after = admin->query.after,
+        .most = MESH_VIEW_ROWS,
+        .descending = admin->query.descending,
+        .halted = admin->cause || mesh_str_is(admin->state, "halted"),
+    };
+
+    next = mesh_rows_walk(txn, &walk, mesh_view_listed_row, &page);
+
+    return mesh_view_checked(admin, txn, mesh_render_list(page.items, next));
+}
+
+
+json_t *
+mesh_view_session(mesh_admin_t *admin, mesh_txn_t *txn)
+{
+    json_t    *session;
+    mesh_row_t row;
+
+    if (!mesh_rows_get(txn, admin->name, admin->live.ring, &row)) {
+        mesh_admin_refuse(admin, 404, "There is no session \"%.*s\".",
+                          MESH_FMT(admin->name));
+
+        return mesh_view_checked(admin, txn, NULL);
+    }
+
+    session = mesh_view_row(admin, admin->name, &row);
+    mesh_tree_add(admin, txn, &row, session);
+
+    return mesh_view_checked(admin, txn, session);
+}

@@ -1,0 +1,148 @@
+/*
+ * Values as JSON.
+ */
+
+#include <inttypes.h>
+
+#include "api/view.h"
+#include "base/encode.h"
+
+
+json_t *
+mesh_render_text(mesh_str_t text)
+{
+    size_t     n;
+    json_t    *json;
+    mesh_buf_t clean = { 0 };
+
+    json = text.len ? json_stringn(text.data, text.len) : json_null();
+    if (json != NULL) {
+        return json;
+    }
+
+    for (/* void */; text.len; text.data += n, text.len -= n) {
+        n = mesh_str_utf8_len(text);
+
+        mesh_buf_add(&clean, n ? text.data : "?", n + !n);
+        n += !n;
+    }
+
+    json = clean.failed ? NULL : json_stringn(clean.data, clean.len);
+    mesh_buf_free(&clean);
+
+    return json;
+}
+
+
+json_t *
+mesh_render_time(mesh_msec_t wall)
+{
+    char text[MESH_TIME_LEN + 1];
+
+    return mesh_render_text(mesh_time_format(wall, text));
+}
+
+
+json_t *
+mesh_render_seconds(mesh_msec_t duration)
+{
+    return duration % MESH_SECOND ? json_real((double) duration / MESH_SECOND)
+                                  : json_integer(duration / MESH_SECOND);
+}
+
+
+json_t *
+mesh_render_call(uint64_t id)
+{
+    char text[MESH_HEX64_LEN];
+
+    mesh_encode_hex64(text, id);
+
+    return json_stringn(text, sizeof(text));
+}
+
+
+json_t *
+mesh_render_limit(uint32_t limit)
+{
+    return limit == MESH_UNLIMITED ? json_null() : json_integer(limit);
+}
+
+
+json_t *
+mesh_render_list(json_t *items, uint64_t next)
+{
+    return json_pack("{so so}", "items", items, "next",
+                     next ? json_sprintf("%" PRIu64, next) : json_null());
+}
+
+
+void
+mesh_render_set(mesh_admin_t *admin, json_t *object, const char *key,
+                json_t *value)
+{
+    admin->exhausted |= json_object_set_new_nocheck(object, key, value) != 0;
+}
+
+
+void
+mesh_render_push(mesh_admin_t *admin, json_t *array, json_t *value)
+{
+    admin->exhausted |= json_array_append_new(array, value) != 0;
+}
+
+
+void
+mesh_render_set_text(mesh_admin_t *admin, json_t *object, const char *key,
+                     mesh_str_t text)
+{
+    if (text.len != 0) {
+        mesh_render_set(admin, object, key, mesh_render_text(text));
+    }
+}
+
+
+void
+mesh_render_set_number(mesh_admin_t *admin, json_t *object, const char *key,
+                       uint64_t number)
+{
+    if (number != 0) {
+        mesh_render_set(admin, object, key, json_integer((json_int_t) number));
+    }
+}
+
+
+void
+mesh_render_outcome(mesh_admin_t *admin, json_t *object,
+                    const mesh_event_t *event)
+{
+    const mesh_event_head_t *head;
+
+    head = &event->head;
+
+    mesh_render_set_text(admin, object, "decision",
+                         mesh_event_decision_name(head->decision));
+    mesh_render_set_text(admin, object, "code",
+                         mesh_code_info(head->code)->name);
+    mesh_render_set_text(admin, object, "rule", event->rule);
+
+    if (head->flags & MESH_EVENT_LIMITED) {
+        mesh_render_set(admin, object, "limit", json_integer(event->limit));
+    }
+
+    mesh_render_set_number(admin, object, "status", head->status);
+    mesh_render_set_number(admin, object, "attempts", event->attempts);
+
+    if (head->type == MESH_EVENT_COMPLETED || head->type == MESH_EVENT_FAILED) {
+        mesh_render_set(admin, object, "duration_ms",
+                        json_integer(head->duration));
+    }
+
+    mesh_render_set_text(admin, object, "detail", event->detail);
+    mesh_render_set_text(admin, object, "actor", event->actor);
+    mesh_render_set_number(admin, object, "count", event->count);
+
+    if (head->flags & MESH_EVENT_OBSERVED) {
+        mesh_render_set(admin, object, "enforced", json_false());
+    }
+}
