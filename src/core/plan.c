@@ -108,6 +108,15 @@ mesh_plan_route(mesh_plan_t *plan)
 }
 
 
+bool
+mesh_plan_has_context(const mesh_facts_t *facts)
+{
+    return facts->context != NULL
+           && (!facts->verified
+               || mesh_str_eq(facts->caller, facts->context->agent));
+}
+
+
 void
 mesh_plan_make(mesh_plan_t *plan, const mesh_policy_t *policy,
                const mesh_facts_t *facts)
@@ -129,10 +138,7 @@ mesh_plan_make(mesh_plan_t *plan, const mesh_policy_t *policy,
         mesh_plan_disown(plan, MESH_UNKNOWN_AGENT, "");
     }
 
-    if (facts->context != NULL
-        && (!facts->verified
-            || mesh_str_eq(facts->caller, facts->context->agent)))
-    {
+    if (mesh_plan_has_context(facts)) {
         mesh_plan_follow(plan, facts->context);
 
     } else {

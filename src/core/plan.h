@@ -52,6 +52,9 @@ typedef struct {
 } mesh_plan_t;
 
 
+/* Whether the call has a context that its caller may use. */
+bool mesh_plan_has_context(const mesh_facts_t *facts);
+
 void mesh_plan_make(mesh_plan_t *plan, const mesh_policy_t *policy,
                     const mesh_facts_t *facts);
 

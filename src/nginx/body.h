@@ -1,0 +1,37 @@
+/*
+ * A request's body, which nginx has read, as one run of bytes.  A body in one
+ * buffer is used where it lies; any other is copied a slice at a time.
+ */
+
+#ifndef NGX_MESH_BODY_H
+#define NGX_MESH_BODY_H
+
+
+#include "nginx/module.h"
+
+
+/* The most that is copied or scanned before others get their turn. */
+#define NGX_MESH_BODY_SLICE ((size_t) 256 * 1024)
+
+
+typedef struct {
+    mesh_str_t   bytes; /* so far */
+    size_t       size;
+    u_char      *copy;
+    ngx_chain_t *next;
+    off_t        offset; /* in the next buffer */
+} ngx_mesh_body_t;
+
+
+/* NGX_DECLINED if the body is over "limit", or was not kept. */
+ngx_int_t ngx_mesh_body_open(ngx_http_request_t *r, ngx_mesh_body_t *body,
+                             size_t limit);
+
+/* NGX_AGAIN after each slice but the last. */
+ngx_int_t ngx_mesh_body_fill(ngx_mesh_body_t *body);
+
+/* Gives a large copy's memory back before the request ends. */
+void ngx_mesh_body_close(ngx_http_request_t *r, ngx_mesh_body_t *body);
+
+
+#endif /* NGX_MESH_BODY_H */

@@ -1,0 +1,572 @@
+#include "nginx/carrier.h"
+#include "nginx/conf.h"
+#include "nginx/headers.h"
+#include "nginx/writer.h"
+
+#include "base/version.h"
+#include "wire/webhook.h"
+
+
+#define NGX_MESH_CARRIER_GRACE 3000
+#define NGX_MESH_CARRIER_POOL  2048
+
+
+/* All that nginx expects of an accepted connection, in that connection's pool.
+ */
+
+typedef struct {
+    ngx_queue_t                  queue;
+    mesh_delivery_t             *delivery; /* NULL once it is reported */
+    const ngx_mesh_connection_t *target;
+    ngx_connection_t            *connection;
+    ngx_event_t                  timer;
+
+    ngx_log_t             log;
+    ngx_http_log_ctx_t    log_ctx;
+    ngx_listening_t       listening;
+    ngx_http_addr_conf_t  addr_conf;
+    ngx_http_connection_t http;
+    ngx_buf_t             unread;
+    struct sockaddr_un    address;
+} ngx_mesh_carrier_t;
+
+
+/* nginx has it only with stub_status, and counts every close against it. */
+extern ngx_atomic_t *ngx_stat_active __attribute__((weak));
+
+
+static ngx_queue_t ngx_mesh_carriers;
+static ngx_flag_t  ngx_mesh_carriers_leaving;
+
+
+void
+ngx_mesh_carrier_init_worker(void)
+{
+    ngx_queue_init(&ngx_mesh_carriers);
+}
+
+
+static void
+ngx_mesh_carrier_report(ngx_mesh_carrier_t *carrier)
+{
+    mesh_delivery_t *delivery;
+
+    delivery = carrier->delivery;
+
+    if (delivery == NULL) {
+        return;
+    }
+
+    delivery->withdrawn = delivery->status == 0 && ngx_mesh_carriers_leaving;
+
+    if (!delivery->withdrawn && delivery->status / 100 != 2) {
+        ngx_log_error(NGX_LOG_WARN, &carrier->log, 0,
+                      delivery->status
+                          ? "mesh: attempt %uD failed with status %ud"
+                          : "mesh: attempt %uD got no answer",
+                      delivery->attempt, delivery->status);
+    }
+
+    carrier->delivery = NULL;
+    ngx_queue_remove(&carrier->queue);
+
+    ngx_mesh_writer_report(delivery);
+}
+
+
+static void
+ngx_mesh_carrier_cleanup(void *data)
+{
+    ngx_mesh_carrier_t *carrier = data;
+
+    if (carrier->timer.timer_set) {
+        ngx_del_timer(&carrier->timer);
+    }
+
+    ngx_mesh_carrier_report(carrier);
+}
+
+
+static u_char *
+ngx_mesh_carrier_log_handler(ngx_log_t *log, u_char *buf, size_t len)
+{
+    ngx_mesh_carrier_t *carrier;
+
+    carrier = (ngx_mesh_carrier_t *) ((u_char *) log->data
+                                      - offsetof(ngx_mesh_carrier_t, log_ctx));
+
+    /* not its URL, as nginx would: that of a webhook is often its secret */
+
+    return ngx_snprintf(buf, len, " while sending to mesh connection \"%V\"",
+                        &carrier->target->name);
+}
+
+
+/* It also serves as the carrier's handler, which the subrequest's end wakes. */
+
+static void
+ngx_mesh_carrier_end(ngx_http_request_t *r)
+{
+    r->connection->error = 1;
+
+    ngx_http_finalize_request(r, NGX_ERROR);
+}
+
+
+static void
+ngx_mesh_carrier_abort(ngx_connection_t *c)
+{
+    ngx_http_request_t *r;
+
+    r = c->data;
+
+    r->main->count++;
+    ngx_mesh_carrier_end(r->main);
+
+    ngx_http_run_posted_requests(c);
+}
+
+
+static void
+ngx_mesh_carrier_timeout_handler(ngx_event_t *ev)
+{
+    ngx_mesh_carrier_abort(ev->data);
+}
+
+
+static void
+ngx_mesh_carrier_event_handler(ngx_event_t *ev)
+{
+    ngx_connection_t *c;
+
+    c = ev->data;
+
+    /* nothing comes from the socket; this is worker_shutdown_timeout */
+
+    if (c->close) {
+        ngx_mesh_carrier_abort(c);
+    }
+}
+
+
+static ngx_chain_t *
+ngx_mesh_carrier_discard(ngx_connection_t *c, ngx_chain_t *in, off_t limit)
+{
+    return ngx_chain_update_sent(in, NGX_MAX_OFF_T_VALUE);
+}
+
+
+/* Its peer is "unix:", which no rule for 127.0.0.1 admits. */
+
+static void
+ngx_mesh_carrier_dress(ngx_mesh_carrier_t *carrier, ngx_connection_t *c)
+{
+    carrier->connection = c;
+    carrier->address.sun_family = AF_UNIX;
+
+    carrier->log = *ngx_cycle->log;
+    carrier->log.handler = ngx_mesh_carrier_log_handler;
+    carrier->log.data = &carrier->log_ctx;
+    carrier->log_ctx.connection = c;
+
+    carrier->addr_conf.default_server =
+        carrier->target->server->srv_conf[ngx_http_core_module.ctx_index];
+    carrier->http.addr_conf = &carrier->addr_conf;
+    carrier->http.conf_ctx = carrier->target->server;
+
+    c->data = &carrier->http;
+    c->listening = &carrier->listening;
+    c->buffer = &carrier->unread;
+    c->number = ngx_atomic_fetch_add(ngx_connection_counter, 1);
+    c->start_time = ngx_current_msec;
+
+    c->sockaddr = (struct sockaddr *) &carrier->address;
+    c->socklen = sizeof(carrier->address);
+    c->local_sockaddr = c->sockaddr;
+    c->local_socklen = c->socklen;
+    ngx_str_set(&c->addr_text, "unix:");
+
+    c->recv = ngx_recv;
+    c->send = ngx_send;
+    c->recv_chain = ngx_recv_chain;
+    c->send_chain = ngx_mesh_carrier_discard;
+    c->tcp_nodelay = NGX_TCP_NODELAY_DISABLED;
+    c->tcp_nopush = NGX_TCP_NOPUSH_DISABLED;
+
+    carrier->log.connection = c->number;
+
+    c->log = &carrier->log;
+    c->pool->log = c->log;
+    c->read->log = c->log;
+    c->write->log = c->log;
+
+    c->read->handler = ngx_mesh_carrier_event_handler;
+    c->write->handler = ngx_mesh_carrier_event_handler;
+    c->write->ready = 1;
+
+    carrier->timer.handler = ngx_mesh_carrier_timeout_handler;
+    carrier->timer.data = c;
+    carrier->timer.log = c->log;
+}
+
+
+/* nginx needs a real descriptor: an unconnected socket, which stays silent. */
+
+static ngx_connection_t *
+ngx_mesh_carrier_connect(ngx_log_t *log)
+{
+    ngx_socket_t      s;
+    ngx_connection_t *c;
+
+    s = ngx_socket(AF_UNIX, SOCK_DGRAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+    if (s == (ngx_socket_t) -1) {
+        ngx_log_error(NGX_LOG_ALERT, log, ngx_socket_errno,
+                      ngx_socket_n " failed");
+        return NULL;
+    }
+
+    c = ngx_get_connection(s, log);
+    if (c == NULL) {
+        (void) ngx_close_socket(s);
+        return NULL;
+    }
+
+    c->read->log = log;
+    c->write->log = log;
+
+    c->pool = ngx_create_pool(NGX_MESH_CARRIER_POOL, log);
+    if (c->pool == NULL) {
+        ngx_close_connection(c);
+        return NULL;
+    }
+
+    if (&ngx_stat_active != NULL) {
+        (void) ngx_atomic_fetch_add(ngx_stat_active, 1);
+    }
+
+    return c;
+}
+
+
+static ngx_int_t
+ngx_mesh_carrier_copy(ngx_http_request_t *r, ngx_str_t *to, mesh_str_t from)
+{
+    ngx_str_t original;
+
+    original = ngx_mesh_ngx_str(from);
+
+    to->len = from.len;
+    to->data = ngx_pstrdup(r->pool, &original);
+
+    return to->data ? NGX_OK : NGX_ERROR;
+}
+
+
+static ngx_int_t
+ngx_mesh_carrier_set_headers(ngx_http_request_t *r, ngx_mesh_carrier_t *carrier)
+{
+    char                  signature[MESH_WEBHOOK_SIGNATURE_LEN + 1];
+    u_char                time[NGX_TIME_T_LEN], length[NGX_SIZE_T_LEN];
+    size_t                i;
+    ngx_str_t             value;
+    ngx_table_elt_t      *h[6];
+    const mesh_message_t *message = &carrier->delivery->message;
+
+    struct {
+        const char *name;
+        mesh_str_t  value;
+    } headers[] = {
+        { "Content-Type", MESH_STR("application/json") },
+        { "Content-Length", { 0, (char *) length } },
+        { "User-Agent", MESH_STR("ngx_mesh_module/" MESH_VERSION) },
+        { "webhook-id", message->id },
+        { "webhook-timestamp", { 0, (char *) time } },
+        { "webhook-signature", { 0, signature } },
+    };
+
+    headers[1].value.len =
+        ngx_sprintf(length, "%uz", message->body.len) - length;
+    headers[4].value.len = ngx_sprintf(time, "%T", ngx_time()) - time;
+
+    if (carrier->target->key != NULL) {
+        mesh_webhook_sign(carrier->target->key, message->id, headers[4].value,
+                          message->body, signature);
+        headers[5].value.len = MESH_WEBHOOK_SIGNATURE_LEN;
+    }
+
+    if (ngx_list_init(&r->headers_in.headers, r->pool, 8,
+                      sizeof(ngx_table_elt_t))
+        != NGX_OK)
+    {
+        return NGX_ERROR;
+    }
+
+    for (i = 0; i < mesh_countof(headers) && headers[i].value.len; i++) {
+        if (ngx_mesh_carrier_copy(r, &value, headers[i].value) != NGX_OK) {
+            return NGX_ERROR;
+        }
+
+        h[i] = ngx_mesh_headers_add(r, &r->headers_in.headers, headers[i].name,
+                                    ngx_mesh_str(value));
+        if (h[i] == NULL) {
+            return NGX_ERROR;
+        }
+
+        if (i == 1) {
+            r->headers_in.content_type = h[0];
+            r->headers_in.content_length = h[1];
+        }
+    }
+
+    r->headers_in.content_length_n = (off_t) message->body.len;
+
+    return NGX_OK;
+}
+
+
+static ngx_int_t
+ngx_mesh_carrier_set_body(ngx_http_request_t *r, mesh_str_t body)
+{
+    ngx_buf_t   *b;
+    ngx_chain_t *cl;
+
+    b = ngx_create_temp_buf(r->pool, body.len);
+    cl = ngx_alloc_chain_link(r->pool);
+    r->request_body = ngx_pcalloc(r->pool, sizeof(ngx_http_request_body_t));
+
+    if (b == NULL || cl == NULL || r->request_body == NULL) {
+        return NGX_ERROR;
+    }
+
+    b->last = ngx_cpymem(b->last, body.data, body.len);
+    b->last_buf = 1;
+
+    cl->buf = b;
+    cl->next = NULL;
+
+    r->request_body->bufs = cl;
+
+    return NGX_OK;
+}
+
+
+static ngx_int_t
+ngx_mesh_carrier_done(ngx_http_request_t *sr, void *data, ngx_int_t rc)
+{
+    ngx_mesh_carrier_t *carrier = data;
+
+    if (carrier->delivery != NULL && carrier->delivery->status == 0) {
+        carrier->delivery->status =
+            (unsigned) (rc >= NGX_HTTP_OK ? (ngx_uint_t) rc
+                                          : sr->headers_out.status);
+    }
+
+    /* only the status matters, and no error_page may change it */
+
+    return rc == NGX_ERROR ? NGX_ERROR : NGX_OK;
+}
+
+
+/* It enters as at a named location: the server's own rewrites do not apply. */
+
+static ngx_int_t
+ngx_mesh_carrier_launch(ngx_http_request_t *r, ngx_mesh_carrier_t *carrier)
+{
+    ngx_http_request_t         *sr;
+    ngx_http_core_loc_conf_t   *clcf;
+    ngx_http_core_main_conf_t  *cmcf;
+    ngx_http_post_subrequest_t *ps;
+
+    ps = ngx_palloc(r->pool, sizeof(ngx_http_post_subrequest_t));
+    if (ps == NULL) {
+        return NGX_ERROR;
+    }
+
+    ps->handler = ngx_mesh_carrier_done;
+    ps->data = carrier;
+
+    clcf = carrier->target->location->loc_conf[ngx_http_core_module.ctx_index];
+    cmcf = ngx_http_get_module_main_conf(r, ngx_http_core_module);
+
+    if (ngx_http_subrequest(r, clcf->named ? &r->uri : &clcf->name, NULL, &sr,
+                            ps, NGX_HTTP_SUBREQUEST_WAITED)
+        != NGX_OK)
+    {
+        return NGX_ERROR;
+    }
+
+    sr->method = r->method;
+    sr->method_name = r->method_name;
+    sr->header_only = 1;
+
+    sr->loc_conf = carrier->target->location->loc_conf;
+    sr->valid_location = 1;
+    sr->phase_handler = cmcf->phase_engine.location_rewrite_index;
+    sr->write_event_handler = ngx_http_core_run_phases;
+
+    ngx_http_update_location_config(sr);
+
+    return NGX_OK;
+}
+
+
+static ngx_int_t
+ngx_mesh_carrier_load(ngx_http_request_t *r, ngx_mesh_carrier_t *carrier)
+{
+    const mesh_message_t *message;
+
+    message = &carrier->delivery->message;
+
+    r->method = mesh_str_is(message->method, "PUT")     ? NGX_HTTP_PUT
+                : mesh_str_is(message->method, "PATCH") ? NGX_HTTP_PATCH
+                                                        : NGX_HTTP_POST;
+
+    r->http_version = NGX_HTTP_VERSION_11;
+    ngx_str_set(&r->http_protocol, "HTTP/1.1");
+    ngx_str_set(&r->uri, "/");
+
+    r->unparsed_uri = r->uri;
+    r->logged = 1;
+    r->write_event_handler = ngx_mesh_carrier_end;
+
+    if (ngx_mesh_carrier_copy(r, &r->method_name, message->method) != NGX_OK
+        || ngx_mesh_carrier_set_headers(r, carrier) != NGX_OK
+        || ngx_mesh_carrier_set_body(r, message->body) != NGX_OK)
+    {
+        return NGX_ERROR;
+    }
+
+    r->request_line = r->method_name;
+
+    return ngx_mesh_carrier_launch(r, carrier);
+}
+
+
+static ngx_int_t
+ngx_mesh_carrier_start(const ngx_mesh_connection_t *target,
+                       mesh_delivery_t             *delivery)
+{
+    ngx_connection_t   *c;
+    ngx_http_request_t *r;
+    ngx_mesh_carrier_t *carrier;
+    ngx_pool_cleanup_t *cln;
+
+    c = ngx_mesh_carrier_connect(ngx_cycle->log);
+    if (c == NULL) {
+        return NGX_ERROR;
+    }
+
+    cln = ngx_pool_cleanup_add(c->pool, sizeof(ngx_mesh_carrier_t));
+    if (cln == NULL) {
+        ngx_http_close_connection(c);
+        return NGX_ERROR;
+    }
+
+    carrier = cln->data;
+    *carrier = (ngx_mesh_carrier_t){ .delivery = delivery, .target = target };
+
+    ngx_mesh_carrier_dress(carrier, c);
+
+    /* from here on, closing the connection reports the attempt */
+
+    cln->handler = ngx_mesh_carrier_cleanup;
+    ngx_queue_insert_tail(&ngx_mesh_carriers, &carrier->queue);
+    ngx_add_timer(&carrier->timer, MESH_OUTBOX_TIMEOUT);
+
+    r = ngx_http_create_request(c);
+    if (r == NULL) {
+        ngx_http_close_connection(c);
+        return NGX_OK;
+    }
+
+    c->data = r;
+
+    if (ngx_mesh_carrier_load(r, carrier) != NGX_OK) {
+        ngx_mesh_carrier_end(r);
+    }
+
+    ngx_http_run_posted_requests(c);
+
+    return NGX_OK;
+}
+
+
+void
+ngx_mesh_carrier_send(ngx_mesh_main_conf_t *mmcf, mesh_delivery_t *delivery)
+{
+    ngx_str_t              name;
+    ngx_mesh_connection_t *target;
+
+    name = ngx_mesh_ngx_str(delivery->message.connection);
+    target = ngx_mesh_location_find(mmcf, delivery->message.connection);
+
+    if (ngx_mesh_carriers_leaving) {
+        delivery->withdrawn = true;
+
+    } else if (target == NULL) {
+        ngx_log_error(
+            NGX_LOG_ERR, ngx_cycle->log, 0,
+            "mesh: the outbox has a webhook for the connection \"%V\", "
+            "which no location offers",
+            &name);
+
+    } else if (ngx_mesh_carrier_start(target, delivery) == NGX_OK) {
+        return;
+    }
+
+    ngx_mesh_writer_report(delivery);
+}
+
+
+ngx_int_t
+ngx_mesh_carrier_guard(ngx_http_request_t *r)
+{
+    ngx_mesh_carrier_t  *carrier;
+    ngx_mesh_loc_conf_t *mlcf;
+
+    mlcf = ngx_http_get_module_loc_conf(r, ngx_mesh_module);
+
+    if (mlcf->connection == NULL) {
+        return NGX_DECLINED;
+    }
+
+    if (r->post_subrequest == NULL
+        || r->post_subrequest->handler != ngx_mesh_carrier_done)
+    {
+        return NGX_HTTP_NOT_FOUND;
+    }
+
+    carrier = r->post_subrequest->data;
+
+    return carrier->target == mlcf->connection ? NGX_DECLINED
+                                               : NGX_HTTP_NOT_FOUND;
+}
+
+
+void
+ngx_mesh_carrier_leave(void)
+{
+    ngx_queue_t        *q;
+    ngx_mesh_carrier_t *carrier;
+
+    ngx_mesh_carriers_leaving = 1;
+
+    for (q = ngx_queue_head(&ngx_mesh_carriers);
+         q != ngx_queue_sentinel(&ngx_mesh_carriers); q = ngx_queue_next(q))
+    {
+        carrier = ngx_queue_data(q, ngx_mesh_carrier_t, queue);
+        ngx_add_timer(&carrier->timer, NGX_MESH_CARRIER_GRACE);
+    }
+}
+
+
+void
+ngx_mesh_carrier_withdraw(void)
+{
+    ngx_mesh_carriers_leaving = 1;
+
+    while (!ngx_queue_empty(&ngx_mesh_carriers)) {
+        ngx_mesh_carrier_report(ngx_queue_data(
+            ngx_queue_head(&ngx_mesh_carriers), ngx_mesh_carrier_t, queue));
+    }
+}

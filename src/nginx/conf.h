@@ -1,0 +1,55 @@
+/*
+ * The directives' handlers, and the checks of a configuration as a whole.
+ */
+
+#ifndef NGX_MESH_CONF_H
+#define NGX_MESH_CONF_H
+
+
+#include "nginx/module.h"
+
+
+/* conf.c: the http block */
+
+void *ngx_mesh_conf_create_main(ngx_conf_t *cf);
+char *ngx_mesh_conf_init_main(ngx_conf_t *cf, void *conf);
+
+char *ngx_mesh_conf_policy(ngx_conf_t *cf, ngx_command_t *cmd, void *conf);
+char *ngx_mesh_conf_store(ngx_conf_t *cf, ngx_command_t *cmd, void *conf);
+char *ngx_mesh_conf_zone(ngx_conf_t *cf, ngx_command_t *cmd, void *conf);
+
+/* Notes a directive that needs a policy and a store, and says where it is. */
+ngx_mesh_place_t ngx_mesh_conf_use(ngx_conf_t *cf);
+
+/* Whether "param" starts with "name", which is then cut from it. */
+ngx_flag_t ngx_mesh_conf_param(ngx_str_t *param, const char *name);
+
+
+/* location.c */
+
+void *ngx_mesh_location_create(ngx_conf_t *cf);
+char *ngx_mesh_location_merge(ngx_conf_t *cf, void *parent, void *child);
+
+char *ngx_mesh_location_agent(ngx_conf_t *cf, ngx_command_t *cmd, void *conf);
+char *ngx_mesh_location_connection(ngx_conf_t *cf, ngx_command_t *cmd,
+                                   void *conf);
+char *ngx_mesh_location_admin(ngx_conf_t *cf, ngx_command_t *cmd, void *conf);
+
+ngx_mesh_connection_t *ngx_mesh_location_find(const ngx_mesh_main_conf_t *mmcf,
+                                              mesh_str_t                  name);
+
+
+/* secret.c: files that hold keys and tokens */
+
+char *ngx_mesh_secret_files(ngx_conf_t *cf, ngx_command_t *cmd, void *conf);
+
+/* Both return NULL after logging why. */
+mesh_mac_key_t *ngx_mesh_secret_webhook(ngx_conf_t *cf, ngx_str_t *file);
+ngx_array_t    *ngx_mesh_secret_tokens(ngx_conf_t *cf, ngx_str_t *file);
+
+/* The key in the store's folder, which is made if there is none yet. */
+ngx_int_t ngx_mesh_secret_default(const ngx_str_t *dir, mesh_mac_key_t *key,
+                                  ngx_log_t *log);
+
+
+#endif /* NGX_MESH_CONF_H */

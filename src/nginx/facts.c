@@ -1,0 +1,224 @@
+/*
+ * From a request to the facts of a call.
+ */
+
+#include "nginx/call.h"
+#include "nginx/headers.h"
+#include "nginx/zone.h"
+
+
+/* The headers that bear on a call. */
+
+typedef struct {
+    mesh_str_t context;
+    mesh_str_t carried; /* the context in baggage */
+    mesh_str_t session;
+    mesh_str_t correlation;
+    mesh_str_t traceparent;
+    ngx_flag_t ambiguous; /* two contexts differ */
+    ngx_uint_t traceparents;
+} ngx_mesh_sent_t;
+
+
+static mesh_id_source_t ngx_mesh_ids;
+
+
+static void
+ngx_mesh_facts_note(ngx_mesh_sent_t *sent, const ngx_table_elt_t *h)
+{
+    mesh_str_t value;
+
+    value = ngx_mesh_str(h->value);
+
+    switch (ngx_mesh_headers_kind(h)) {
+
+    case NGX_MESH_HEADER_CONTEXT:
+        if (sent->context.len == 0) {
+            sent->context = value;
+        }
+
+        sent->ambiguous |= value.len && !mesh_str_eq(sent->context, value);
+        break;
+
+    case NGX_MESH_HEADER_SESSION:
+        /* two are as malformed as the list that they stand for */
+        sent->session = sent->session.len && !mesh_str_eq(sent->session, value)
+                            ? mesh_str(",")
+                            : value;
+        break;
+
+    case NGX_MESH_HEADER_BAGGAGE:
+        value = mesh_trace_find_context(value);
+        sent->carried = value.len ? value : sent->carried;
+        break;
+
+    case NGX_MESH_HEADER_CORRELATION:
+        sent->correlation = sent->correlation.len ? sent->correlation : value;
+        break;
+
+    case NGX_MESH_HEADER_TRACEPARENT:
+        sent->traceparent = value;
+        sent->traceparents++;
+        break;
+
+    default:
+        break;
+    }
+}
+
+
+static ngx_int_t
+ngx_mesh_facts_open_context(ngx_mesh_call_t *call, const ngx_mesh_sent_t *sent,
+                            mesh_facts_t *facts)
+{
+    char                *scratch;
+    mesh_str_t           token;
+    ngx_mesh_loc_conf_t *mlcf;
+
+    mlcf = ngx_http_get_module_loc_conf(call->request, ngx_mesh_module);
+    token = sent->context.len || !mlcf->baggage ? sent->context : sent->carried;
+
+    if (token.len == 0) {
+        return NGX_OK;
+    }
+
+    scratch =
+        ngx_pnalloc(call->request->pool, ngx_min(token.len, MESH_CONTEXT_MAX));
+    if (scratch == NULL) {
+        return NGX_ERROR;
+    }
+
+    facts->forged = sent->ambiguous
+                    || !mesh_context_open(token, &call->mmcf->keyring, scratch,
+                                          &call->context);
+
+    facts->context = facts->forged ? NULL : &call->context;
+
+    return NGX_OK;
+}
+
+
+static ngx_int_t
+ngx_mesh_facts_evaluate(ngx_http_request_t *r, ngx_http_complex_value_t *cv,
+                        mesh_str_t *text)
+{
+    ngx_str_t value;
+
+    if (cv != NULL) {
+        if (ngx_http_complex_value(r, cv, &value) != NGX_OK) {
+            return NGX_ERROR;
+        }
+
+        *text = ngx_mesh_str(value);
+    }
+
+    return NGX_OK;
+}
+
+
+/* It goes into headers, events and webhooks, so it is short and printable. */
+
+static ngx_flag_t
+ngx_mesh_facts_is_correlation(mesh_str_t id)
+{
+    size_t i;
+
+    for (i = 0; i < id.len; i++) {
+        if (id.data[i] < ' ' || id.data[i] > '~') {
+            return 0;
+        }
+    }
+
+    return id.len != 0 && id.len <= MESH_CONTEXT_ID_MAX;
+}
+
+
+/* Makes the ids that a context would have brought. */
+
+static ngx_int_t
+ngx_mesh_facts_originate(ngx_mesh_call_t *call, const ngx_mesh_sent_t *sent,
+                         mesh_facts_t *facts)
+{
+    char *ids;
+
+    ids = ngx_pnalloc(call->request->pool, (size_t) 2 * MESH_ID_LEN);
+
+    if (ids == NULL || !mesh_id_number(&ngx_mesh_ids, &facts->generation)
+        || !mesh_id_ordered(&ngx_mesh_ids, ngx_mesh_zone_now().wall, ids))
+    {
+        return NGX_ERROR;
+    }
+
+    facts->new_session = (mesh_str_t){ MESH_ID_LEN, ids };
+    facts->correlation = sent->correlation;
+
+    if (!ngx_mesh_facts_is_correlation(sent->correlation)) {
+        facts->correlation = (mesh_str_t){ MESH_ID_LEN, ids + MESH_ID_LEN };
+
+        if (!mesh_id_uuid(&ngx_mesh_ids, ids + MESH_ID_LEN)) {
+            return NGX_ERROR;
+        }
+    }
+
+    if (call->traced) {
+        return NGX_OK;
+    }
+
+    /* an agent that follows its parent would drop a trace that is not sampled
+     */
+    call->trace.flags = MESH_TRACE_SAMPLED;
+
+    return mesh_id_bytes(&ngx_mesh_ids, call->trace.id, sizeof(call->trace.id))
+               ? NGX_OK
+               : NGX_ERROR;
+}
+
+
+ngx_int_t
+ngx_mesh_facts_read(ngx_mesh_call_t *call, mesh_str_t name,
+                    const mesh_agent_t *agent)
+{
+    ngx_uint_t           i;
+    mesh_facts_t         facts = { .name = name, .to = agent };
+    ngx_mesh_sent_t      sent = { 0 };
+    ngx_list_part_t     *part;
+    ngx_http_request_t  *r;
+    ngx_mesh_loc_conf_t *mlcf;
+
+    r = call->request;
+    mlcf = ngx_http_get_module_loc_conf(r, ngx_mesh_module);
+
+    for (part = &call->headers; part != NULL; part = part->next) {
+        for (i = 0; i < part->nelts; i++) {
+            ngx_mesh_facts_note(&sent, (ngx_table_elt_t *) part->elts + i);
+        }
+    }
+
+    facts.observe = mlcf->mode == NGX_MESH_OBSERVE;
+    facts.verified = mlcf->caller != NULL;
+    facts.session = sent.session;
+
+    call->traced = sent.traceparents == 1
+                   && mesh_trace_read_parent(sent.traceparent, &call->trace);
+
+    if (!mesh_id_number(&ngx_mesh_ids, &facts.call)
+        || ngx_mesh_facts_open_context(call, &sent, &facts) != NGX_OK
+        || ngx_mesh_facts_evaluate(r, mlcf->caller, &facts.caller) != NGX_OK
+        || ngx_mesh_facts_evaluate(r, mlcf->session, &facts.session) != NGX_OK)
+    {
+        return NGX_ERROR;
+    }
+
+    if (mesh_plan_has_context(&facts)) {
+        facts.correlation = call->context.correlation;
+        call->trace = call->traced ? call->trace : call->context.trace;
+
+    } else if (ngx_mesh_facts_originate(call, &sent, &facts) != NGX_OK) {
+        return NGX_ERROR;
+    }
+
+    mesh_encode_hex64(call->id, facts.call);
+    mesh_plan_make(&call->plan, call->mmcf->policy, &facts);
+
+    return NGX_OK;
+}

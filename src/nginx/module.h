@@ -1,0 +1,102 @@
+/*
+ * The module's configuration, and what every file of the shell needs.
+ */
+
+#ifndef NGX_MESH_MODULE_H
+#define NGX_MESH_MODULE_H
+
+
+#include <ngx_config.h>
+#include <ngx_core.h>
+#include <ngx_http.h>
+#include <nginx.h>
+
+#include "base/id.h"
+#include "state/step.h"
+
+
+#define NGX_MESH_ENFORCE 0
+#define NGX_MESH_OBSERVE 1
+#define NGX_MESH_OFF     2
+
+
+typedef struct ngx_mesh_call_s ngx_mesh_call_t;
+
+/* Where a directive stood, for an error that is found later. */
+typedef struct {
+    u_char    *file;
+    ngx_uint_t line;
+} ngx_mesh_place_t;
+
+typedef struct {
+    ngx_str_t            name;
+    ngx_mesh_place_t     place;
+    mesh_mac_key_t      *key; /* that signs what is sent; NULL for none */
+    ngx_http_conf_ctx_t *server;
+    ngx_http_conf_ctx_t *location;
+} ngx_mesh_connection_t;
+
+typedef struct {
+    mesh_policy_t *policy;
+    ngx_str_t      policy_file;
+
+    ngx_path_t     *store;
+    off_t           max_size;
+    mesh_lifetime_t lifetime;
+    ngx_flag_t      sync_each;
+    ngx_flag_t      pass_on_full;
+
+    size_t           zone_size;
+    ngx_slab_pool_t *shpool;
+    mesh_state_t    *state;
+    uint32_t         generation; /* of this configuration */
+
+    mesh_keyring_t   keyring;
+    ngx_array_t      connections; /* of pointers to ngx_mesh_connection_t */
+    ngx_array_t      stale;       /* indexes of variables that show headers */
+    ngx_mesh_place_t first_use;
+} ngx_mesh_main_conf_t;
+
+typedef struct {
+    ngx_http_complex_value_t *name;
+    const mesh_agent_t       *agent; /* if the name has no variables */
+    ngx_mesh_place_t          place;
+} ngx_mesh_guard_t;
+
+typedef struct {
+    ngx_array_t              *tokens; /* of mesh_token_t */
+    ngx_http_complex_value_t *user;
+    ngx_str_t                 prefix;
+} ngx_mesh_admin_conf_t;
+
+typedef struct {
+    ngx_mesh_guard_t      *guard;
+    ngx_mesh_connection_t *connection;
+    ngx_mesh_admin_conf_t *admin;
+
+    ngx_uint_t                mode;
+    ngx_http_complex_value_t *caller;
+    ngx_http_complex_value_t *session;
+    ngx_flag_t                baggage;
+    size_t                    body_limit;
+} ngx_mesh_loc_conf_t;
+
+
+extern ngx_module_t ngx_mesh_module;
+
+
+static ngx_inline mesh_str_t
+ngx_mesh_str(ngx_str_t s)
+{
+    return (mesh_str_t){ s.len, (const char *) s.data };
+}
+
+
+static ngx_inline ngx_str_t
+ngx_mesh_ngx_str(mesh_str_t s)
+{
+    return (ngx_str_t){ s.len, (u_char *) s.data };
+}
+
+
+#endif /* NGX_MESH_MODULE_H */

@@ -1,0 +1,303 @@
+#include "nginx/park.h"
+#include "nginx/writer.h"
+#include "nginx/zone.h"
+
+#include "store/rows.h"
+
+
+#define NGX_MESH_PARK_PATIENCE 2000 /* for room in the ring or the zone */
+#define NGX_MESH_PARK_RETRY    10
+#define NGX_MESH_PARK_DISK     10000 /* for a commit, or a read */
+
+
+typedef struct {
+    ngx_mesh_job_t job;
+    ngx_flag_t     failed;
+    mesh_buf_t     row;
+    size_t         len;
+    char           id[MESH_SESSION_ID_MAX];
+} ngx_mesh_load_t;
+
+
+static ngx_queue_t ngx_mesh_parked;
+
+
+void
+ngx_mesh_park_init_worker(void)
+{
+    ngx_queue_init(&ngx_mesh_parked);
+}
+
+
+static void
+ngx_mesh_park_clear(ngx_mesh_park_t *park)
+{
+    ngx_event_t *ev;
+
+    ev = &park->event;
+
+    if (ev->timer_set) {
+        ngx_del_timer(ev);
+    }
+
+    if (ev->posted) {
+        ngx_delete_posted_event(ev);
+    }
+
+    if (park->position != 0) {
+        ngx_queue_remove(&park->queue);
+        park->position = 0;
+    }
+
+    ev->timedout = 0;
+}
+
+
+static void
+ngx_mesh_park_drop_load(ngx_mesh_park_t *park)
+{
+    if (park->load != NULL) {
+        ngx_mesh_reader_drop(park->load);
+        park->load = NULL;
+    }
+}
+
+
+static void
+ngx_mesh_park_cleanup(void *data)
+{
+    ngx_mesh_park_clear(data);
+    ngx_mesh_park_drop_load(data);
+}
+
+
+static void
+ngx_mesh_park_handler(ngx_event_t *ev)
+{
+    ngx_mesh_park_t    *park;
+    ngx_connection_t   *c;
+    ngx_http_request_t *r;
+
+    park =
+        (ngx_mesh_park_t *) ((u_char *) ev - offsetof(ngx_mesh_park_t, event));
+
+    r = park->request;
+    c = r->connection;
+
+    ngx_mesh_park_clear(park);
+    ngx_http_set_log_request(c->log, r);
+
+    park->resume(r);
+
+    ngx_http_run_posted_requests(c);
+}
+
+
+ngx_mesh_park_t *
+ngx_mesh_park_create(ngx_http_request_t *r, ngx_http_event_handler_pt resume)
+{
+    ngx_mesh_park_t    *park;
+    ngx_pool_cleanup_t *cln;
+
+    cln = ngx_pool_cleanup_add(r->pool, sizeof(ngx_mesh_park_t));
+    if (cln == NULL) {
+        return NULL;
+    }
+
+    park = cln->data;
+    *park = (ngx_mesh_park_t){ .request = r, .resume = resume };
+
+    park->event.handler = ngx_mesh_park_handler;
+    park->event.data = r->connection;
+    park->event.log = r->connection->log;
+
+    cln->handler = ngx_mesh_park_cleanup;
+
+    return park;
+}
+
+
+/* The timer also keeps a worker that is leaving from exiting under the wait. */
+
+static void
+ngx_mesh_park_for(ngx_mesh_park_t *park, ngx_msec_t most)
+{
+    park->request->write_event_handler = ngx_http_request_empty_handler;
+
+    ngx_add_timer(&park->event, most);
+}
+
+
+void
+ngx_mesh_park_yield(ngx_mesh_park_t *park)
+{
+    ngx_event_t *ev;
+
+    ev = &park->event;
+
+    ngx_mesh_park_for(park, NGX_MESH_PARK_DISK);
+    ngx_post_event(ev, &ngx_posted_next_events);
+}
+
+
+ngx_flag_t
+ngx_mesh_park_committed(ngx_http_request_t *r, uint64_t position)
+{
+    ngx_mesh_main_conf_t *mmcf;
+
+    mmcf = ngx_http_get_module_main_conf(r, ngx_mesh_module);
+
+    return mesh_state_ring(mmcf->state)->tail >= position;
+}
+
+
+static ngx_flag_t
+ngx_mesh_park_in_vain(ngx_http_request_t *r, uint64_t position)
+{
+    ngx_mesh_main_conf_t *mmcf;
+
+    mmcf = ngx_http_get_module_main_conf(r, ngx_mesh_module);
+
+    return ngx_mesh_park_committed(r, position)
+           || mesh_state_board(mmcf->state)->health == MESH_HEALTH_FAILED;
+}
+
+
+void
+ngx_mesh_park_commit(ngx_mesh_park_t *park, uint64_t position)
+{
+    if (ngx_mesh_park_in_vain(park->request, position)) {
+        ngx_mesh_park_yield(park);
+        return;
+    }
+
+    park->position = position;
+    ngx_queue_insert_tail(&ngx_mesh_parked, &park->queue);
+
+    ngx_mesh_park_for(park, NGX_MESH_PARK_DISK);
+    ngx_mesh_writer_poke(1);
+}
+
+
+void
+ngx_mesh_park_review(void)
+{
+    ngx_event_t     *ev;
+    ngx_queue_t     *q;
+    ngx_mesh_park_t *park;
+
+    for (q = ngx_queue_head(&ngx_mesh_parked);
+         q != ngx_queue_sentinel(&ngx_mesh_parked); q = ngx_queue_next(q))
+    {
+        park = ngx_queue_data(q, ngx_mesh_park_t, queue);
+        ev = &park->event;
+
+        if (ngx_mesh_park_in_vain(park->request, park->position)) {
+            ngx_post_event(ev, &ngx_posted_events);
+        }
+    }
+}
+
+
+void
+ngx_mesh_park_job(ngx_mesh_park_t *park, ngx_mesh_job_t *job)
+{
+    job->done = &park->event;
+
+    ngx_mesh_park_for(park, NGX_MESH_PARK_DISK);
+    ngx_mesh_reader_post(job, job == park->load);
+}
+
+
+static void
+ngx_mesh_park_run_load(ngx_mesh_job_t *job, mesh_txn_t *txn)
+{
+    mesh_row_t       row;
+    ngx_mesh_load_t *load;
+
+    load = (ngx_mesh_load_t *) job;
+
+    if (mesh_rows_get(txn, (mesh_str_t){ load->len, load->id }, 0, &row)) {
+        mesh_buf_add_str(&load->row, mesh_session_bytes(&row.session));
+    }
+
+    load->failed = txn->error != 0 || load->row.failed;
+}
+
+
+static void
+ngx_mesh_park_free_load(ngx_mesh_job_t *job)
+{
+    mesh_buf_free(&((ngx_mesh_load_t *) job)->row);
+    ngx_free(job);
+}
+
+
+ngx_int_t
+ngx_mesh_park_step(ngx_mesh_park_t *park, mesh_step_rc_t lack,
+                   mesh_str_t session)
+{
+    ngx_mesh_load_t *load;
+
+    if (lack == MESH_STEP_WAIT) {
+        if (!park->patient) {
+            park->patient = 1;
+            park->deadline = ngx_current_msec + NGX_MESH_PARK_PATIENCE;
+        }
+
+        ngx_mesh_park_for(park, NGX_MESH_PARK_RETRY);
+        ngx_mesh_writer_poke(1);
+
+        return NGX_OK;
+    }
+
+    ngx_mesh_park_drop_load(park);
+
+    if (session.len > sizeof(load->id)) {
+        return NGX_ERROR;
+    }
+
+    load = ngx_calloc(sizeof(ngx_mesh_load_t), park->event.log);
+    if (load == NULL) {
+        return NGX_ERROR;
+    }
+
+    load->job.run = ngx_mesh_park_run_load;
+    load->job.free = ngx_mesh_park_free_load;
+    load->len = session.len;
+    ngx_memcpy(load->id, session.data, session.len);
+
+    park->load = &load->job;
+    ngx_mesh_park_job(park, park->load);
+
+    return NGX_OK;
+}
+
+
+void
+ngx_mesh_park_supply(ngx_mesh_park_t *park, mesh_step_t *step)
+{
+    ngx_mesh_load_t *load;
+
+    step->now = ngx_mesh_zone_now();
+
+    if (park->patient
+        && (ngx_msec_int_t) (ngx_current_msec - park->deadline) >= 0) {
+        step->overdue = true;
+    }
+
+    load = (ngx_mesh_load_t *) park->load;
+
+    if (load == NULL) {
+        return;
+    }
+
+    if (load->job.busy || load->failed) {
+        step->loaded = MESH_ROW_UNREADABLE;
+        ngx_mesh_park_drop_load(park);
+        return;
+    }
+
+    step->loaded = MESH_ROW_READ;
+    step->row = mesh_buf_str(&load->row);
+}

@@ -1,0 +1,55 @@
+/*
+ * Parking: the one way in which a request waits for the gateway.  Each wait is
+ * bounded, and ends in a call of "resume" from an event of its own.
+ */
+
+#ifndef NGX_MESH_PARK_H
+#define NGX_MESH_PARK_H
+
+
+#include "nginx/reader.h"
+
+
+typedef struct {
+    ngx_http_request_t       *request;
+    ngx_http_event_handler_pt resume;
+
+    ngx_event_t     event;
+    ngx_queue_t     queue; /* among those that wait for the writer */
+    uint64_t        position;
+    ngx_msec_t      deadline; /* of a step's patience */
+    ngx_mesh_job_t *load;
+    ngx_flag_t      patient;
+} ngx_mesh_park_t;
+
+
+void ngx_mesh_park_init_worker(void);
+
+/* Returns NULL if memory runs out.  The request's end cancels any wait. */
+ngx_mesh_park_t *ngx_mesh_park_create(ngx_http_request_t       *r,
+                                      ngx_http_event_handler_pt resume);
+
+/* Until the event loop has served others. */
+void ngx_mesh_park_yield(ngx_mesh_park_t *park);
+
+/* Until the ring is committed up to a position, or cannot be. */
+void ngx_mesh_park_commit(ngx_mesh_park_t *park, uint64_t position);
+
+/* Until a job has run, or is overdue and still busy.  The caller drops it. */
+void ngx_mesh_park_job(ngx_mesh_park_t *park, ngx_mesh_job_t *job);
+
+/*
+ * Until what a step lacks, a row or room, may be there.  Call
+ * ngx_mesh_park_supply() before taking the step again.
+ */
+ngx_int_t ngx_mesh_park_step(ngx_mesh_park_t *park, mesh_step_rc_t lack,
+                             mesh_str_t session);
+void      ngx_mesh_park_supply(ngx_mesh_park_t *park, mesh_step_t *step);
+
+ngx_flag_t ngx_mesh_park_committed(ngx_http_request_t *r, uint64_t position);
+
+/* The writer has news: resumes those that need wait no longer. */
+void ngx_mesh_park_review(void);
+
+
+#endif /* NGX_MESH_PARK_H */
