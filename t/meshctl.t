@@ -12,7 +12,7 @@ use Test::More;
 
 use Test::Mesh::Scenario;
 use Test::Mesh::Util qw(
-  checkout free_port meshctl_file read_file run scratch write_file
+  checkout free_port meshctl_file nginx_file read_file run scratch write_file
 );
 
 my $TOKEN = 'token-of-ada';
@@ -224,13 +224,13 @@ signed_in 'the call tree', {}, sub ($gateway) {
 
     my $tree = meshctl(session => 'a:1')->{out} =~ s/\A.*?\n\n//sr;
 
-    is $tree =~ s/(?<=^.{37}).{2,}?(?=OUTCOME|completed|refused)/  /gmr,
+    is $tree =~ s/(?<=^.{36}).{2,}?(?=OUTCOME|completed|refused)/  /gmr,
       <<~'TREE', 'shows who called whom (times aside)';
-        DEPTH  CALL                    STATUS  OUTCOME
-        1      writer                  200     completed
-        2      |- writer -> critic     200     completed
-        3      |  `- critic -> clerk   403     refused: RouteNotAllowed
-        2      `- writer -> clerk      200     completed
+        DEPTH  CALL                   STATUS  OUTCOME
+        1      writer                 200     completed
+        2      |- writer -> critic    200     completed
+        3      |  `- critic -> clerk  403     refused: RouteNotAllowed
+        2      `- writer -> clerk     200     completed
         TREE
 
     run_away($gateway, 'loop');
@@ -375,7 +375,7 @@ run(qw(openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes),
 
 SKIP: {
     skip 'this nginx has no TLS', 1
-      if (run(Test::Mesh::Util::nginx_file, '-V'))[1] !~ /http_ssl_module/;
+      if (run(nginx_file, '-V'))[1] !~ /http_ssl_module/;
 
     signed_in 'https', { server => <<~"CONF" }, sub ($gateway) {
         listen 127.0.0.1:$tls_port ssl;

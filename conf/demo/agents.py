@@ -55,6 +55,15 @@ def pager(task: Json, call: Call) -> Json:
 AGENTS = {f.__name__: f for f in (writer, researcher, critic, payments, pager)}
 
 
+def cause_of(error: HTTPError) -> str:
+    """Why a call failed: as the callee tells it, or else as nginx does."""
+    try:
+        return str(json.load(error)["error"])
+    except (KeyError, ValueError):
+        cause = error.headers.get("Mesh-Error") or error.reason
+        return f"a call failed: {error.code} {cause}"
+
+
 class Server(ThreadingHTTPServer):
     request_queue_size = 128
 
@@ -115,8 +124,7 @@ class Handler(BaseHTTPRequestHandler):
             self.answer(200, self.server.agent(task, self.call))
         except HTTPError as error:
             with error:
-                cause = error.headers.get("Mesh-Error") or error.reason
-            self.answer(500, {"error": f"a call failed: {error.code} {cause}"})
+                self.answer(500, {"error": cause_of(error)})
 
     def answer(self, status: int, reply: Json) -> None:
         body = json.dumps(reply).encode() + b"\n"

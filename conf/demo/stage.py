@@ -175,8 +175,13 @@ class Stage:
                          json.dumps({"topic": topic}),
                          {"Mesh-Session": session})
             reply = http.getresponse()
+            body = reply.read().decode().strip()
 
-            return reply.status, reply.read().decode().strip()
+        # A call's last event may trail its reply.
+        wait_for("the calls to end",
+                 lambda: self.query("status")["zone"]["calls"] == 0)
+
+        return reply.status, body
 
     def meshctl(self, *words: str) -> str:
         done = subprocess.run(

@@ -182,7 +182,7 @@ def output_of(*command: str) -> str:
 
 
 def describe(options: argparse.Namespace, folder: Path) -> None:
-    disk = output_of("stat", "-f", "-c", "%T", str(folder))
+    disk = output_of("df", "--output=fstype", str(folder)).split()[-1]
 
     if disk in ("tmpfs", "ramfs"):
         raise Broken(f"{options.dir} is in memory: give --dir on a disk")
