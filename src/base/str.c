@@ -45,6 +45,16 @@ mesh_str_starts(mesh_str_t s, mesh_str_t prefix)
 }
 
 
+bool
+mesh_str_ends(mesh_str_t s, mesh_str_t suffix)
+{
+    return s.len >= suffix.len
+           && (suffix.len == 0
+               || memcmp(s.data + s.len - suffix.len, suffix.data, suffix.len)
+                      == 0);
+}
+
+
 mesh_str_t
 mesh_str_trim(mesh_str_t s)
 {

@@ -59,6 +59,7 @@ mesh_str_is(mesh_str_t s, const char *text)
 bool mesh_str_caseeq(mesh_str_t a, mesh_str_t b);
 
 bool mesh_str_starts(mesh_str_t s, mesh_str_t prefix);
+bool mesh_str_ends(mesh_str_t s, mesh_str_t suffix);
 
 /* Drops spaces, tabs and line ends from both sides. */
 mesh_str_t mesh_str_trim(mesh_str_t s);

@@ -108,6 +108,56 @@ mesh_plan_route(mesh_plan_t *plan)
 }
 
 
+static bool
+mesh_plan_is_card(mesh_str_t method, mesh_str_t path)
+{
+    return (mesh_str_is(method, "GET") || mesh_str_is(method, "HEAD"))
+           && (mesh_str_ends(path, mesh_str("/.well-known/agent-card.json"))
+               || mesh_str_ends(path, mesh_str("/.well-known/agent.json")));
+}
+
+
+/* The agent may get the target as it was sent, and resolve it differently. */
+
+static bool
+mesh_plan_is_roundabout(mesh_str_t target)
+{
+    static const mesh_str_t tricks[] = {
+        MESH_STR("/.."),
+        MESH_STR("%2e"),
+        MESH_STR("%2f"),
+        MESH_STR(";"),
+    };
+
+    size_t     i;
+    mesh_str_t path;
+
+    for (path = mesh_str_cut(&target, '?'); path.len; path.data++, path.len--) {
+        for (i = 0; i < mesh_countof(tricks); i++) {
+            if (path.len >= tricks[i].len
+                && mesh_str_caseeq((mesh_str_t){ tricks[i].len, path.data },
+                                   tricks[i]))
+            {
+                return true;
+            }
+        }
+    }
+
+    return false;
+}
+
+
+bool
+mesh_plan_is_free(const mesh_agent_t *agent, mesh_str_t method, mesh_str_t path,
+                  mesh_str_t target)
+{
+    return mesh_str_is(method, "OPTIONS")
+           || ((mesh_plan_is_card(method, path)
+                || mesh_policy_is_free(agent, method, path))
+               && !mesh_plan_is_roundabout(target));
+}
+
+
 bool
 mesh_plan_has_context(const mesh_facts_t *facts)
 {

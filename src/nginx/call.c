@@ -389,9 +389,9 @@ ngx_mesh_call_enter(ngx_http_request_t *r, mesh_str_t name,
     ngx_mesh_call_t *call, *earlier;
 
     if (agent != NULL
-        && (r->method == NGX_HTTP_OPTIONS
-            || mesh_policy_is_free(agent, ngx_mesh_str(r->method_name),
-                                   ngx_mesh_str(r->uri))))
+        && mesh_plan_is_free(agent, ngx_mesh_str(r->method_name),
+                             ngx_mesh_str(r->uri),
+                             ngx_mesh_str(r->unparsed_uri)))
     {
         return r != r->main || ngx_mesh_headers_strip(r) == NGX_OK
                    ? NGX_DECLINED

@@ -7,8 +7,9 @@
 #include "flow/scribe.h"
 
 
-#define NGX_MESH_WRITER_BATCH 70 /* leaves a commit 30 of the promised 100 ms  \
-                                  */
+#define NGX_MESH_WRITER_BATCH                                                  \
+    70 /* leaves a commit 30 of the promised 100 ms                            \
+        */
 #define NGX_MESH_WRITER_IDLE 1000
 #define NGX_MESH_WRITER_LOST 16 /* the leases of any more simply run out */
 
@@ -358,6 +359,13 @@ ngx_mesh_writer_stop(void)
     (void) pthread_mutex_unlock(&ngx_mesh_writer.thread.mutex);
 
     ngx_mesh_writer_collect();
+
+    if (ngx_mesh_writer.ring->tail < head && !ngx_mesh_writer.round.superseded)
+    {
+        ngx_log_error(NGX_LOG_ERR, ngx_cycle->log, 0,
+                      "mesh: exiting with %uL bytes of events not stored",
+                      head - ngx_mesh_writer.ring->tail);
+    }
 
     if (ngx_mesh_writer.store.env != NULL) {
         mesh_store_close(&ngx_mesh_writer.store);

@@ -203,7 +203,8 @@ mesh_edge_check_condition(mesh_load_t *ld, const mesh_text_t *condition)
         mesh_edge_refuse_condition(ld, condition, &error);
 
     } else if (!mesh_cond_always(cond)) {
-        text = mesh_load_copy(ld, mesh_str_trim(condition->text));
+        /* refusals and events quote it, and a ${VARIABLE} may be a secret */
+        text = mesh_load_copy(ld, mesh_str_trim(condition->node->text));
     }
 
     mesh_arena_free(&arena);
