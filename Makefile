@@ -102,8 +102,44 @@ $(BUILD)/unit/%: $(BUILD)/asan/t/unit/%.o $(BUILD)/asan/libmesh.a
 	@mkdir -p $(@D)
 	$(CC) $(SANITIZE) -o $@ $^ -lcmocka $(LIBS)
 
-.PHONY: unit
+
+# Each of these installs what it lacks before it builds.
+
+export BUILD NGINX NGINX_SRC
+export TEST_NGINX_BINARY := $(NGINX)
+export TEST_MESH_MODULE  := $(abspath $(MODULE))
+export TEST_MESHCTL      := $(abspath $(MESHCTL))
+
+BUILD_ALL = $(MAKE) -s --no-print-directory -j$(JOBS) all
+
+.PHONY: demo test unit bench lint
+
+demo:
+	@tools/need demo
+	@$(BUILD_ALL)
+	@conf/demo/run
+
+test:
+	@tools/need test
+	@$(BUILD_ALL) $(UNITS)
+	@$(MAKE) -s --no-print-directory unit
+	prove -j2 t/*.t
+
 unit: $(UNITS)
 	@for test in $^; do $$test || exit 1; done
+
+bench:
+	@tools/need bench
+	@$(BUILD_ALL)
+	@t/bench/run
+
+lint:
+	@tools/need lint
+	@$(MAKE) -s --no-print-directory $(NGX_TREE)/objs/Makefile node_modules
+	@JOBS=$(JOBS) tools/lint
+
+node_modules: package-lock.json
+	npm ci --silent --ignore-scripts
+	@touch $@
 
 -include $(wildcard $(BUILD)/obj/src/*/*.d $(BUILD)/asan/*/*/*.d)
