@@ -129,7 +129,7 @@ scenario 'bad requests get clear errors' => sub {
 
     is_problem $gw->admin(GET => $_), 400, 'BadRequest', $_
       for (map { "events?$_" }
-        qw(limit=0 limit=1001 limit=x order=up after=x since=soon sesion=one)),
+        qw(limit=0 limit=x order=up after=x since=soon sesion=one)),
       'sessions?state=sleepy';
 
     is_problem $gw->admin(POST => 'sessions/one/resume', $_), 400, 'BadRequest',
@@ -365,7 +365,7 @@ scenario 'events tell the story, and are filtered and paged' => sub {
             call     => $entry,
             depth    => 1,
             decision => 'continue',
-            rule     => qr/ticket/,
+            rule     => 'entry_points',
             enforced => undef,
         },
         { %hop, type => 'mesh.call.admitted',  depth  => 2 },
@@ -402,8 +402,11 @@ scenario 'events tell the story, and are filtered and paged' => sub {
         is join(' ', ids($gw->events(@filter))->@*), $wanted, "@filter";
     }
 
-    $gw->flood(60, 'writer');
+    $gw->flood(600, 'writer');
+
     is scalar $gw->get('events')->{items}->@*, 100, 'a page is 100 by default';
+    is scalar $gw->get('events?limit=5000')->{items}->@*, 1000,
+      'and 1,000 at most';
 };
 
 done_testing;

@@ -357,9 +357,9 @@ entry_points:
 agents: {bank: {}, clerk: {}}
 --- request eval
 [
-    "POST /agents/bank/\n" . sprintf('%1024s', '{"amount": 1}'),
-    "POST /agents/bank/\n" . sprintf('%1025s', '{"amount": 1}'),
-    "POST /agents/clerk/\n" . sprintf('%9999s', '{"amount": 1}'),
+    "POST /agents/bank/\n" . sprintf('{"amount":%1013s}', 1),
+    "POST /agents/bank/\n" . sprintf('{"amount":%1014s}', 1),
+    "POST /agents/clerk/\n" . sprintf('{"amount":%9988s}', 1),
 ]
 --- error_code eval
 [200, 413, 200]

@@ -176,7 +176,7 @@ scenario 'a bad directive is named with its line' => sub {
 
         refuses $line, qr/$words.*$IN_CONF/,
           http  => $line,
-          files => { short => 'k' x 31 };
+          files => { short => 'k' x 15 };
     }
 
     for my $case (
@@ -187,8 +187,6 @@ scenario 'a bad directive is named with its line' => sub {
         [ qr/whsec_/,    'internal; mesh_connection pager sign=junk;' ],
         [ qr/arguments/, 'mesh_admin;' ],
         [ qr/absent\.tokens/, 'mesh_admin absent.tokens;' ],
-        [ qr/junk/,           'mesh_admin junk;' ],
-        [ qr/scope/,          'mesh_admin overlord;' ],
         [ qr/variable/,       'mesh_admin user=anyone;' ],
       )
     {
@@ -196,8 +194,21 @@ scenario 'a bad directive is named with its line' => sub {
 
         refuses $line, qr/\A(?!.*hush)(?=.*$words).*nginx\.conf:\d+/s,
           server => "location = /x { $line }",
-          files  => { junk => "hush\n", overlord => "ada:hush:overlord\n" };
+          files  => { junk => "hush\n" };
     }
+
+    for my $line ('hush', 'bob:hush:overlord') {
+        refuses "the token line $line", qr/\A(?!.*hush).*admin\.tokens:2: /s,
+          files => { 'admin.tokens' => "ada:fine\n$line\n" };
+    }
+
+    has [
+        (check(
+            http  => 'mesh_secret_file weak;',
+            files => { weak => 'k' x 31 }
+        ))[ 0, 1 ]
+      ],
+      [ 0, qr/\[warn\].*\b32\b/ ], 'a key of 16 to 31 bytes gets a warning';
 };
 
 scenario 'mesh_policy and mesh_store are required, if the gate is used' => sub {

@@ -131,11 +131,11 @@ cookie: a=1
 entry_points: [{name: ticket, target: writer}]
 agents: {writer: {}}
 --- more_headers eval
-join '', map { "X-$_: $_\nMesh-$_: $_\n" } 1 .. 40
+CORE::join '', map { "X-$_: $_\nMesh-$_: $_\n" } 1 .. 40
 --- request eval
-'GET /agents/writer/?show=' . join ',', map { "x-$_,mesh-$_" } 1 .. 40
+'GET /agents/writer/?show=' . CORE::join ',', map { "x-$_,mesh-$_" } 1 .. 40
 --- response_body eval
-join '', map { "x-$_: $_\nmesh-$_: (none)\n" } 1 .. 40
+CORE::join '', map { "x-$_: $_\nmesh-$_: (none)\n" } 1 .. 40
 
 
 === TEST 7: an agent cannot speak for the gateway in its reply

@@ -116,9 +116,9 @@ scenario 'kill -9 of workers under load' => sub {
     my $gw = gateway(policy => $POLICY, workers => 4);
     my ($step, $end) = load($gw);
 
-    for my $worker ($gw->workers) {
-        $step->() for 1 .. 15;
-        $gw->kill_worker($worker, $step);
+    for (1 .. 20) {
+        $step->() for 1 .. 10;
+        $gw->kill_worker(($gw->workers)[0], $step);
     }
 
     $step->() for 1 .. 15;

@@ -345,7 +345,7 @@ POST /agents/writer/?call=editor,critic,editor
 --- config
     location /agents/writer/ { mesh_agent writer; proxy_pass http://mock; }
 --- user_files eval
-[[ 'mesh.yaml' => "\xEF\xBB\xBF" . join "\r\n",
+[[ 'mesh.yaml' => "\xEF\xBB\xBF" . CORE::join "\r\n",
     'name: rédaction  # déjà vu',
     'entry_points: [{name: ticket, target: writer}]',
     'mesh:',

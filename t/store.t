@@ -23,6 +23,7 @@ my $JUNK = 'This is not a database. ' x 2000;
 
 sub damaged_gateway ($on_full) {
     my $gw = gateway(
+        http   => 'mesh_zone 256k;',
         policy => $POLICY,
         store  => "store on_full=$on_full",
         server => 'location /other/ { proxy_pass http://mock; }',
@@ -80,10 +81,28 @@ scenario 'a damaged store with on_full=pass' => sub {
     is $gw->call(writer => session => 'named')->verdict, '503 StoreUnavailable',
       'a session that may be halted is not taken on trust';
 
-    wait_until 'the loss is counted',
-      sub { $gw->get('status')->{store}{lost_events} };
-
     check_damage_report($gw);
+};
+
+scenario 'on_full=pass outlasts the zone, and the gap goes on record' => sub {
+    my $gw    = damaged_gateway('pass');
+    my $flood = 3 * $gw->get('status')->{zone}{max_sessions};
+
+    is_deeply $gw->flood($flood, 'writer'), { 200 => $flood },
+      'calls pass, though neither events nor sessions can be stored';
+
+    my $lost = $gw->settle->get('status')->{store}{lost_events};
+
+    cmp_ok $lost, '>', 0, 'the loss is counted';
+
+    unlink $gw->root . '/store/data.mdb';
+    $gw->reload;
+
+    has [ $gw->await_events(1, type => 'store.gap') ], [ { count => $lost } ],
+      'with the damaged file gone, a reload records the gap';
+    ok wait_until('the zone has room again',
+        sub { $gw->call(writer => session => 'named')->status == 200 }),
+      'and named sessions are served again';
 };
 
 scenario 'max_size prunes the oldest events, and keeps a halt' => sub {

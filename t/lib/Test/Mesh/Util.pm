@@ -162,8 +162,10 @@ sub cut_to ($got, $wanted) {
     my $kind = ref $wanted;
 
     if ($kind eq 'HASH' && ref $got eq 'HASH') {
-        return { map { $_ => cut_to($got->{$_}, $wanted->{$_}) }
-              keys %$wanted };
+        return {
+            map { $_ => cut_to($got->{$_}, $wanted->{$_}) }
+              keys %$wanted
+        };
     }
 
     if ($kind eq 'ARRAY' && ref $got eq 'ARRAY') {
