@@ -12,7 +12,7 @@ typedef struct {
     mesh_step_t       *step;
     uint32_t           slot;   /* of the session; 0 if it is not in the zone */
     mesh_agent_slot_t *holder; /* of the breaker */
-    bool               room;   /* the session can be put back */
+    bool               room;   /* for the session, and for it to grow */
     mesh_scene_t       scene;
 } mesh_work_t;
 
@@ -191,10 +191,13 @@ mesh_step_put_scene(mesh_work_t *work)
                          scene->breaker);
     }
 
-    /* a row that was loaded is cached even if it did not change */
+    /*
+     * A row that was loaded is cached even if it did not change.  A session
+     * that has a slot needs no room: only an admitted call makes it grow.
+     */
 
-    if (scene->session.head.generation == 0 || !work->room
-        || (work->slot != 0 && !scene->changed))
+    if (scene->session.head.generation == 0
+        || (work->slot != 0 ? !scene->changed : !work->room))
     {
         return;
     }
@@ -547,7 +550,8 @@ mesh_step_control(mesh_state_t *state, mesh_step_t *step,
         }
 
         work.room =
-            mesh_cache_make_room(state, step, work.slot, &work.scene.session);
+            work.slot != 0
+            || mesh_cache_make_room(state, step, 0, &work.scene.session);
 
         if (!work.room) {
             return MESH_STEP_WAIT;

@@ -467,6 +467,48 @@ test_the_health_of_the_store(void **state)
 }
 
 
+/* Sessions with calls in flight hold every counter that the zone has. */
+
+static void
+test_a_halt_needs_no_room(void **state)
+{
+    call_t   roots[16], hop;
+    unsigned i, n;
+
+    start(MESH_STATE_MIN_SIZE,
+          LOOP "mesh: {max_chain_events: 1, chain_scope: turn}\n");
+
+    for (i = 0; i < mesh_countof(roots); i++) {
+        roots[i] = call(.to = "a", .session = i);
+        succeeds(call(.to = "b", .from = &roots[i]));
+    }
+
+    for (n = 0; n < mesh_countof(roots) * MESH_SESSION_TURNS; n++) {
+        drain();
+        hop = call(.to = "a", .session = n % mesh_countof(roots));
+
+        if (hop.verdict.code != MESH_OK) {
+            break;
+        }
+
+        succeeds(call(.to = "b", .from = &hop));
+        settle(&hop, MESH_OK);
+    }
+
+    assert_int_equal(hop.verdict.code, MESH_GATEWAY_FULL);
+
+    assert_int_equal(code_of(.to = "b", .from = &roots[0], .overdue = true),
+                     MESH_CHAIN_CAP_EXCEEDED);
+    assert_int_equal(code_of(.to = "b", .from = &roots[0], .overdue = true),
+                     MESH_SESSION_HALTED);
+    assert_int_equal(events(MESH_EVENT_ESCALATED), 1);
+
+    assert_int_equal(halt(1), MESH_STEP_DONE);
+    assert_int_equal(code_of(.to = "b", .from = &roots[1], .overdue = true),
+                     MESH_SESSION_HALTED);
+}
+
+
 static void
 test_folding(void **state)
 {
@@ -645,6 +687,7 @@ main(void)
         cmocka_unit_test(test_a_full_ring),
         cmocka_unit_test(test_an_unrecorded_session_stays),
         cmocka_unit_test(test_the_health_of_the_store),
+        cmocka_unit_test(test_a_halt_needs_no_room),
         cmocka_unit_test(test_folding),
         cmocka_unit_test(test_reaping),
         cmocka_unit_test(test_blame),
