@@ -1,0 +1,470 @@
+/*
+ * From the ring to the log, the rows and the outbox.
+ */
+
+#include <jansson.h>
+
+#include "scribe_test.h"
+
+#include "flow/escalation.h"
+
+
+#define MESH                                                                   \
+    "mesh: {max_chain_events: 2}\n"                                            \
+    "agents: {a: {can_call: [b]}, b: {can_call: [c]}, c: {can_call: [a]}}\n"   \
+    "manager:\n escalation:\n  targets:\n"
+
+#define HOOK(name) "  - {type: webhook, connection: " name "}\n"
+
+
+static void
+run_away(unsigned session, const char *body)
+{
+    call_t a, b, c;
+
+    a = succeeds(call(.to = "a", .session = session));
+    b = succeeds(call(.to = "b", .from = &a));
+    c = succeeds(call(.to = "c", .from = &b));
+
+    assert_int_equal(code_of(.to = "a", .from = &c, .body = body),
+                     MESH_CHAIN_CAP_EXCEEDED);
+}
+
+
+static unsigned
+length(const mesh_delivery_t *list)
+{
+    unsigned n;
+
+    for (n = 0; list != NULL; list = list->next) {
+        n++;
+    }
+
+    return n;
+}
+
+
+static mesh_delivery_t *
+one_attempt(void)
+{
+    mesh_delivery_t *list;
+
+    list = write_all();
+    assert_int_equal(length(list), 1);
+
+    return list;
+}
+
+
+/* The next round takes the report. */
+
+static void
+answer(mesh_delivery_t *delivery, unsigned status)
+{
+    delivery->status = status;
+    delivery->next = turn.reports;
+    turn.reports = delivery;
+}
+
+
+static void
+answer_all(mesh_delivery_t *list, unsigned status)
+{
+    mesh_delivery_t *next;
+
+    for (/* void */; list != NULL; list = next) {
+        next = list->next;
+        answer(list, status);
+    }
+}
+
+
+static void
+field_is(const mesh_delivery_t *delivery, const char *key, const char *json)
+{
+    char   *text;
+    json_t *body;
+
+    body = json_loadb(delivery->message.body.data, delivery->message.body.len,
+                      JSON_REJECT_DUPLICATES, NULL);
+    assert_non_null(body);
+
+    text =
+        json_dumps(json_object_get(body, key), JSON_ENCODE_ANY | JSON_COMPACT);
+    assert_string_equal(text ? text : "absent", json);
+
+    free(text);
+    json_decref(body);
+}
+
+
+static void
+test_each_target_gets_it(void **state)
+{
+    mesh_delivery_t *list;
+
+    start_scribe(8 * MIB, MESH HOOK("x") HOOK("y") HOOK("x"));
+    run_away(7, NULL);
+
+    list = write_all();
+    assert_int_equal(length(list), 3);
+    assert_int_equal(rows_in(MESH_TABLE_OUTBOX), 3);
+
+    assert_true(mesh_str_is(list->next->message.connection, "y"));
+    assert_true(mesh_str_is(list->message.id, "esc_0000000000000abc_9"));
+    assert_false(mesh_str_eq(list->message.id, list->next->next->message.id));
+
+    field_is(list, "reason", "\"ChainCapExceeded\"");
+    field_is(list, "time", "\"2026-01-01T00:00:00.000Z\"");
+    field_is(list, "session_id", "\"7\"");
+    field_is(list, "caller", "\"c\"");
+    field_is(list, "depth", "4");
+    field_is(list, "agent_chain", "[\"a\",\"b\",\"c\",\"a\"]");
+    field_is(list, "count", "absent");
+
+    answer_all(list, 204);
+    assert_null(write_all());
+    assert_int_equal(stored(MESH_EVENT_DELIVERED).n, 3);
+    assert_int_equal(rows_in(MESH_TABLE_OUTBOX), 0);
+
+    elapse(MESH_DAY);
+    assert_null(write_all());
+    assert_int_equal(rows_in(MESH_TABLE_DUE), 0);
+}
+
+
+static void
+test_templates_quote_the_handoff(void **state)
+{
+    mesh_delivery_t *sent;
+
+    start_scribe(8 * MIB, MESH "  - type: webhook\n    connection: x\n"
+                               "    payload_template:\n"
+                               "      chain: '{{agent_chain}}'\n"
+                               "      text: '<{{order.note}}|{{nothing}}>'\n"
+                               "      reason: '{{reason}}'\n");
+
+    run_away(1, "{\"order\": {\"note\": \"\\\"},\\n{{id}}\"}, \"reason\": 1}");
+    sent = one_attempt();
+
+    field_is(sent, "chain", "\"a -> b -> c -> a\"");
+    field_is(sent, "text", "\"<\\\"},\\n{{id}}|>\"");
+    field_is(sent, "reason", "\"ChainCapExceeded\"");
+}
+
+
+static void
+test_a_lease_runs_out(void **state)
+{
+    mesh_delivery_t *first, *second;
+
+    start_scribe(8 * MIB, MESH HOOK("x"));
+    run_away(1, NULL);
+    first = one_attempt();
+
+    elapse(MESH_OUTBOX_TIMEOUT);
+    assert_null(write_all());
+
+    elapse(10 * MESH_SECOND);
+    second = one_attempt();
+    assert_int_equal(second->attempt, 2);
+    assert_true(mesh_str_eq(first->message.id, second->message.id));
+
+    /* a late failure does not take the row from the attempt that has it */
+
+    answer(first, 500);
+    assert_null(write_all());
+    elapse(10 * MESH_SECOND);
+    assert_null(write_all());
+
+    answer(second, 200);
+    write_all();
+    assert_int_equal(stored(MESH_EVENT_DELIVERED).last.attempts, 2);
+}
+
+
+static void
+test_backoff_for_a_day(void **state)
+{
+    mesh_msec_t delay;
+
+    start_scribe(8 * MIB, MESH HOOK("x"));
+    run_away(1, NULL);
+
+    /* the storm's window closes, so that only the row is ever due */
+    one_attempt()->withdrawn = true;
+    answer(scribe.sends[0], 0);
+    elapse(MESH_STORM_WINDOW);
+
+    for (delay = 2 * MESH_SECOND;; delay = mesh_min(2 * delay, 600000)) {
+        answer(one_attempt(), 503);
+        assert_null(write_all());
+
+        if (turn.next_due == 0) {
+            break;
+        }
+
+        assert_in_range(turn.next_due - now.wall, delay * 3 / 4, delay * 5 / 4);
+        elapse(turn.next_due - now.wall);
+    }
+
+    assert_in_range(now.wall - EPOCH, MESH_DAY, MESH_DAY + 13 * MESH_MINUTE);
+    assert_int_equal(turn.abandoned, 1);
+    assert_int_equal(stored(MESH_EVENT_ABANDONED).last.head.status, 503);
+    assert_int_equal(rows_in(MESH_TABLE_OUTBOX), 0);
+}
+
+
+static void
+test_gone(void **state)
+{
+    start_scribe(8 * MIB, MESH HOOK("x"));
+    run_away(1, NULL);
+
+    answer(one_attempt(), 302);
+    write_all();
+    assert_int_equal(stored(MESH_EVENT_DELAYED).n, 1);
+
+    elapse(2 * MESH_SECOND);
+    answer(one_attempt(), 410);
+    write_all();
+
+    assert_int_equal(stored(MESH_EVENT_ABANDONED).last.head.status, 410);
+    assert_int_equal(rows_in(MESH_TABLE_OUTBOX), 0);
+}
+
+
+static void
+test_waking(void **state)
+{
+    start_scribe(8 * MIB, MESH HOOK("x"));
+    run_away(1, NULL);
+
+    turn.leaving = true;
+    assert_null(write_all());
+    turn.leaving = false;
+    one_attempt();
+
+    new_scribe(WORKER + 1);
+    turn.lost_pid = WORKER + 2;
+    assert_null(write_all());
+
+    turn.lost_pid = WORKER;
+    assert_int_equal(one_attempt()->attempt, 2);
+
+    open_zone(MIB);
+    open_store(8 * MIB);
+    new_scribe(WORKER + 1);
+
+    assert_int_equal(one_attempt()->attempt, 3);
+    assert_null(write_all());
+}
+
+
+static void
+test_a_storm(void **state)
+{
+    unsigned         i;
+    mesh_delivery_t *list;
+
+    start_scribe(8 * MIB, MESH HOOK("x"));
+
+    for (i = 0; i < 12; i++) {
+        run_away(i, NULL);
+    }
+
+    list = write_all();
+    assert_int_equal(length(list), 5);
+    assert_int_equal(stored(MESH_EVENT_ESCALATED).n, 12);
+    answer_all(list, 200);
+
+    elapse(MESH_MINUTE - 1);
+    assert_null(write_all());
+
+    elapse(1);
+    list = one_attempt();
+    field_is(list, "count", "7");
+    field_is(list, "agent", "\"a\"");
+    field_is(list, "reason", "\"ChainCapExceeded\"");
+    assert_int_equal(stored(MESH_EVENT_GROUPED).last.count, 7);
+
+    run_away(i, NULL);
+    field_is(one_attempt(), "session_id", "\"12\"");
+}
+
+
+/* Escalations that no storm groups, and that are not attempted yet. */
+
+static void
+pile_up(unsigned n)
+{
+    unsigned i;
+
+    for (i = 0; i < n; i++) {
+        run_away(i, NULL);
+
+        begin(true);
+        assert_int_equal(mdb_drop(txn.txn, store.tables[MESH_TABLE_STORMS], 0),
+                         0);
+        end();
+
+        turn.leaving = true;
+        write_all();
+    }
+
+    turn.leaving = false;
+}
+
+
+static void
+test_a_hanging_webhook_starves_no_other(void **state)
+{
+    unsigned         i, hanging;
+    mesh_delivery_t *list, *next;
+
+    start_scribe(32 * MIB, MESH HOOK("hangs") HOOK("works"));
+    pile_up(200);
+
+    for (i = 0, hanging = 0; i < 30; i++, elapse(MESH_SECOND)) {
+        for (list = write_all(); list != NULL; list = next) {
+            next = list->next;
+
+            if (mesh_str_is(list->message.connection, "works")) {
+                answer(list, 200);
+
+            } else {
+                hanging++;
+            }
+        }
+    }
+
+    assert_int_equal(hanging, MESH_SCRIBE_SENDS_PER_HOOK);
+    assert_int_equal(stored(MESH_EVENT_DELIVERED).n, 200);
+}
+
+
+static void
+test_a_full_outbox(void **state)
+{
+    stored_t dropped;
+
+    start_scribe(MIB, MESH HOOK("x"));
+    pile_up(200);
+
+    dropped = stored(MESH_EVENT_ABANDONED);
+
+    assert_in_range(dropped.n, 1, 150);
+    assert_true(mesh_str_is(dropped.last.detail, "the outbox is full"));
+    assert_int_equal(dropped.n + rows_in(MESH_TABLE_OUTBOX), 200);
+    assert_int_equal(turn.abandoned, 1);
+}
+
+
+static void
+test_nothing_is_stored_twice(void **state)
+{
+    start_scribe(8 * MIB, MESH HOOK("x"));
+    run_away(1, NULL);
+    one_attempt();
+
+    /* as if its writer had died between the commit and moving the tail */
+    scribe.ring->tail = 0;
+    new_scribe(WORKER + 1);
+
+    succeeds(call(.to = "a", .session = 2));
+    assert_null(write_all());
+
+    assert_int_equal(scribe.ring->tail, scribe.ring->head);
+    assert_int_equal(stored(MESH_EVENT_ADMITTED).n, 4);
+    assert_int_equal(rows_in(MESH_TABLE_OUTBOX), 1);
+}
+
+
+static void
+test_a_failed_round_changes_nothing(void **state)
+{
+    start_scribe(8 * MIB, MESH HOOK("x"));
+    run_away(1, NULL);
+
+    begin(true);
+    mesh_store_put(&txn, MESH_TABLE_META, mesh_str("clock"), mesh_str("bad"));
+    end();
+
+    turn.now = now;
+    assert_int_equal(mesh_scribe_round(&scribe, &turn), MDB_CORRUPTED);
+    assert_null(turn.deliveries);
+    assert_int_equal(scribe.nsends, 0);
+    assert_int_equal(scribe.ring->tail, 0);
+
+    begin(true);
+    mesh_store_delete(&txn, MESH_TABLE_META, mesh_str("clock"));
+    end();
+
+    assert_int_equal(one_attempt()->attempt, 1);
+    assert_int_equal(stored(MESH_EVENT_ADMITTED).n, 3);
+}
+
+
+static void
+test_an_old_policy_defers(void **state)
+{
+    start_scribe(8 * MIB, MESH HOOK("x"));
+    run_away(1, NULL);
+
+    turn.defers = true;
+    assert_null(write_all());
+    assert_int_equal(stored(MESH_EVENT_HALTED).n, 1);
+    assert_int_equal(stored(MESH_EVENT_ESCALATED).n, 0);
+
+    turn.defers = false;
+    field_is(one_attempt(), "agent_chain", "[\"a\",\"b\",\"c\",\"a\"]");
+}
+
+
+static void
+test_forced_breakers_are_kept(void **state)
+{
+    mesh_buf_t     keys = { 0 };
+    mesh_control_t control = { .action = MESH_EVENT_ADMIN_OPEN };
+
+    start_scribe(8 * MIB, MESH HOOK("x"));
+
+    control.agent = agent("a");
+    operate(control, 0);
+    control.agent = agent("b");
+    operate(control, 0);
+    control.action = MESH_EVENT_ADMIN_RESET;
+    operate(control, 0);
+    write_all();
+
+    begin(false);
+    mesh_drain_forced(&txn, &keys);
+    end();
+
+    assert_true(mesh_str_eq(mesh_buf_str(&keys),
+                            mesh_bytes_of(agent("a")->breaker->key)));
+    mesh_buf_free(&keys);
+}
+
+
+int
+main(void)
+{
+    static const struct CMUnitTest tests[] = {
+        scribe_test(test_each_target_gets_it),
+        scribe_test(test_templates_quote_the_handoff),
+        scribe_test(test_a_lease_runs_out),
+        scribe_test(test_backoff_for_a_day),
+        scribe_test(test_gone),
+        scribe_test(test_waking),
+        scribe_test(test_a_storm),
+        scribe_test(test_a_hanging_webhook_starves_no_other),
+        scribe_test(test_a_full_outbox),
+        scribe_test(test_nothing_is_stored_twice),
+        scribe_test(test_a_failed_round_changes_nothing),
+        scribe_test(test_an_old_policy_defers),
+        scribe_test(test_forced_breakers_are_kept),
+    };
+
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

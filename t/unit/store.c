@@ -1,0 +1,336 @@
+/*
+ * Opening a store, its rows, and the bytes that it keeps on disk.
+ */
+
+#include "store_test.h"
+
+#include "base/buf.h"
+#include "base/encode.h"
+#include "store/index.h"
+
+
+static void
+is_refused(int error)
+{
+    mesh_buf_t before = { 0 }, after = { 0 };
+
+    close_store();
+
+    assert_int_equal(mesh_buf_read_file(&before, data_file, SIZE_MAX), 0);
+    assert_int_equal(mesh_store_open(&store, folder, MESH_STORE_MIN_SIZE, 1),
+                     error);
+    assert_int_equal(mesh_buf_read_file(&after, data_file, SIZE_MAX), 0);
+
+    assert_true(mesh_str_eq(mesh_buf_str(&before), mesh_buf_str(&after)));
+
+    mesh_buf_free(&before);
+    mesh_buf_free(&after);
+}
+
+
+static void
+write_foreign(const char *table)
+{
+    MDB_dbi  dbi;
+    MDB_env *env;
+    MDB_txn *foreign;
+    MDB_val  value = { 3, "key" };
+
+    (void) unlink(data_file);
+
+    assert_int_equal(mdb_env_create(&env), 0);
+    assert_int_equal(mdb_env_set_maxdbs(env, 1), 0);
+    assert_int_equal(mdb_env_open(env, folder, MDB_NOSYNC, 0600), 0);
+    assert_int_equal(mdb_txn_begin(env, NULL, 0, &foreign), 0);
+    assert_int_equal(mdb_dbi_open(foreign, table, MDB_CREATE, &dbi), 0);
+    assert_int_equal(mdb_put(foreign, dbi, &value, &value, 0), 0);
+    assert_int_equal(mdb_txn_commit(foreign), 0);
+
+    mdb_env_close(env);
+}
+
+
+static void
+test_foreign(void **state)
+{
+    write_foreign(NULL);
+    is_refused(MESH_STORE_FOREIGN);
+
+    write_foreign("theirs");
+    is_refused(MESH_STORE_FOREIGN);
+
+    write_foreign("meta");
+    is_refused(MESH_STORE_FOREIGN);
+}
+
+
+static void
+test_newer(void **state)
+{
+    uint64_t identity[] = { MESH_STORE_FORMAT + 1, STORE_ID };
+
+    open_store(MESH_STORE_MIN_SIZE);
+
+    begin(true);
+    mesh_store_put(&txn, MESH_TABLE_META, mesh_str("identity"),
+                   mesh_bytes_of(identity));
+    end();
+
+    is_refused(MESH_STORE_TOO_NEW);
+}
+
+
+static void
+test_garbage(void **state)
+{
+    FILE    *file;
+    unsigned i;
+
+    file = fopen(data_file, "we");
+    assert_non_null(file);
+
+    for (i = 0; i < 5000; i++) {
+        assert_true(fputs("not a database\n", file) >= 0);
+    }
+
+    assert_int_equal(fclose(file), 0);
+
+    is_refused(MDB_INVALID);
+}
+
+
+static void
+test_truncated(void **state)
+{
+    off_t page;
+
+    open_store(MESH_STORE_MIN_SIZE);
+    page = (off_t) store.page_size;
+    close_store();
+
+    assert_int_equal(truncate(data_file, (off_t) file_size() - 1), 0);
+    is_refused(MESH_STORE_TRUNCATED);
+
+    assert_int_equal(truncate(data_file, 2 * page), 0);
+    is_refused(MESH_STORE_TRUNCATED);
+
+    assert_int_equal(truncate(data_file, page), 0);
+    is_refused(MDB_INVALID);
+
+    assert_int_equal(truncate(data_file, 10), 0);
+    is_refused(MDB_INVALID);
+}
+
+
+static void
+test_an_error_sticks(void **state)
+{
+    uint64_t number;
+
+    open_store(MESH_STORE_MIN_SIZE);
+
+    begin(true);
+    mesh_store_put(&txn, MESH_TABLE_DUE, mesh_str("a"), mesh_str("short"));
+    assert_false(mesh_store_copy(&txn, MESH_TABLE_DUE, mesh_str("a"), &number,
+                                 sizeof(number)));
+    mesh_store_put(&txn, MESH_TABLE_DUE, mesh_str("b"), mesh_str(""));
+
+    assert_int_equal(mesh_store_end(&txn), MDB_CORRUPTED);
+    assert_int_equal(rows_in(MESH_TABLE_DUE), 0);
+
+    close_store();
+    assert_int_equal(mesh_store_open(&store, folder, MESH_STORE_MIN_SIZE, 1),
+                     0);
+    assert_int_equal(store.id, STORE_ID);
+}
+
+
+static void
+test_an_older_zone_lifts_no_halt(void **state)
+{
+    mesh_row_t row = {
+        .head = { 1, 2, 7 },
+        .session.head = { .generation = 5, .hops = 9, .in_flight = 1 },
+    };
+
+    open_store(MESH_STORE_MIN_SIZE);
+    begin(true);
+
+    mesh_session_halt(&row.session, MESH_OPERATOR, 1000);
+    assert_true(mesh_rows_put(&txn, mesh_str("s"), &row));
+
+    row.head = (mesh_row_head_t){ 3, 3, 8 };
+    row.session.head =
+        (mesh_session_head_t){ .generation = 5, .hops = 2, .in_flight = 1 };
+    assert_false(mesh_rows_put(&txn, mesh_str("s"), &row));
+
+    assert_true(mesh_rows_get(&txn, mesh_str("s"), 7, &row));
+    assert_int_equal(row.head.first_event, 1);
+    assert_int_equal(row.session.head.cause, MESH_OPERATOR);
+    assert_int_equal(row.session.head.hops, 9);
+    assert_int_equal(row.session.head.in_flight, 0);
+
+    /* a session made anew takes over the name, and nothing else */
+
+    row.head = (mesh_row_head_t){ 4, 4, 8 };
+    row.session.head = (mesh_session_head_t){ .generation = 6 };
+    assert_true(mesh_rows_put(&txn, mesh_str("s"), &row));
+    end();
+
+    assert_int_equal(rows_in(MESH_TABLE_ORDER), 1);
+    assert_int_equal(rows_in(MESH_TABLE_HALTED), 0);
+}
+
+
+/*
+ * Existing stores hold the bytes below.  If a test of them fails, the format
+ * has changed: undo that, or raise MESH_STORE_FORMAT and convert.
+ */
+
+static void
+holds(const char *table, mesh_str_t key, const char *hex)
+{
+    char    text[512];
+    MDB_dbi dbi;
+    MDB_val k = { key.len, (void *) key.data }, v;
+
+    assert_int_equal(mdb_dbi_open(txn.txn, table, 0, &dbi), 0);
+    assert_int_equal(mdb_get(txn.txn, dbi, &k, &v), 0);
+    assert_true(2 * v.mv_size < sizeof(text));
+
+    *mesh_encode_hex(text, v.mv_data, v.mv_size) = '\0';
+    assert_string_equal(text, hex);
+}
+
+
+static void
+test_format_of_events(void **state)
+{
+    mesh_log_t log;
+
+    static const mesh_event_t event = {
+        .head = { .type = MESH_EVENT_ESCALATED,
+                  .decision = MESH_DECISION_ESCALATE,
+                  .code = MESH_CHAIN_CAP_EXCEEDED,
+                  .flags = MESH_EVENT_LIMITED,
+                  .status = 508,
+                  .depth = 0x11,
+                  .duration = 0x12,
+                  .time = 0x13,
+                  .call = 0x14,
+                  .parent = 0x15 },
+        .session = MESH_STR("a"),
+        .correlation = MESH_STR("b"),
+        .caller = MESH_STR("c"),
+        .agent = MESH_STR("d"),
+        .rule = MESH_STR("e"),
+        .actor = MESH_STR("f"),
+        .detail = MESH_STR("g"),
+        .key = MESH_STR("h"),
+        .limit = 0x21,
+        .count = 0x22,
+        .attempts = 0x23,
+    };
+
+    open_store(MESH_STORE_MIN_SIZE);
+    begin(true);
+
+    mesh_log_begin(&log, &txn);
+    mesh_log_add(&log, &event);
+    mesh_log_flush(&log);
+
+    holds("meta", mesh_str("identity"), "0100000000000000bc0a000000000000");
+    holds("meta", mesh_str("next_event"), "0200000000000000");
+
+    holds("events", (mesh_str_t) MESH_STR("\0\0\0\0\0\0\0\1"),
+          "520008040d02fc011100000012000000"
+          "130000000000000014000000000000001500000000000000"
+          "000161010162020163030164040165050166060167070168"
+          "800421000000810422000000820423000000");
+    end();
+
+    assert_int_equal(MESH_EVENT_GAP, 17);
+    assert_int_equal(MESH_GATEWAY_FULL, 17);
+    assert_int_equal(MESH_OPERATOR, 27);
+}
+
+
+static void
+test_format_of_rows(void **state)
+{
+    mesh_row_t row = {
+        .head = { .first_event = 1, .last_event = 2, .ring = 3 },
+        .session.head = { .generation = 4,
+                          .creator = 5,
+                          .created = 6,
+                          .updated = 7,
+                          .halted = 8,
+                          .hops = 9,
+                          .calls = 10,
+                          .extra_hops = 11,
+                          .extra_calls = 12,
+                          .turn = 13,
+                          .controls = 14,
+                          .in_flight = 15,
+                          .ncounters = 1,
+                          .cause = MESH_OPERATOR,
+                          .flags = MESH_SESSION_TOO_DEEP },
+        .session.counters = { { .key = 16, .turn = 17, .count = 18 } },
+    };
+
+    open_store(MESH_STORE_MIN_SIZE);
+    begin(true);
+    mesh_rows_put(&txn, mesh_str("s"), &row);
+
+    holds("sessions", mesh_str("s"),
+          "010000000000000002000000000000000300000000000000"
+          "040000000000000005000000000000000600000000000000"
+          "07000000000000000800000000000000090000000a000000"
+          "0b0000000c0000000d0000000e0000000f00000001001b02"
+          "10000000000000001100000012000000");
+
+    holds("order", (mesh_str_t) MESH_STR("\0\0\0\0\0\0\0\1"), "73");
+    holds("halted", (mesh_str_t) MESH_STR("\0\0\0\0\0\0\0\1"), "73");
+    end();
+}
+
+
+static void
+test_format_of_hashes(void **state)
+{
+    assert_int_equal(mesh_str_hash(mesh_str(""), 1), 0xb743db30302f5574);
+    assert_int_equal(mesh_str_hash(mesh_str("caf\xc3\xa9"), 0),
+                     0x1e48168c6073de2e);
+    assert_int_equal(mesh_str_hash(mesh_str("a longer session id"), 7),
+                     0xeddf614ac27a81f4);
+
+    assert_int_equal(mesh_index_term(MESH_TERM_SESSION, mesh_str("x")),
+                     0xb2314000);
+    assert_int_equal(mesh_index_term(MESH_TERM_CORRELATION, mesh_str("x")),
+                     0x136ba000);
+    assert_int_equal(mesh_index_term(MESH_TERM_AGENT, mesh_str("x")),
+                     0xb3ea4000);
+    assert_int_equal(mesh_index_term(MESH_TERM_TYPE, mesh_str("x")),
+                     0x4ca76000);
+
+    assert_int_equal(MESH_LOG_SEGMENT, 8192);
+}
+
+
+int
+main(void)
+{
+    static const struct CMUnitTest tests[] = {
+        store_test(test_foreign),
+        store_test(test_newer),
+        store_test(test_garbage),
+        store_test(test_truncated),
+        store_test(test_an_error_sticks),
+        store_test(test_an_older_zone_lifts_no_halt),
+        store_test(test_format_of_events),
+        store_test(test_format_of_rows),
+        cmocka_unit_test(test_format_of_hashes),
+    };
+
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
