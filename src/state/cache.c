@@ -73,7 +73,8 @@ mesh_cache_may_evict(mesh_state_t *state, const mesh_step_t *step,
 
     return mesh_session_state(&slot->head, &step->lifetime, step->now.wall)
                == MESH_IS_ENDED
-           || (atomic_load(&state->board.health) == MESH_HEALTH_FAILED
+           || ((slot->position == MESH_UNRECORDED
+                || atomic_load(&state->board.health) == MESH_HEALTH_FAILED)
                && mesh_session_is_trivial(&slot->head));
 }
 

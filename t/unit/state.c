@@ -467,6 +467,25 @@ test_the_health_of_the_store(void **state)
 }
 
 
+static void
+test_an_outage_leaves_the_zone_usable(void **state)
+{
+    unsigned i;
+
+    start(MESH_STATE_MIN_SIZE, CAPPED(5));
+    mesh_state_board(zone)->health = MESH_HEALTH_FAILED;
+
+    for (i = 0; i < 5 * census().max_sessions; i++) {
+        succeeds(call(.to = "a", .session = i, .unnamed = true, .pass = true));
+    }
+
+    mesh_state_board(zone)->health = MESH_HEALTH_OK;
+    drain();
+
+    assert_int_equal(code_of(.to = "a", .session = i), MESH_OK);
+}
+
+
 /* Sessions with calls in flight hold every counter that the zone has. */
 
 static void
@@ -687,6 +706,7 @@ main(void)
         cmocka_unit_test(test_a_full_ring),
         cmocka_unit_test(test_an_unrecorded_session_stays),
         cmocka_unit_test(test_the_health_of_the_store),
+        cmocka_unit_test(test_an_outage_leaves_the_zone_usable),
         cmocka_unit_test(test_a_halt_needs_no_room),
         cmocka_unit_test(test_folding),
         cmocka_unit_test(test_reaping),
