@@ -36,7 +36,7 @@ typedef struct {
     mesh_str_t          name;      /* of an entry point; else empty */
     mesh_str_t          target;    /* as written: a name, or "*" */
     const mesh_agent_t *to;        /* NULL for "*" and for an undeclared one */
-    mesh_str_t          condition; /* empty if it always holds */
+    mesh_str_t          condition; /* as written; empty if it always holds */
     uint32_t            max_traversals;
     uint64_t            key;
     mesh_mark_t         mark;

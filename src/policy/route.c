@@ -123,7 +123,7 @@ mesh_route_charge(mesh_load_t *ld, const mesh_edge_draft_t *draft)
     }
 
     ld->ways++;
-    ld->conditions += draft->edge->condition.len;
+    ld->conditions += draft->condition.text.len;
 
     if (ld->ways > MESH_LOAD_MAX_WAYS
         || ld->conditions > MESH_LOAD_MAX_CONDITIONS) {
@@ -154,8 +154,8 @@ mesh_route_compile_condition(mesh_load_t *ld, const mesh_edge_draft_t *draft,
         return NULL;
     }
 
-    cond = mesh_cond_compile(&ld->policy->arena, draft->edge->condition,
-                             *fields, &error);
+    cond = mesh_cond_compile(&ld->policy->arena, draft->condition.text, *fields,
+                             &error);
 
     /* it compiled by itself, so the set is what is full */
 
