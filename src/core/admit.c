@@ -434,7 +434,7 @@ mesh_admit_decide(const mesh_plan_t *plan, const mesh_footing_t *footing,
         verdict->code = mesh_admit_checks[i](&a);
     }
 
-    if (verdict->code == MESH_OK) {
+    if (verdict->code == MESH_OK && plan->to != NULL) {
         mesh_admit_pass(&a);
 
     } else {

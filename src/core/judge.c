@@ -15,7 +15,8 @@ mesh_judge_status(unsigned status)
 /* Why a failure is not held against the agent; NULL if it is. */
 
 static const char *
-mesh_judge_excuse(const mesh_flight_t *flight, const mesh_scene_t *scene)
+mesh_judge_excuse(const mesh_flight_t *flight, const mesh_outcome_t *outcome,
+                  const mesh_scene_t *scene)
 {
     if (scene->session.head.cause != MESH_OK) {
         return "not held against the agent: the session is halted";
@@ -24,6 +25,13 @@ mesh_judge_excuse(const mesh_flight_t *flight, const mesh_scene_t *scene)
     if (flight->excused) {
         return "not held against the agent: a call that it made was refused or "
                "failed";
+    }
+
+    /* under one timeout for all, the outermost call of a chain ends first */
+
+    if (outcome->code == MESH_AGENT_TIMEOUT && flight->children != 0) {
+        return "not held against the agent: it was waiting for a call that it "
+               "made";
     }
 
     return NULL;
@@ -98,13 +106,13 @@ mesh_judge_settle(const mesh_event_t *subject, const mesh_flight_t *flight,
     event->head.duration = (uint32_t) mesh_min(duration, UINT32_MAX);
     event->attempts = 1;
 
-    if (outcome->code == MESH_OK) {
+    if (outcome->code == MESH_OK && !outcome->unheard) {
         mesh_judge_vouch(subject, flight, scene);
         return;
     }
 
-    if (mesh_code_info(outcome->code)->blames) {
-        excuse = mesh_judge_excuse(flight, scene);
+    if (mesh_code_info(outcome->code)->blames && !outcome->unheard) {
+        excuse = mesh_judge_excuse(flight, outcome, scene);
 
         if (excuse == NULL) {
             mesh_judge_blame(subject, flight, outcome, scene);

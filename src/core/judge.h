@@ -13,6 +13,7 @@
 typedef struct {
     mesh_code_t code; /* MESH_OK for a success */
     uint16_t    status;
+    bool        unheard; /* a cache answered, which proves nothing */
 
     /* Needed only where the code blames the agent. */
     const mesh_breaker_conf_t *breaker;
@@ -21,9 +22,10 @@ typedef struct {
 
 /* What is kept of a call while it is in flight. */
 typedef struct {
-    mesh_msec_t started; /* monotonic */
-    uint32_t    epoch;   /* the breaker's, at admission */
-    bool        excused; /* one of its own calls was refused, or failed */
+    mesh_msec_t started;  /* monotonic */
+    uint32_t    epoch;    /* the breaker's, at admission */
+    int32_t     children; /* its own calls that are in flight */
+    bool        excused;  /* one of its own calls was refused, or failed */
 } mesh_flight_t;
 
 

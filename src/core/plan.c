@@ -108,53 +108,20 @@ mesh_plan_route(mesh_plan_t *plan)
 }
 
 
-static bool
-mesh_plan_is_card(mesh_str_t method, mesh_str_t path)
+/* A name that no policy has vouched for still goes into events and headers. */
+
+static mesh_str_t
+mesh_plan_tame(mesh_str_t name)
 {
-    return (mesh_str_is(method, "GET") || mesh_str_is(method, "HEAD"))
-           && (mesh_str_ends(path, mesh_str("/.well-known/agent-card.json"))
-               || mesh_str_ends(path, mesh_str("/.well-known/agent.json")));
-}
+    size_t i;
 
+    name = mesh_str_clip(name, MESH_NAME_MAX);
 
-/* The agent may get the target as it was sent, and resolve it differently. */
-
-static bool
-mesh_plan_is_roundabout(mesh_str_t target)
-{
-    static const mesh_str_t tricks[] = {
-        MESH_STR("/.."),
-        MESH_STR("%2e"),
-        MESH_STR("%2f"),
-        MESH_STR(";"),
-    };
-
-    size_t     i;
-    mesh_str_t path;
-
-    for (path = mesh_str_cut(&target, '?'); path.len; path.data++, path.len--) {
-        for (i = 0; i < mesh_countof(tricks); i++) {
-            if (path.len >= tricks[i].len
-                && mesh_str_caseeq((mesh_str_t){ tricks[i].len, path.data },
-                                   tricks[i]))
-            {
-                return true;
-            }
-        }
+    for (i = 0; i < name.len && (uint8_t) name.data[i] >= ' '; i++) {
+        /* void */
     }
 
-    return false;
-}
-
-
-bool
-mesh_plan_is_free(const mesh_agent_t *agent, mesh_str_t method, mesh_str_t path,
-                  mesh_str_t target)
-{
-    return mesh_str_is(method, "OPTIONS")
-           || ((mesh_plan_is_card(method, path)
-                || mesh_policy_is_free(agent, method, path))
-               && !mesh_plan_is_roundabout(target));
+    return (mesh_str_t){ i, name.data };
 }
 
 
@@ -180,7 +147,7 @@ mesh_plan_make(mesh_plan_t *plan, const mesh_policy_t *policy,
             .head.call = facts->call,
             .head.flags = facts->observe ? MESH_EVENT_OBSERVED : 0,
             .correlation = facts->correlation,
-            .agent = mesh_str_clip(facts->name, MESH_NAME_MAX),
+            .agent = facts->to ? facts->to->name : mesh_plan_tame(facts->name),
         },
     };
 

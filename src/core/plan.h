@@ -52,13 +52,6 @@ typedef struct {
 } mesh_plan_t;
 
 
-/*
- * Whether a request is open to all, and so no call.  "path" is normalized, and
- * "target" is the request's, as it was sent.
- */
-bool mesh_plan_is_free(const mesh_agent_t *agent, mesh_str_t method,
-                       mesh_str_t path, mesh_str_t target);
-
 /* Whether the call has a context that its caller may use. */
 bool mesh_plan_has_context(const mesh_facts_t *facts);
 

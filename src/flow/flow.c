@@ -1,8 +1,8 @@
 #include "flow/flow.h"
 
 
-#define MESH_FLOW_KEY_HEAD (sizeof(mesh_key_t) + 1) /* the time and the kind   \
-                                                     */
+/* The time and the kind. */
+#define MESH_FLOW_KEY_HEAD (sizeof(mesh_key_t) + 1)
 
 
 uint64_t

@@ -80,6 +80,7 @@ mesh_outbox_get(mesh_flow_t *flow, mesh_str_t key, mesh_outbox_row_t *row)
         memcpy(&row->head, value.data, sizeof(row->head));
 
         row->key = key;
+        row->message = (mesh_message_t){ 0 };
         row->parts.data = value.data + sizeof(row->head);
         row->parts.len = value.len - sizeof(row->head);
 

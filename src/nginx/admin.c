@@ -50,7 +50,31 @@ ngx_mesh_admin_cleanup(void *data)
 {
     ngx_mesh_admin_t *admin = data;
 
-    ngx_mesh_reader_drop(&admin->job->job);
+    if (admin->job != NULL) {
+        ngx_mesh_reader_drop(&admin->job->job);
+    }
+}
+
+
+static ngx_int_t
+ngx_mesh_admin_new_job(ngx_mesh_admin_t *admin)
+{
+    admin->job = ngx_calloc(sizeof(ngx_mesh_admin_job_t),
+                            admin->request->connection->log);
+    if (admin->job == NULL) {
+        return NGX_ERROR;
+    }
+
+    admin->job->job.run = ngx_mesh_admin_run_job;
+    admin->job->job.free = ngx_mesh_admin_free_job;
+
+    admin->api = &admin->job->api;
+    admin->api->policy = admin->mmcf->policy;
+    admin->api->lifetime = admin->mmcf->lifetime;
+    admin->api->nginx = NGINX_VERSION;
+    admin->api->now = ngx_mesh_zone_now();
+
+    return NGX_OK;
 }
 
 
@@ -111,19 +135,21 @@ ngx_mesh_admin_send(ngx_mesh_admin_t *admin)
 static void
 ngx_mesh_admin_finish(ngx_mesh_admin_t *admin)
 {
-    ngx_int_t rc;
-
-    /* the thread is stuck on the disk, and the job is still its own */
+    /* a job that is overdue stays with the thread */
 
     if (admin->job->job.busy) {
-        admin->job->job.done = NULL;
-        rc = NGX_HTTP_SERVICE_UNAVAILABLE;
+        ngx_mesh_reader_drop(&admin->job->job);
 
-    } else {
-        rc = ngx_mesh_admin_send(admin);
+        if (ngx_mesh_admin_new_job(admin) != NGX_OK) {
+            ngx_http_finalize_request(admin->request, NGX_ERROR);
+            return;
+        }
+
+        mesh_admin_refuse(admin->api, NGX_HTTP_SERVICE_UNAVAILABLE,
+                          "The store did not answer in time.");
     }
 
-    ngx_http_finalize_request(admin->request, rc);
+    ngx_http_finalize_request(admin->request, ngx_mesh_admin_send(admin));
 }
 
 
@@ -361,14 +387,6 @@ ngx_mesh_admin_create(ngx_http_request_t *r)
         return NULL;
     }
 
-    admin->job = ngx_calloc(sizeof(ngx_mesh_admin_job_t), r->connection->log);
-    if (admin->job == NULL) {
-        return NULL;
-    }
-
-    admin->job->job.run = ngx_mesh_admin_run_job;
-    admin->job->job.free = ngx_mesh_admin_free_job;
-
     cln->handler = ngx_mesh_admin_cleanup;
     cln->data = admin;
 
@@ -376,13 +394,8 @@ ngx_mesh_admin_create(ngx_http_request_t *r)
     admin->mmcf = ngx_http_get_module_main_conf(r, ngx_mesh_module);
     admin->park = ngx_mesh_park_create(r, ngx_mesh_admin_resume);
 
-    admin->api = &admin->job->api;
-    admin->api->policy = admin->mmcf->policy;
-    admin->api->lifetime = admin->mmcf->lifetime;
-    admin->api->nginx = NGINX_VERSION;
-    admin->api->now = ngx_mesh_zone_now();
-
-    return admin->park ? admin : NULL;
+    return admin->park && ngx_mesh_admin_new_job(admin) == NGX_OK ? admin
+                                                                  : NULL;
 }
 
 

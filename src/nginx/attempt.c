@@ -2,6 +2,15 @@
 #include "nginx/headers.h"
 
 
+/* What nginx's upstream states say of a call. */
+
+typedef struct {
+    ngx_http_upstream_state_t *last;      /* try at the agent, if any */
+    ngx_flag_t                 begun;     /* nginx set out to reach it */
+    ngx_flag_t                 passed_on; /* to another upstream, since */
+} ngx_mesh_trail_t;
+
+
 static ngx_http_output_header_filter_pt ngx_mesh_next_header_filter;
 static ngx_http_output_body_filter_pt   ngx_mesh_next_body_filter;
 
@@ -25,31 +34,58 @@ ngx_mesh_attempt_begin(ngx_mesh_call_t *call)
 }
 
 
-/* The last try at the agent; "final" if no other upstream was asked since. */
-
-static ngx_http_upstream_state_t *
-ngx_mesh_attempt_last_try(ngx_mesh_call_t *call, ngx_flag_t *final)
+static ngx_mesh_trail_t
+ngx_mesh_attempt_trail(ngx_mesh_call_t *call)
 {
     ngx_uint_t                 i;
     ngx_array_t               *states;
+    ngx_mesh_trail_t           trail = { 0 };
     ngx_http_upstream_state_t *state;
 
-    *final = 1;
     states = call->request->upstream_states;
 
-    if (states == NULL) {
-        return NULL;
+    if (states == NULL || states->nelts < call->attempt.first) {
+        return trail;
     }
 
     state = states->elts;
 
     for (i = call->attempt.first; i < states->nelts && state[i].peer; i++) {
-        /* void */
+        trail.last = &state[i];
     }
 
-    *final = i >= states->nelts;
+    trail.begun = 1;
+    trail.passed_on = i < states->nelts;
 
-    return i > call->attempt.first ? &state[i - 1] : NULL;
+    return trail;
+}
+
+
+ngx_flag_t
+ngx_mesh_attempt_is_cached(ngx_mesh_call_t *call)
+{
+    return call->request->cached && !ngx_mesh_attempt_trail(call).begun;
+}
+
+
+/* The code of a status that nginx made for want of the agent's. */
+
+static mesh_code_t
+ngx_mesh_attempt_silence(ngx_uint_t status)
+{
+    switch (status) {
+
+    case NGX_HTTP_BAD_GATEWAY:
+        return MESH_AGENT_UNREACHABLE;
+
+    case NGX_HTTP_GATEWAY_TIME_OUT:
+        return MESH_AGENT_TIMEOUT;
+
+    default:
+        return status < NGX_HTTP_INTERNAL_SERVER_ERROR
+                   ? mesh_judge_status((unsigned) status)
+                   : MESH_GATEWAY_ERROR;
+    }
 }
 
 
@@ -59,49 +95,39 @@ ngx_mesh_attempt_last_try(ngx_mesh_call_t *call, ngx_flag_t *final)
  */
 
 static mesh_code_t
-ngx_mesh_attempt_judge(ngx_mesh_call_t *call, ngx_uint_t *status,
-                       ngx_flag_t *final)
+ngx_mesh_attempt_judge(ngx_mesh_call_t *call, ngx_mesh_trail_t trail,
+                       ngx_uint_t *status)
 {
-    ngx_http_upstream_state_t *try;
+    if (trail.last != NULL && trail.last->status != 0) {
+        *status = trail.last->status;
 
-    try = ngx_mesh_attempt_last_try(call, final);
+        return trail.last->header_time == (ngx_msec_t) -1
+                   ? ngx_mesh_attempt_silence(*status)
+                   : mesh_judge_status((unsigned) *status);
+    }
 
-    if (try != NULL && try->status != 0) {
-        *status = try->status;
+    /* no server was tried: the agent's name did not resolve */
 
-        if (try->header_time != (ngx_msec_t) -1) {
-            return mesh_judge_status((unsigned) *status);
-        }
-
-    } else if (call->request->upstream == NULL
-               || *status < NGX_HTTP_INTERNAL_SERVER_ERROR)
+    if (trail.begun && trail.last == NULL
+        && *status != NGX_HTTP_INTERNAL_SERVER_ERROR)
     {
-        return mesh_judge_status((unsigned) *status);
+        *status = NGX_HTTP_BAD_GATEWAY;
     }
 
-    switch (*status) {
-
-    case NGX_HTTP_BAD_GATEWAY:
-        return MESH_AGENT_UNREACHABLE;
-
-    case NGX_HTTP_GATEWAY_TIME_OUT:
-        return MESH_AGENT_TIMEOUT;
-
-    default:
-        return MESH_GATEWAY_ERROR;
-    }
+    return call->request->upstream != NULL && !call->request->cached
+               ? ngx_mesh_attempt_silence(*status)
+               : mesh_judge_status((unsigned) *status);
 }
 
 
 void
 ngx_mesh_attempt_leave(ngx_mesh_call_t *call)
 {
-    ngx_flag_t  final;
     ngx_uint_t  status;
     mesh_code_t code;
 
     status = call->request->err_status;
-    code = ngx_mesh_attempt_judge(call, &status, &final);
+    code = ngx_mesh_attempt_judge(call, ngx_mesh_attempt_trail(call), &status);
 
     ngx_mesh_call_settle(call, code, status);
 }
@@ -110,12 +136,16 @@ ngx_mesh_attempt_leave(ngx_mesh_call_t *call)
 void
 ngx_mesh_attempt_end(ngx_mesh_call_t *call)
 {
-    ngx_flag_t  final;
-    ngx_uint_t  status;
-    mesh_code_t code;
+    ngx_uint_t       status;
+    mesh_code_t      code;
+    ngx_mesh_trail_t trail = { 0 };
+
+    if (call->state == NGX_MESH_CALL_ATTEMPT) {
+        trail = ngx_mesh_attempt_trail(call);
+    }
 
     status = 0;
-    code = ngx_mesh_attempt_judge(call, &status, &final);
+    code = trail.last ? ngx_mesh_attempt_judge(call, trail, &status) : MESH_OK;
 
     if (code == MESH_OK && status != NGX_HTTP_SWITCHING_PROTOCOLS) {
         code = ngx_exiting && call->request->connection->close
@@ -148,44 +178,96 @@ ngx_mesh_attempt_finalize(ngx_http_request_t *r, ngx_int_t rc)
 }
 
 
+/* Follows a reply that has begun well to its end. */
+
 static void
-ngx_mesh_attempt_hear(ngx_mesh_call_t *call)
+ngx_mesh_attempt_watch(ngx_mesh_call_t *call, ngx_uint_t status)
 {
-    ngx_flag_t           final;
-    ngx_uint_t           status;
-    mesh_code_t          code;
     ngx_http_request_t  *r;
     ngx_http_upstream_t *u;
 
     r = call->request;
-    status = r->headers_out.status;
-    code = ngx_mesh_attempt_judge(call, &status, &final);
+    u = r->upstream;
 
-    if (status == NGX_HTTP_SWITCHING_PROTOCOLS) {
-        ngx_mesh_call_vouch(call);
-        return;
-    }
-
-    /* after a redirect, the rest of the reply is not the agent's */
-
-    if (code != MESH_OK || !final
-        || ngx_http_get_module_ctx(r, ngx_mesh_module) == NULL
-        || r->method == NGX_HTTP_HEAD || r->headers_out.content_length_n == 0
-        || r->headers_out.status == NGX_HTTP_NO_CONTENT
-        || r->headers_out.status == NGX_HTTP_NOT_MODIFIED)
-    {
-        ngx_mesh_call_settle(call, code, status);
-        return;
-    }
+    ngx_http_set_ctx(r, call, ngx_mesh_module);
 
     call->attempt.status = status;
     call->attempt.left = r->headers_out.content_length_n;
 
-    u = r->upstream;
-
     if (u != NULL && u->cleanup != NULL && call->attempt.finalize == NULL) {
         call->attempt.finalize = u->finalize_request;
         u->finalize_request = ngx_mesh_attempt_finalize;
+    }
+
+    /* others do not wait for the end of a probe's stream */
+
+    if (call->verdict.breaker == MESH_BREAKER_HALF_OPEN
+        && mesh_str_starts(ngx_mesh_str(r->headers_out.content_type),
+                           mesh_str("text/event-stream")))
+    {
+        ngx_mesh_call_vouch(call);
+    }
+}
+
+
+static void
+ngx_mesh_attempt_hear(ngx_mesh_call_t *call)
+{
+    ngx_uint_t          status;
+    mesh_code_t         code;
+    ngx_mesh_trail_t    trail;
+    ngx_http_request_t *r;
+
+    r = call->request;
+    status = r->headers_out.status;
+
+    trail = ngx_mesh_attempt_trail(call);
+    code = ngx_mesh_attempt_judge(call, trail, &status);
+
+    if (status == NGX_HTTP_SWITCHING_PROTOCOLS) {
+        ngx_mesh_call_vouch(call);
+
+    } else if (code != MESH_OK || trail.passed_on || r->method == NGX_HTTP_HEAD
+               || r->headers_out.content_length_n == 0
+               || r->headers_out.status == NGX_HTTP_NO_CONTENT
+               || r->headers_out.status == NGX_HTTP_NOT_MODIFIED)
+    {
+        ngx_mesh_call_settle(call, code, status);
+
+    } else {
+        ngx_mesh_attempt_watch(call, status);
+    }
+}
+
+
+/* "return" answers before the gate, and an operator may not know. */
+
+static void
+ngx_mesh_attempt_check_bypass(ngx_http_request_t *r)
+{
+    ngx_mesh_loc_conf_t       *mlcf;
+    ngx_http_core_main_conf_t *cmcf;
+
+    mlcf = ngx_http_get_module_loc_conf(r, ngx_mesh_module);
+
+    if (mlcf->guard == NULL || mlcf->guard->warned || mlcf->mode == NGX_MESH_OFF
+        || r->method == NGX_HTTP_OPTIONS
+        || r->headers_out.status >= NGX_HTTP_SPECIAL_RESPONSE)
+    {
+        return;
+    }
+
+    cmcf = ngx_http_get_module_main_conf(r, ngx_http_core_module);
+
+    if (cmcf->phase_engine.handlers[r->phase_handler].checker
+        == ngx_http_core_rewrite_phase)
+    {
+        mlcf->guard->warned = 1;
+
+        ngx_log_error(NGX_LOG_WARN, r->connection->log, 0,
+                      "mesh: \"return\" answered before the \"mesh_agent\" in "
+                      "%s:%ui, so the request was neither checked nor recorded",
+                      mlcf->guard->place.file, mlcf->guard->place.line);
     }
 }
 
@@ -195,7 +277,15 @@ ngx_mesh_attempt_header_filter(ngx_http_request_t *r)
 {
     ngx_mesh_call_t *call;
 
-    call = r == r->main ? ngx_mesh_call_find(r) : NULL;
+    if (r != r->main) {
+        return ngx_mesh_next_header_filter(r);
+    }
+
+    call = ngx_mesh_call_find(r);
+
+    if (call == NULL) {
+        ngx_mesh_attempt_check_bypass(r);
+    }
 
     if (call == NULL || call->state == NGX_MESH_CALL_REFUSED) {
         return ngx_mesh_next_header_filter(r);

@@ -27,6 +27,9 @@ void ngx_mesh_attempt_init_filters(void);
 
 void ngx_mesh_attempt_begin(ngx_mesh_call_t *call);
 
+/* Whether nginx answered from its cache, without asking the agent. */
+ngx_flag_t ngx_mesh_attempt_is_cached(ngx_mesh_call_t *call);
+
 /* Settles a call whose request has been redirected to another agent. */
 void ngx_mesh_attempt_leave(ngx_mesh_call_t *call);
 

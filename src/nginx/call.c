@@ -9,16 +9,41 @@
 #define NGX_MESH_CALL_WHY 256
 
 
+static mesh_step_rc_t
+ngx_mesh_call_step(ngx_mesh_call_t *call)
+{
+    mesh_step_rc_t rc;
+
+    call->step.now = ngx_mesh_zone_now();
+
+    rc = mesh_step_admit(ngx_mesh_zone_lock(call->mmcf), &call->step,
+                         &call->plan, &call->verdict, &call->ticket);
+
+    ngx_mesh_zone_unlock(call->mmcf);
+    ngx_mesh_writer_poke(call->step.urgent);
+
+    return rc;
+}
+
+
 static void
 ngx_mesh_call_cleanup(void *data)
 {
     ngx_mesh_call_t *call = data;
 
-    if (call->state == NGX_MESH_CALL_COMMIT) {
-        ngx_mesh_call_settle(call, MESH_CALLER_GONE,
-                             NGX_HTTP_CLIENT_CLOSED_REQUEST);
+    /* hanging up spares no caller the halt that it has earned */
 
-    } else if (call->state == NGX_MESH_CALL_ATTEMPT) {
+    if (call->state == NGX_MESH_CALL_QUOTE) {
+        call->step.quoted = true;
+        call->step.overdue = true;
+
+        /* the row, if it was loaded, has been freed */
+        call->step.loaded = MESH_ROW_UNASKED;
+
+        (void) ngx_mesh_call_step(call);
+    }
+
+    if (call->ticket.slot != 0) {
         ngx_mesh_attempt_end(call);
     }
 }
@@ -32,11 +57,11 @@ ngx_mesh_call_find(ngx_http_request_t *r)
 
     call = ngx_http_get_module_ctx(r->main, ngx_mesh_module);
 
-    if (call != NULL || !r->main->internal) {
+    if (call != NULL || !(r->main->internal || r->main->filter_finalize)) {
         return call;
     }
 
-    /* an internal redirect clears the contexts, but not the pool */
+    /* a redirect, or a filter's error, clears the contexts but not the pool */
 
     for (cln = r->pool->cleanup; cln != NULL; cln = cln->next) {
         if (cln->handler == ngx_mesh_call_cleanup) {
@@ -196,16 +221,12 @@ ngx_mesh_call_admit(ngx_mesh_call_t *call)
     mesh_step_rc_t rc;
 
     step = &call->step;
-    step->now = ngx_mesh_zone_now();
 
     if (call->park != NULL) {
         ngx_mesh_park_supply(call->park, step);
     }
 
-    rc = mesh_step_admit(ngx_mesh_zone_lock(call->mmcf), step, &call->plan,
-                         &call->verdict, &call->ticket);
-
-    ngx_mesh_zone_unlock(call->mmcf);
+    rc = ngx_mesh_call_step(call);
 
     if (rc == MESH_STEP_QUOTE) {
         call->state = NGX_MESH_CALL_QUOTE;
@@ -222,7 +243,6 @@ ngx_mesh_call_admit(ngx_mesh_call_t *call)
     }
 
     ngx_mesh_call_steer(call);
-    ngx_mesh_writer_poke(0);
 
     /* no caller is told of a halt that a crash could still undo */
 
@@ -303,7 +323,7 @@ ngx_mesh_call_create(ngx_http_request_t *r, ngx_mesh_call_t *earlier,
     call->mmcf = ngx_http_get_module_main_conf(r, ngx_mesh_module);
     call->headers = earlier ? earlier->headers : r->headers_in.headers.part;
 
-    if (ngx_mesh_facts_read(call, name, agent) != NGX_OK) {
+    if (ngx_mesh_facts_read(call, earlier, name, agent) != NGX_OK) {
         return NULL;
     }
 
@@ -388,11 +408,7 @@ ngx_mesh_call_enter(ngx_http_request_t *r, mesh_str_t name,
 {
     ngx_mesh_call_t *call, *earlier;
 
-    if (agent != NULL
-        && mesh_plan_is_free(agent, ngx_mesh_str(r->method_name),
-                             ngx_mesh_str(r->uri),
-                             ngx_mesh_str(r->unparsed_uri)))
-    {
+    if (agent != NULL && ngx_mesh_facts_is_free(r, agent)) {
         return r != r->main || ngx_mesh_headers_strip(r) == NGX_OK
                    ? NGX_DECLINED
                    : NGX_HTTP_INTERNAL_SERVER_ERROR;
@@ -481,6 +497,7 @@ ngx_mesh_call_settle(ngx_mesh_call_t *call, mesh_code_t code, ngx_uint_t status)
     outcome = (mesh_outcome_t){
         .code = code,
         .status = (uint16_t) status,
+        .unheard = ngx_mesh_attempt_is_cached(call),
         .breaker = call->plan.to->breaker,
         .escalates = call->mmcf->policy->escalates,
     };

@@ -57,12 +57,18 @@ ngx_mesh_call_t *ngx_mesh_call_find(ngx_http_request_t *r);
 void ngx_mesh_call_settle(ngx_mesh_call_t *call, mesh_code_t code,
                           ngx_uint_t status);
 
-/* The agent has switched protocols, and the call may go on for long. */
+/* The agent has taken a call that may go on for long, so it is well. */
 void ngx_mesh_call_vouch(ngx_mesh_call_t *call);
 
 
-/* facts.c: reads the request, and makes the call's plan. */
-ngx_int_t ngx_mesh_facts_read(ngx_mesh_call_t *call, mesh_str_t name,
+/* facts.c */
+
+ngx_flag_t ngx_mesh_facts_is_free(ngx_http_request_t *r,
+                                  const mesh_agent_t *agent);
+
+/* Makes the call's plan; "earlier" is the request's call before, if any. */
+ngx_int_t ngx_mesh_facts_read(ngx_mesh_call_t       *call,
+                              const ngx_mesh_call_t *earlier, mesh_str_t name,
                               const mesh_agent_t *agent);
 
 /* reply.c */

@@ -401,7 +401,7 @@ ngx_mesh_carrier_launch(ngx_http_request_t *r, ngx_mesh_carrier_t *carrier)
 
     sr->loc_conf = carrier->target->location->loc_conf;
     sr->valid_location = 1;
-    sr->phase_handler = cmcf->phase_engine.location_rewrite_index;
+    sr->phase_handler = (ngx_int_t) cmcf->phase_engine.location_rewrite_index;
     sr->write_event_handler = ngx_http_core_run_phases;
 
     ngx_http_update_location_config(sr);
@@ -428,6 +428,10 @@ ngx_mesh_carrier_load(ngx_http_request_t *r, ngx_mesh_carrier_t *carrier)
     r->unparsed_uri = r->uri;
     r->logged = 1;
     r->write_event_handler = ngx_mesh_carrier_end;
+
+    /* it counts as having passed the limits that are meant for callers */
+    r->limit_req_status = 1;
+    r->limit_conn_status = 1;
 
     if (ngx_mesh_carrier_copy(r, &r->method_name, message->method) != NGX_OK
         || ngx_mesh_carrier_set_headers(r, carrier) != NGX_OK

@@ -6,6 +6,8 @@
 #include "nginx/headers.h"
 #include "nginx/zone.h"
 
+#include "core/free.h"
+
 
 /* The headers that bear on a call. */
 
@@ -21,6 +23,22 @@ typedef struct {
 
 
 static mesh_id_source_t ngx_mesh_ids;
+
+
+ngx_flag_t
+ngx_mesh_facts_is_free(ngx_http_request_t *r, const mesh_agent_t *agent)
+{
+    ngx_http_core_loc_conf_t *clcf;
+
+    clcf = ngx_http_get_module_loc_conf(r, ngx_http_core_module);
+
+    return mesh_free_allows(agent, &(mesh_free_request_t){
+                                       .method = ngx_mesh_str(r->method_name),
+                                       .target = ngx_mesh_str(r->unparsed_uri),
+                                       .path = ngx_mesh_str(r->uri),
+                                       .location = ngx_mesh_str(clcf->name),
+                                   });
+}
 
 
 static void
@@ -174,9 +192,26 @@ ngx_mesh_facts_originate(ngx_mesh_call_t *call, const ngx_mesh_sent_t *sent,
 }
 
 
+/* An entry call that is redirected to another agent stays in its session. */
+
+static void
+ngx_mesh_facts_continue(ngx_mesh_call_t *call, const ngx_mesh_call_t *earlier,
+                        mesh_facts_t *facts)
+{
+    facts->correlation = earlier->plan.subject.correlation;
+    call->trace = earlier->trace;
+
+    if (earlier->plan.context == NULL && !earlier->plan.named
+        && earlier->plan.subject.session.len != 0)
+    {
+        facts->new_session = earlier->plan.subject.session;
+    }
+}
+
+
 ngx_int_t
-ngx_mesh_facts_read(ngx_mesh_call_t *call, mesh_str_t name,
-                    const mesh_agent_t *agent)
+ngx_mesh_facts_read(ngx_mesh_call_t *call, const ngx_mesh_call_t *earlier,
+                    mesh_str_t name, const mesh_agent_t *agent)
 {
     ngx_uint_t           i;
     mesh_facts_t         facts = { .name = name, .to = agent };
@@ -215,6 +250,9 @@ ngx_mesh_facts_read(ngx_mesh_call_t *call, mesh_str_t name,
 
     } else if (ngx_mesh_facts_originate(call, &sent, &facts) != NGX_OK) {
         return NGX_ERROR;
+
+    } else if (earlier != NULL) {
+        ngx_mesh_facts_continue(call, earlier, &facts);
     }
 
     mesh_encode_hex64(call->id, facts.call);

@@ -61,6 +61,7 @@ typedef struct {
     ngx_http_complex_value_t *name;
     const mesh_agent_t       *agent; /* if the name has no variables */
     ngx_mesh_place_t          place;
+    ngx_flag_t                warned; /* of a "return", by this worker */
 } ngx_mesh_guard_t;
 
 typedef struct {

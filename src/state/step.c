@@ -236,6 +236,24 @@ mesh_step_find_parent(mesh_state_t *state, const mesh_context_t *context)
 }
 
 
+/* A child of the call has come or gone; one that "failed" excuses it. */
+
+static void
+mesh_step_tell_parent(mesh_state_t *state, mesh_call_slot_t *parent,
+                      int children, bool failed)
+{
+    mesh_flight_t *flight;
+
+    if (parent != NULL) {
+        flight = &parent->head.flight;
+        mesh_journal_save(&state->journal, flight, sizeof(*flight));
+
+        flight->children += children;
+        flight->excused |= failed;
+    }
+}
+
+
 static mesh_tally_t *
 mesh_step_tally(mesh_work_t *work, uint64_t agent)
 {
@@ -410,11 +428,12 @@ mesh_step_admit(mesh_state_t *state, mesh_step_t *step, const mesh_plan_t *plan,
 
     *ticket = (mesh_ticket_t){ .call = plan->subject.head.call };
 
-    if (verdict->code == MESH_OK) {
+    if (verdict->code == MESH_OK && plan->to != NULL) {
         ticket->slot = mesh_step_launch(&work, plan);
+        mesh_step_tell_parent(state, parent, 1, false);
 
-    } else if (parent != NULL && !plan->observe) {
-        mesh_journal_set(&state->journal, parent->head.flight.excused, true);
+    } else {
+        mesh_step_tell_parent(state, parent, 0, !plan->observe);
     }
 
     mesh_state_commit(state);
@@ -483,15 +502,8 @@ mesh_step_settle(mesh_state_t *state, mesh_step_t *step,
     tally->in_flight -= tally->in_flight != 0;
     tally->failed += outcome->code != MESH_OK;
 
-    if (outcome->code != MESH_OK) {
-        parent =
-            mesh_step_find_call(state, call->head.parent, subject.head.parent);
-
-        if (parent != NULL) {
-            mesh_journal_set(&state->journal, parent->head.flight.excused,
-                             true);
-        }
-    }
+    parent = mesh_step_find_call(state, call->head.parent, subject.head.parent);
+    mesh_step_tell_parent(state, parent, -1, outcome->code != MESH_OK);
 
     mesh_journal_set(&state->journal, call->head.id, 0);
     mesh_slots_give(&state->calls, &state->journal, ticket->slot, false);

@@ -53,7 +53,7 @@ mesh_query_choose_terms(mesh_query_run_t *run)
             mesh_index_term(MESH_TERM_AGENT, query->agent);
 
     } else {
-        for (type = 0; type < MESH_EVENT_TYPES; type++) {
+        for (type = 0; type < (uint8_t) MESH_EVENT_TYPES; type++) {
             if (query->types & mesh_query_type(type)) {
                 run->terms[run->nterms++] =
                     mesh_index_term(MESH_TERM_TYPE, mesh_bytes_of(type));
@@ -75,8 +75,9 @@ mesh_query_skip_old(mesh_query_run_t *run)
 
     mesh_store_cursor(&blocks, run->txn, MESH_TABLE_EVENTS);
 
-    for (high = run->high; run->low + MESH_QUERY_BLOCK_EVENTS < high;
-         /* void */) {
+    high = run->high;
+
+    while (run->low + MESH_QUERY_BLOCK_EVENTS < high) {
         middle = run->low + (high - run->low) / 2;
 
         if (mesh_store_seek(&blocks, mesh_store_key(&key, middle), false)
