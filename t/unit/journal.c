@@ -15,7 +15,7 @@
 
 #define SESSIONS 600 /* more than the zone holds */
 #define KILLS    300
-#define TORN     40 /* of them, at least, with a step half done */
+#define TORN     100 /* of them, at least, with a step half done */
 
 
 static void
@@ -40,6 +40,11 @@ take_random_steps(void)
 
     if (below(40) == 0) {
         halt(root.session);
+
+    } else if (root.verdict.code == MESH_SESSION_HALTED) {
+        operate(
+            (mesh_control_t){ .action = MESH_EVENT_ADMIN_RESUME, .hops = 20 },
+            root.session);
     }
 }
 
@@ -56,6 +61,12 @@ work_until_killed(void)
                               .sigev_signo = SIGKILL };
 
     struct itimerspec moment = { .it_value.tv_nsec = 1000 + below(1500000) };
+
+    /* or most kills would land in the faults of a first touch */
+
+    for (n = 0; n < zone_size; n += 4096) {
+        ((volatile char *) zone)[n] += 0;
+    }
 
     if (setenv("CMOCKA_TEST_ABORT", "1", 1) == 0
         && timer_create(CLOCK_MONOTONIC, &death, &timer) == 0
@@ -179,7 +190,7 @@ test_killed_workers(void **state)
           "entry_points: [a]\n"
           "mesh: {max_chain_events: 40}\n"
           "agents:\n"
-          "  a: {can_call: [{agent: b, max_traversals: 99},\n"
+          "  a: {can_call: [{agent: b, max_traversals: 99999},\n"
           "                 {agent: c, max_traversals: 5}]}\n"
           "  b: {}\n"
           "  c: {}\n");
@@ -188,7 +199,7 @@ test_killed_workers(void **state)
          kills < KILLS || torn < TORN || seen[MESH_EVENT_ADMITTED] < 5000;
          kills++)
     {
-        assert_true(kills < 20 * KILLS);
+        assert_true(kills < 50 * KILLS);
 
         seed = kills;
         serial += UINT32_MAX;
@@ -214,6 +225,32 @@ test_killed_workers(void **state)
             check_zone();
         }
     }
+}
+
+
+/* The few instructions on either side of it are too narrow for a timer. */
+
+static void
+test_publishing_decides(void **state)
+{
+    mesh_event_t event = { .head.type = MESH_EVENT_GAP };
+
+    start(MIB, QUIET_MESH);
+
+    mesh_journal_set(&zone->journal, zone->lost, 1);
+    assert_true(mesh_state_note(zone, &event, now.wall));
+    mesh_state_recover(zone);
+
+    assert_int_equal(census().lost, 0);
+    assert_int_equal(events(MESH_EVENT_GAP), 0);
+
+    mesh_journal_set(&zone->journal, zone->lost, 2);
+    assert_true(mesh_state_note(zone, &event, now.wall));
+    mesh_ring_publish(&zone->ring);
+    mesh_state_recover(zone);
+
+    assert_int_equal(census().lost, 2);
+    assert_int_equal(events(MESH_EVENT_GAP), 1);
 }
 
 
@@ -243,6 +280,7 @@ main(void)
 {
     static const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_undo_restores_the_oldest_value),
+        cmocka_unit_test(test_publishing_decides),
         cmocka_unit_test(test_killed_workers),
     };
 

@@ -45,7 +45,7 @@ stays_within(size_t max_size)
         assert_false(scribe.retention.full);
     }
 
-    assert_in_range(file_size(), max_size / 2, max_size + max_size / 8);
+    assert_in_range(file_size(), max_size / 2, max_size);
 
     begin(false);
     mesh_log_range(&txn, &first, &next);
@@ -72,6 +72,28 @@ static void
 test_a_larger_store(void **state)
 {
     stays_within(8 * MIB);
+}
+
+
+/* Rows that are rewritten all over their table make the most copied pages. */
+
+static void
+test_scattered_writes(void **state)
+{
+    unsigned round, n;
+
+    start_scribe(8 * MIB, MESH);
+
+    for (round = 0; round < 30; round++) {
+        for (n = 0; n < 1500; n++) {
+            succeeds(call(.to = "a", .session = ROWS + below(6000)));
+        }
+
+        elapse(100);
+        write_all();
+    }
+
+    assert_in_range(file_size(), 4 * MIB, 8 * MIB);
 }
 
 
@@ -203,6 +225,7 @@ main(void)
     static const struct CMUnitTest tests[] = {
         scribe_test(test_the_smallest_store),
         scribe_test(test_a_larger_store),
+        scribe_test(test_scattered_writes),
         scribe_test(test_a_smaller_max_size),
         scribe_test(test_age),
         scribe_test(test_a_clock_jump_ages_nothing),

@@ -273,7 +273,7 @@ test_every_counter(void **state)
 {
     static char names[MESH_SESSION_COUNTERS + 1][8];
 
-    call_t     root;
+    call_t     root, other;
     unsigned   i;
     mesh_buf_t yaml = { 0 };
 
@@ -304,7 +304,14 @@ test_every_counter(void **state)
 
     assert_int_equal(code_of(.to = names[i], .from = &root), MESH_GATEWAY_FULL);
 
-    /* the largest step takes them all back from the free list */
+    /* the largest step takes back counters that another session has used */
+
+    other = succeeds(call(.to = "a", .session = 2));
+
+    for (i = 0; i < 2 * MESH_SESSION_COUNTERS; i++) {
+        drain();
+        succeeds(call(.to = names[i / 2], .from = &other));
+    }
 
     flood();
     succeeds(call(.to = names[0], .from = &root));
@@ -401,10 +408,11 @@ test_a_full_ring(void **state)
     assert_int_equal(code_of(.to = "b", .from = &root, .overdue = true),
                      MESH_STORE_UNAVAILABLE);
 
-    for (/* void */; census().lost < 100; n++) {
+    do {
         hop = call(.to = "b", .from = &root, .overdue = true, .pass = true);
         succeeds(hop);
-    }
+        n++;
+    } while (census().lost < 100);
 
     /* what went unrecorded was still spent, and a halt still finds room */
 
