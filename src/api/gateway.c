@@ -6,9 +6,6 @@
 #include "base/version.h"
 
 
-#define mesh_view_int(n) ((json_int_t) (n))
-
-
 static json_t *
 mesh_view_store(mesh_admin_t *admin, mesh_txn_t *txn, const char **state)
 {
@@ -21,17 +18,21 @@ mesh_view_store(mesh_admin_t *admin, mesh_txn_t *txn, const char **state)
     if (txn->error == 0) {
         mesh_log_range(txn, &first, &next);
 
-        contents = json_pack(
-            "{si sI sI sI so so sI sI}", "format", MESH_STORE_FORMAT,
-            "used_bytes", mesh_view_int(mesh_store_used(txn)), "max_bytes",
-            mesh_view_int(txn->store->max_size), "events",
-            mesh_view_int(next - first), "first_event",
-            first < next ? json_integer(mesh_view_int(first)) : json_null(),
-            "last_event",
-            first < next ? json_integer(mesh_view_int(next - 1)) : json_null(),
-            "sessions",
-            mesh_view_int(mesh_store_rows(txn, MESH_TABLE_SESSIONS)), "outbox",
-            mesh_view_int(mesh_store_rows(txn, MESH_TABLE_OUTBOX)));
+        contents = mesh_render_object((mesh_member_t[]){
+            { "format", mesh_render_number(MESH_STORE_FORMAT) },
+            { "used_bytes", mesh_render_number(mesh_store_used(txn)) },
+            { "max_bytes", mesh_render_number(txn->store->max_size) },
+            { "events", mesh_render_number(next - first) },
+            { "first_event",
+              first < next ? mesh_render_number(first) : json_null() },
+            { "last_event",
+              first < next ? mesh_render_number(next - 1) : json_null() },
+            { "sessions",
+              mesh_render_number(mesh_store_rows(txn, MESH_TABLE_SESSIONS)) },
+            { "outbox",
+              mesh_render_number(mesh_store_rows(txn, MESH_TABLE_OUTBOX)) },
+            { NULL, NULL },
+        });
     }
 
     error = admin->live.health == MESH_HEALTH_FAILED ? admin->live.error
@@ -41,9 +42,12 @@ mesh_view_store(mesh_admin_t *admin, mesh_txn_t *txn, const char **state)
              : admin->live.health == MESH_HEALTH_FULL ? "full"
                                                       : "ok";
 
-    store = json_pack("{ss ss? sI}", "state", *state, "error",
-                      error ? mesh_store_error(error) : NULL, "lost_events",
-                      mesh_view_int(admin->live.census.lost));
+    store = mesh_render_object((mesh_member_t[]){
+        { "state", json_string(*state) },
+        { "error", error ? json_string(mesh_store_error(error)) : json_null() },
+        { "lost_events", mesh_render_number(admin->live.census.lost) },
+        { NULL, NULL },
+    });
 
     if (txn->error == 0) {
         admin->exhausted |= json_object_update(store, contents) != 0;
@@ -65,38 +69,48 @@ mesh_view_status(mesh_admin_t *admin, mesh_txn_t *txn)
     live = &admin->live;
     store = mesh_view_store(admin, txn, &state);
 
-    policy =
-        json_pack("{so sI sI}", "name", mesh_render_text(admin->policy->name),
-                  "agents", mesh_view_int(admin->policy->nagents), "warnings",
-                  mesh_view_int(admin->policy->nwarnings));
+    policy = mesh_render_object((mesh_member_t[]){
+        { "name", mesh_render_text(admin->policy->name) },
+        { "agents", mesh_render_number(admin->policy->nagents) },
+        { "warnings", mesh_render_number(admin->policy->nwarnings) },
+        { NULL, NULL },
+    });
 
-    zone = json_pack("{sI sI sI sI sI sI}", "sessions",
-                     mesh_view_int(live->census.sessions), "max_sessions",
-                     mesh_view_int(live->census.max_sessions), "calls",
-                     mesh_view_int(live->census.calls), "max_calls",
-                     mesh_view_int(live->census.max_calls), "ring_bytes",
-                     mesh_view_int(live->ring_bytes), "max_ring_bytes",
-                     mesh_view_int(live->max_ring_bytes));
+    zone = mesh_render_object((mesh_member_t[]){
+        { "sessions", mesh_render_number(live->census.sessions) },
+        { "max_sessions", mesh_render_number(live->census.max_sessions) },
+        { "calls", mesh_render_number(live->census.calls) },
+        { "max_calls", mesh_render_number(live->census.max_calls) },
+        { "ring_bytes", mesh_render_number(live->ring_bytes) },
+        { "max_ring_bytes", mesh_render_number(live->max_ring_bytes) },
+        { NULL, NULL },
+    });
 
-    return json_pack("{ss ss ss so so so so}", "status",
-                     strcmp(state, "ok") == 0 ? "ok" : "degraded", "version",
-                     MESH_VERSION, "nginx", admin->nginx, "started",
-                     mesh_render_time(live->census.started), "policy", policy,
-                     "store", store, "zone", zone);
+    return mesh_render_object((mesh_member_t[]){
+        { "status", json_string(strcmp(state, "ok") == 0 ? "ok" : "degraded") },
+        { "version", json_string(MESH_VERSION) },
+        { "nginx", json_string(admin->nginx) },
+        { "started", mesh_render_time(live->census.started) },
+        { "policy", policy },
+        { "store", store },
+        { "zone", zone },
+        { NULL, NULL },
+    });
 }
 
 
 static json_t *
 mesh_view_limits(const mesh_limits_t *limits)
 {
-    return json_pack(
-        "{so so so ss so so}", "max_chain_events",
-        mesh_render_limit(limits->max_chain_events), "max_call_depth",
-        mesh_render_limit(limits->max_call_depth), "max_agent_calls",
-        mesh_render_limit(limits->max_agent_calls), "chain_scope",
-        limits->per_turn ? "turn" : "session", "session_ttl",
-        mesh_render_seconds(limits->session_ttl), "context_ttl",
-        mesh_render_seconds(limits->context_ttl));
+    return mesh_render_object((mesh_member_t[]){
+        { "max_chain_events", mesh_render_limit(limits->max_chain_events) },
+        { "max_call_depth", mesh_render_limit(limits->max_call_depth) },
+        { "max_agent_calls", mesh_render_limit(limits->max_agent_calls) },
+        { "chain_scope", json_string(limits->per_turn ? "turn" : "session") },
+        { "session_ttl", mesh_render_seconds(limits->session_ttl) },
+        { "context_ttl", mesh_render_seconds(limits->context_ttl) },
+        { NULL, NULL },
+    });
 }
 
 
@@ -116,39 +130,62 @@ mesh_view_texts(mesh_admin_t *admin, const mesh_str_t *texts, size_t n)
 }
 
 
-static void
-mesh_view_node(mesh_admin_t *admin, const mesh_agent_t *agent, json_t *agents,
-               json_t *edges)
+static json_t *
+mesh_view_node(mesh_admin_t *admin, const mesh_agent_t *agent)
 {
-    size_t             i;
-    const mesh_edge_t *edge;
+    return mesh_render_object((mesh_member_t[]){
+        { "name", mesh_render_text(agent->name) },
+        { "type", mesh_render_text(agent->type) },
+        { "originates", json_boolean(agent->originates) },
+        { "free", mesh_view_texts(admin, agent->free, agent->nfree) },
+        { NULL, NULL },
+    });
+}
 
-    mesh_render_push(
-        admin, agents,
-        json_pack("{so so sb so}", "name", mesh_render_text(agent->name),
-                  "type", mesh_render_text(agent->type), "originates",
-                  agent->originates, "free",
-                  mesh_view_texts(admin, agent->free, agent->nfree)));
 
-    for (i = 0; i < agent->nedges; i++) {
-        edge = &agent->edges[i];
+static json_t *
+mesh_view_edge(const mesh_agent_t *from, const mesh_edge_t *edge)
+{
+    return mesh_render_object((mesh_member_t[]){
+        { "from", mesh_render_text(from->name) },
+        { "to", mesh_render_text(edge->target) },
+        { "condition", mesh_render_text(edge->condition) },
+        { "max_traversals", mesh_render_limit(edge->max_traversals) },
+        { NULL, NULL },
+    });
+}
 
-        mesh_render_push(
-            admin, edges,
-            json_pack("{so so so so}", "from", mesh_render_text(agent->name),
-                      "to", mesh_render_text(edge->target), "condition",
-                      mesh_render_text(edge->condition), "max_traversals",
-                      mesh_render_limit(edge->max_traversals)));
-    }
+
+static json_t *
+mesh_view_entry(const mesh_edge_t *entry)
+{
+    return mesh_render_object((mesh_member_t[]){
+        { "name", mesh_render_text(entry->name) },
+        { "target", mesh_render_text(entry->target) },
+        { "condition", mesh_render_text(entry->condition) },
+        { NULL, NULL },
+    });
+}
+
+
+static json_t *
+mesh_view_target(const mesh_target_t *target)
+{
+    return mesh_render_object((mesh_member_t[]){
+        { "type", json_string("webhook") },
+        { "connection", mesh_render_text(target->connection) },
+        { "method", mesh_render_text(target->method) },
+        { NULL, NULL },
+    });
 }
 
 
 json_t *
 mesh_view_mesh(mesh_admin_t *admin, mesh_txn_t *txn)
 {
-    size_t               i;
-    json_t              *entries, *agents, *edges, *targets;
-    const mesh_edge_t   *entry;
+    size_t               i, k;
+    json_t              *entries, *agents, *edges, *targets, *warnings;
+    const mesh_agent_t  *agent;
     const mesh_policy_t *policy;
 
     policy = admin->policy;
@@ -157,35 +194,38 @@ mesh_view_mesh(mesh_admin_t *admin, mesh_txn_t *txn)
     agents = json_array();
     edges = json_array();
     targets = json_array();
+    warnings = mesh_view_texts(admin, policy->warnings, policy->nwarnings);
 
     for (i = 0; i < policy->nentry_points; i++) {
-        entry = &policy->entry_points[i];
-
         mesh_render_push(admin, entries,
-                         json_pack("{so so so}", "name",
-                                   mesh_render_text(entry->name), "target",
-                                   mesh_render_text(entry->target), "condition",
-                                   mesh_render_text(entry->condition)));
+                         mesh_view_entry(&policy->entry_points[i]));
     }
 
     for (i = 0; i < policy->nagents; i++) {
-        mesh_view_node(admin, &policy->agents[i], agents, edges);
+        agent = &policy->agents[i];
+        mesh_render_push(admin, agents, mesh_view_node(admin, agent));
+
+        for (k = 0; k < agent->nedges; k++) {
+            mesh_render_push(admin, edges,
+                             mesh_view_edge(agent, &agent->edges[k]));
+        }
     }
 
     for (i = 0; i < policy->ntargets; i++) {
-        mesh_render_push(
-            admin, targets,
-            json_pack("{ss so so}", "type", "webhook", "connection",
-                      mesh_render_text(policy->targets[i].connection), "method",
-                      mesh_render_text(policy->targets[i].method)));
+        mesh_render_push(admin, targets, mesh_view_target(&policy->targets[i]));
     }
 
-    return json_pack(
-        "{so so sb so so so so so}", "name", mesh_render_text(policy->name),
-        "limits", mesh_view_limits(&policy->limits), "open", policy->open,
-        "entry_points", entries, "agents", agents, "edges", edges,
-        "escalation_targets", targets, "warnings",
-        mesh_view_texts(admin, policy->warnings, policy->nwarnings));
+    return mesh_render_object((mesh_member_t[]){
+        { "name", mesh_render_text(policy->name) },
+        { "limits", mesh_view_limits(&policy->limits) },
+        { "open", json_boolean(policy->open) },
+        { "entry_points", entries },
+        { "agents", agents },
+        { "edges", edges },
+        { "escalation_targets", targets },
+        { "warnings", warnings },
+        { NULL, NULL },
+    });
 }
 
 
@@ -222,13 +262,17 @@ mesh_view_breaker(const mesh_admin_t *admin, const mesh_breaker_conf_t *conf,
 
     state = mesh_breaker_state(breaker, conf, admin->now.mono);
 
-    return json_pack(
-        "{so so sb sI sI so sI}", "name", mesh_render_text(conf->name), "state",
-        mesh_render_text(mesh_breaker_state_name(state)), "forced",
-        breaker->forced, "failures", mesh_view_int(breaker->failures),
-        "failure_threshold", mesh_view_int(conf->failure_threshold), "cooldown",
-        mesh_render_seconds(conf->cooldown), "retry_after",
-        mesh_view_int(mesh_breaker_wait(breaker, conf, admin->now.mono)));
+    return mesh_render_object((mesh_member_t[]){
+        { "name", mesh_render_text(conf->name) },
+        { "state", mesh_render_text(mesh_breaker_state_name(state)) },
+        { "forced", json_boolean(breaker->forced) },
+        { "failures", mesh_render_number(breaker->failures) },
+        { "failure_threshold", mesh_render_number(conf->failure_threshold) },
+        { "cooldown", mesh_render_seconds(conf->cooldown) },
+        { "retry_after", mesh_render_number(mesh_breaker_wait(
+                             breaker, conf, admin->now.mono)) },
+        { NULL, NULL },
+    });
 }
 
 
@@ -242,18 +286,22 @@ mesh_view_live_agent(const mesh_admin_t *admin, size_t i)
     agent = mesh_view_page_agent(admin, i);
     live = &admin->live.agents[i];
 
-    calls =
-        json_pack("{sI sI sI sI}", "with_context",
-                  mesh_view_int(live->tally.with_context), "without_context",
-                  mesh_view_int(live->tally.without_context), "refused",
-                  mesh_view_int(live->tally.refused), "failed",
-                  mesh_view_int(live->tally.failed));
+    calls = mesh_render_object((mesh_member_t[]){
+        { "with_context", mesh_render_number(live->tally.with_context) },
+        { "without_context", mesh_render_number(live->tally.without_context) },
+        { "refused", mesh_render_number(live->tally.refused) },
+        { "failed", mesh_render_number(live->tally.failed) },
+        { NULL, NULL },
+    });
 
-    return json_pack(
-        "{so so sI so sI}", "name", mesh_render_text(agent->name), "breaker",
-        mesh_view_breaker(admin, agent->breaker, &live->breaker), "in_flight",
-        mesh_view_int(live->tally.in_flight), "calls", calls, "context_missing",
-        mesh_view_int(live->tally.context_missing));
+    return mesh_render_object((mesh_member_t[]){
+        { "name", mesh_render_text(agent->name) },
+        { "breaker", mesh_view_breaker(admin, agent->breaker, &live->breaker) },
+        { "in_flight", mesh_render_number(live->tally.in_flight) },
+        { "calls", calls },
+        { "context_missing", mesh_render_number(live->tally.context_missing) },
+        { NULL, NULL },
+    });
 }
 
 

@@ -42,11 +42,14 @@ mesh_view_event(void *data, uint64_t id, const mesh_event_t *event)
         return false;
     }
 
-    json = json_pack("{sI so so so so}", "id", (json_int_t) id, "time",
-                     mesh_render_time(event->head.time), "type",
-                     mesh_render_text(mesh_event_type_name(event->head.type)),
-                     "session", mesh_render_text(event->session),
-                     "correlation_id", mesh_render_text(event->correlation));
+    json = mesh_render_object((mesh_member_t[]){
+        { "id", mesh_render_number(id) },
+        { "time", mesh_render_time(event->head.time) },
+        { "type", mesh_render_text(mesh_event_type_name(event->head.type)) },
+        { "session", mesh_render_text(event->session) },
+        { "correlation_id", mesh_render_text(event->correlation) },
+        { NULL, NULL },
+    });
 
     if (event->head.call != 0) {
         mesh_render_set(admin, json, "call",
@@ -90,15 +93,21 @@ mesh_view_row(const mesh_admin_t *admin, mesh_str_t id, const mesh_row_t *row)
     head = &row->session.head;
     state = mesh_session_state(head, &admin->lifetime, admin->now.wall);
 
-    return json_pack(
-        "{so so so sI sI s{sI sI} so so}", "id", mesh_render_text(id), "state",
-        mesh_render_text(mesh_session_state_name(state)), "cause",
-        mesh_render_text(mesh_code_info(head->cause)->name), "hops",
-        (json_int_t) head->hops, "calls", (json_int_t) head->calls, "granted",
-        "hops", (json_int_t) head->extra_hops, "calls",
-        (json_int_t) head->extra_calls, "created",
-        mesh_render_time(head->created), "updated",
-        mesh_render_time(head->updated));
+    return mesh_render_object((mesh_member_t[]){
+        { "id", mesh_render_text(id) },
+        { "state", mesh_render_text(mesh_session_state_name(state)) },
+        { "cause", mesh_render_text(mesh_code_info(head->cause)->name) },
+        { "hops", mesh_render_number(head->hops) },
+        { "calls", mesh_render_number(head->calls) },
+        { "granted", mesh_render_object((mesh_member_t[]){
+                         { "hops", mesh_render_number(head->extra_hops) },
+                         { "calls", mesh_render_number(head->extra_calls) },
+                         { NULL, NULL },
+                     }) },
+        { "created", mesh_render_time(head->created) },
+        { "updated", mesh_render_time(head->updated) },
+        { NULL, NULL },
+    });
 }
 
 

@@ -35,6 +35,36 @@ mesh_render_text(mesh_str_t text)
 
 
 json_t *
+mesh_render_number(uint64_t number)
+{
+    return json_integer((json_int_t) number);
+}
+
+
+json_t *
+mesh_render_object(const mesh_member_t *members)
+{
+    bool    whole;
+    json_t *object;
+
+    object = json_object();
+
+    for (whole = true; members->key != NULL; members++) {
+        whole &=
+            json_object_set_new_nocheck(object, members->key, members->value)
+            == 0;
+    }
+
+    if (!whole) {
+        json_decref(object);
+        return NULL;
+    }
+
+    return object;
+}
+
+
+json_t *
 mesh_render_time(mesh_msec_t wall)
 {
     char text[MESH_TIME_LEN + 1];
@@ -72,8 +102,11 @@ mesh_render_limit(uint32_t limit)
 json_t *
 mesh_render_list(json_t *items, uint64_t next)
 {
-    return json_pack("{so so}", "items", items, "next",
-                     next ? json_sprintf("%" PRIu64, next) : json_null());
+    return mesh_render_object((mesh_member_t[]){
+        { "items", items },
+        { "next", next ? json_sprintf("%" PRIu64, next) : json_null() },
+        { NULL, NULL },
+    });
 }
 
 
@@ -107,7 +140,7 @@ mesh_render_set_number(mesh_admin_t *admin, json_t *object, const char *key,
                        uint64_t number)
 {
     if (number != 0) {
-        mesh_render_set(admin, object, key, json_integer((json_int_t) number));
+        mesh_render_set(admin, object, key, mesh_render_number(number));
     }
 }
 

@@ -52,12 +52,17 @@ mesh_tree_graft(mesh_tree_t *tree, const mesh_event_t *event)
 
     admin = tree->admin;
 
-    json = json_pack(
-        "{so so so sI so ss}", "call", mesh_render_call(event->head.call),
-        "caller", mesh_render_text(event->caller), "agent",
-        mesh_render_text(event->agent), "depth", (json_int_t) event->head.depth,
-        "time", mesh_render_time(event->head.time), "state",
-        event->head.type == MESH_EVENT_REFUSED ? "refused" : "running");
+    json = mesh_render_object((mesh_member_t[]){
+        { "call", mesh_render_call(event->head.call) },
+        { "caller", mesh_render_text(event->caller) },
+        { "agent", mesh_render_text(event->agent) },
+        { "depth", mesh_render_number(event->head.depth) },
+        { "time", mesh_render_time(event->head.time) },
+        { "state",
+          json_string(event->head.type == MESH_EVENT_REFUSED ? "refused"
+                                                             : "running") },
+        { NULL, NULL },
+    });
 
     mesh_render_outcome(admin, json, event);
     mesh_render_set(admin, json, "children", json_array());

@@ -21,6 +21,11 @@
 #define MESH_PARAMS_SESSIONS 0x04
 
 
+typedef struct {
+    const char *key;
+    json_t     *value;
+} mesh_member_t;
+
 typedef json_t *(*mesh_view_pt)(mesh_admin_t *admin, mesh_txn_t *txn);
 
 
@@ -45,11 +50,15 @@ bool mesh_params_read_body(mesh_admin_t *admin, mesh_str_t body);
 
 /* Null if it is empty; bytes that are not UTF-8 become question marks. */
 json_t *mesh_render_text(mesh_str_t text);
+json_t *mesh_render_number(uint64_t number);
 json_t *mesh_render_time(mesh_msec_t wall);
 json_t *mesh_render_seconds(mesh_msec_t duration);
 json_t *mesh_render_call(uint64_t id);
 json_t *mesh_render_limit(uint32_t limit);
 json_t *mesh_render_list(json_t *items, uint64_t next);
+
+/* The members end with one that has no key. */
+json_t *mesh_render_object(const mesh_member_t *members);
 
 void mesh_render_set(mesh_admin_t *admin, json_t *object, const char *key,
                      json_t *value);
