@@ -24,8 +24,7 @@
 #define MESH_UNRECORDED UINT64_MAX
 
 
-/* A table of equal slots.  Each begins with a link: the free list's, if free.
- */
+/* Equal slots.  Each begins with a link, which the free list also uses. */
 typedef struct {
     char    *base;
     size_t   size;

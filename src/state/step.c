@@ -1,20 +1,8 @@
-#include "state/layout.h"
+#include "state/work.h"
 
 
 /* The most that the events of an admission take, with a wrap of the ring. */
 #define MESH_STEP_ADMISSION (2 * (MESH_EVENT_MAX + sizeof(mesh_session_t) + 16))
-
-
-/* A step's copy of the state, and where that came from. */
-
-typedef struct {
-    mesh_state_t      *state;
-    mesh_step_t       *step;
-    uint32_t           slot;   /* of the session; 0 if it is not in the zone */
-    mesh_agent_slot_t *holder; /* of the breaker */
-    bool               room;   /* for the session, and for it to grow */
-    mesh_scene_t       scene;
-} mesh_work_t;
 
 
 void
@@ -23,193 +11,6 @@ mesh_step_key(mesh_state_t *state, mesh_str_t session, mesh_session_key_t *key)
     mesh_str_t salt = { sizeof(state->ring.id), (char *) &state->ring.id };
 
     mesh_mac_digest(salt, session, key, sizeof(*key));
-}
-
-
-static void
-mesh_step_begin(mesh_work_t *work, mesh_state_t *state, mesh_step_t *step)
-{
-    work->state = state;
-    work->step = step;
-    work->slot = 0;
-    work->holder = NULL;
-    work->room = false;
-
-    work->scene.now = step->now;
-    work->scene.session.head = (mesh_session_head_t){ 0 };
-    work->scene.breaker = (mesh_breaker_t){ 0 };
-    work->scene.changed = false;
-    work->scene.events.n = 0;
-
-    step->position = 0;
-    step->urgent = false;
-}
-
-
-static void
-mesh_step_get_breaker(mesh_work_t *work, uint64_t key)
-{
-    work->holder = mesh_state_agent(work->state, key, work->step->now.mono);
-    work->scene.breaker = work->holder->breaker;
-}
-
-
-/* Finds the session in the zone or, if it may be "stored", in the step's row.
- */
-
-static mesh_step_rc_t
-mesh_step_get_session(mesh_work_t *work, bool stored)
-{
-    uint32_t        stamp;
-    mesh_step_t    *step;
-    mesh_session_t *session;
-
-    step = work->step;
-    session = &work->scene.session;
-
-    work->slot = mesh_cache_find(work->state, &step->key);
-
-    if (work->slot != 0) {
-        mesh_cache_get(work->state, work->slot, session);
-
-    } else if (stored && step->loaded != MESH_ROW_UNREADABLE) {
-        stamp = mesh_cache_stamp(work->state, &step->key);
-
-        if (step->loaded == MESH_ROW_UNASKED || step->stamp != stamp) {
-            step->stamp = stamp;
-            return MESH_STEP_LOAD;
-        }
-
-        if (!mesh_session_read(session, step->row)) {
-            session->head = (mesh_session_head_t){ 0 };
-        }
-
-        /* calls that a row has in flight died with an earlier zone */
-        session->head.in_flight = 0;
-    }
-
-    if (mesh_session_state(&session->head, &step->lifetime, step->now.wall)
-        == MESH_IS_ENDED)
-    {
-        session->head = (mesh_session_head_t){ 0 };
-    }
-
-    return MESH_STEP_DONE;
-}
-
-
-/* Whether the scene's events tell of more than a call's coming and going. */
-
-static bool
-mesh_step_is_urgent(const mesh_events_t *events)
-{
-    return events->n != 0
-           && events->items[events->n - 1].head.type
-                  >= (unsigned) MESH_EVENT_HALTED;
-}
-
-
-static bool
-mesh_step_lacks_quotes(const mesh_work_t *work)
-{
-    return !work->step->quoted
-           && mesh_event_any(&work->scene.events, MESH_EVENT_ESCALATED);
-}
-
-
-/* Puts all of the scene's events or none; only urgent ones may use "spare". */
-
-static bool
-mesh_step_put_events(mesh_work_t *work, size_t spare)
-{
-    size_t         i;
-    uint64_t       start;
-    mesh_str_t     session, quotes, none = { 0, NULL };
-    mesh_ring_t   *ring;
-    mesh_event_t  *event;
-    mesh_events_t *events;
-
-    ring = &work->state->ring;
-    start = ring->pending;
-    events = &work->scene.events;
-
-    work->step->urgent = mesh_step_is_urgent(events);
-
-    for (i = 0; i < events->n; i++) {
-        event = &events->items[i];
-        event->head.time = mesh_state_stamp(work->state, work->step->now.wall);
-
-        session = i == 0 && work->scene.changed
-                      ? mesh_session_bytes(&work->scene.session)
-                      : none;
-
-        quotes = event->head.type == MESH_EVENT_ESCALATED ? work->step->quotes
-                                                          : none;
-
-        if (!mesh_ring_put(ring, event, session, quotes,
-                           work->step->urgent ? 0 : spare))
-        {
-            ring->pending = start;
-            return false;
-        }
-    }
-
-    work->step->position = events->n ? ring->pending : 0;
-
-    return true;
-}
-
-
-static void
-mesh_step_record(mesh_work_t *work, size_t spare)
-{
-    mesh_state_t *state;
-
-    state = work->state;
-
-    if (!mesh_step_put_events(work, spare)) {
-        mesh_journal_set(&state->journal, state->lost,
-                         state->lost + work->scene.events.n);
-        mesh_journal_set(&state->journal, state->gap,
-                         state->gap + (uint32_t) work->scene.events.n);
-    }
-}
-
-
-/* Writes the scene back, after its events have been put or given up. */
-
-static void
-mesh_step_put_scene(mesh_work_t *work)
-{
-    mesh_scene_t        *scene;
-    mesh_session_slot_t *slot;
-
-    scene = &work->scene;
-
-    if (work->holder != NULL) {
-        mesh_journal_set(&work->state->journal, work->holder->breaker,
-                         scene->breaker);
-    }
-
-    /*
-     * A row that was loaded is cached even if it did not change.  A session
-     * that has a slot needs no room: only an admitted call makes it grow.
-     */
-
-    if (scene->session.head.generation == 0
-        || (work->slot != 0 ? !scene->changed : !work->room))
-    {
-        return;
-    }
-
-    work->slot = mesh_cache_put(work->state, work->slot, &work->step->key,
-                                &scene->session);
-
-    if (scene->changed) {
-        slot = mesh_slots_at(&work->state->sessions, work->slot);
-        slot->position =
-            work->step->position ? work->step->position : MESH_UNRECORDED;
-    }
 }
 
 
@@ -367,7 +168,7 @@ mesh_step_prepare(mesh_work_t *work, const mesh_plan_t *plan,
     if (plan->subject.session.len != 0) {
         stored = plan->context != NULL || plan->named;
 
-        if (mesh_step_get_session(work, stored) != MESH_STEP_DONE) {
+        if (mesh_work_get_session(work, stored) != MESH_STEP_DONE) {
             return MESH_STEP_LOAD;
         }
 
@@ -392,7 +193,7 @@ mesh_step_admit(mesh_state_t *state, mesh_step_t *step, const mesh_plan_t *plan,
     mesh_footing_t    footing = { 0 };
     mesh_call_slot_t *parent;
 
-    mesh_step_begin(&work, state, step);
+    mesh_work_begin(&work, state, step);
 
     rc = mesh_step_prepare(&work, plan, &footing);
     if (rc != MESH_STEP_DONE) {
@@ -400,7 +201,7 @@ mesh_step_admit(mesh_state_t *state, mesh_step_t *step, const mesh_plan_t *plan,
     }
 
     if (plan->to != NULL) {
-        mesh_step_get_breaker(&work, plan->to->breaker->key);
+        mesh_work_get_breaker(&work, plan->to->breaker->key);
     }
 
     parent = mesh_step_find_parent(state, plan->context);
@@ -408,7 +209,7 @@ mesh_step_admit(mesh_state_t *state, mesh_step_t *step, const mesh_plan_t *plan,
 
     mesh_admit_decide(plan, &footing, &work.scene, verdict);
 
-    if (mesh_step_lacks_quotes(&work)) {
+    if (mesh_work_lacks_quotes(&work)) {
         mesh_state_commit(state);
         return MESH_STEP_QUOTE;
     }
@@ -422,8 +223,8 @@ mesh_step_admit(mesh_state_t *state, mesh_step_t *step, const mesh_plan_t *plan,
         events->n = 0;
     }
 
-    mesh_step_record(&work, mesh_state_reserve(state));
-    mesh_step_put_scene(&work);
+    mesh_work_record(&work, mesh_state_reserve(state));
+    mesh_work_put_scene(&work);
     mesh_step_count_call(&work, plan, verdict->code);
 
     *ticket = (mesh_ticket_t){ .call = plan->subject.head.call };
@@ -466,7 +267,7 @@ mesh_step_resume_call(mesh_work_t *work, const mesh_ticket_t *ticket,
     work->room = true;
 
     mesh_cache_get(work->state, work->slot, &work->scene.session);
-    mesh_step_get_breaker(work, call->head.breaker);
+    mesh_work_get_breaker(work, call->head.breaker);
 
     return call;
 }
@@ -481,7 +282,7 @@ mesh_step_settle(mesh_state_t *state, mesh_step_t *step,
     mesh_tally_t     *tally;
     mesh_call_slot_t *call, *parent;
 
-    mesh_step_begin(&work, state, step);
+    mesh_work_begin(&work, state, step);
 
     call = mesh_step_resume_call(&work, ticket, &subject);
     if (call == NULL) {
@@ -490,13 +291,13 @@ mesh_step_settle(mesh_state_t *state, mesh_step_t *step,
 
     mesh_judge_settle(&subject, &call->head.flight, outcome, &work.scene);
 
-    if (mesh_step_lacks_quotes(&work)) {
+    if (mesh_work_lacks_quotes(&work)) {
         mesh_state_commit(state);
         return MESH_STEP_QUOTE;
     }
 
-    mesh_step_record(&work, state->ring.size / 16);
-    mesh_step_put_scene(&work);
+    mesh_work_record(&work, state->ring.size / 16);
+    mesh_work_put_scene(&work);
 
     tally = mesh_step_tally(&work, call->head.agent);
     tally->in_flight -= tally->in_flight != 0;
@@ -522,15 +323,15 @@ mesh_step_vouch(mesh_state_t *state, mesh_step_t *step,
     mesh_event_t      subject;
     mesh_call_slot_t *call;
 
-    mesh_step_begin(&work, state, step);
+    mesh_work_begin(&work, state, step);
 
     call = mesh_step_resume_call(&work, ticket, &subject);
 
     if (call != NULL) {
         mesh_judge_vouch(&subject, &call->head.flight, &work.scene);
 
-        mesh_step_record(&work, 0);
-        mesh_step_put_scene(&work);
+        mesh_work_record(&work, 0);
+        mesh_work_put_scene(&work);
         mesh_state_commit(state);
     }
 }
@@ -542,17 +343,17 @@ mesh_step_control(mesh_state_t *state, mesh_step_t *step,
 {
     mesh_work_t work;
 
-    mesh_step_begin(&work, state, step);
+    mesh_work_begin(&work, state, step);
 
     if (!state->restored || state->board.health == MESH_HEALTH_FAILED) {
         return MESH_STEP_WAIT;
     }
 
     if (control->agent != NULL) {
-        mesh_step_get_breaker(&work, control->agent->breaker->key);
+        mesh_work_get_breaker(&work, control->agent->breaker->key);
 
     } else {
-        if (mesh_step_get_session(&work, true) != MESH_STEP_DONE) {
+        if (mesh_work_get_session(&work, true) != MESH_STEP_DONE) {
             return MESH_STEP_LOAD;
         }
 
@@ -572,8 +373,8 @@ mesh_step_control(mesh_state_t *state, mesh_step_t *step,
 
     mesh_control_apply(control, &work.scene);
 
-    if (mesh_step_put_events(&work, 0)) {
-        mesh_step_put_scene(&work);
+    if (mesh_work_put_events(&work, 0)) {
+        mesh_work_put_scene(&work);
     }
 
     mesh_state_commit(state);
