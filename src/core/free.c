@@ -22,8 +22,7 @@ mesh_free_is_home(const mesh_agent_t *agent, mesh_str_t path)
 }
 
 
-/* A card lies at the agent's root: deeper down, a catch-all route might work.
- */
+/* A card lies at the agent's root: below it, a catch-all route may work. */
 
 static bool
 mesh_free_is_card(const mesh_agent_t *agent, const mesh_free_request_t *request,

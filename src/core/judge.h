@@ -35,8 +35,7 @@ mesh_code_t mesh_judge_status(unsigned status);
 void mesh_judge_settle(const mesh_event_t *subject, const mesh_flight_t *flight,
                        const mesh_outcome_t *outcome, mesh_scene_t *scene);
 
-/* The agent has accepted a call that may last for hours, such as a WebSocket.
- */
+/* The agent has accepted a call that may last long, such as a WebSocket. */
 void mesh_judge_vouch(const mesh_event_t *subject, const mesh_flight_t *flight,
                       mesh_scene_t *scene);
 

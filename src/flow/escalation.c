@@ -13,8 +13,7 @@ typedef struct {
 } mesh_storm_t;
 
 
-/* A receiver drops a repeated id, so a connection's later targets get others.
- */
+/* Receivers drop a repeated id, so a connection's later targets get others. */
 
 static void
 mesh_escalation_name(const mesh_policy_t *policy, size_t target, mesh_str_t id,

@@ -15,8 +15,7 @@ ngx_mesh_body_open(ngx_http_request_t *r, ngx_mesh_body_t *body, size_t limit)
 
     cl = r->request_body->bufs;
 
-    /* a handler that streams the body, or has closed its file, has used it up
-     */
+    /* a handler that streamed the body, or closed its file, used it up */
 
     if (r->request_body_no_buffering || r->request_body->rest != 0
         || (cl->buf->in_file && cl->buf->file->fd == NGX_INVALID_FILE))

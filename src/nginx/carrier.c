@@ -1,24 +1,21 @@
 #include "nginx/carrier.h"
-#include "nginx/conf.h"
 #include "nginx/headers.h"
-#include "nginx/writer.h"
 
 #include "base/version.h"
-#include "wire/webhook.h"
 
 
 #define NGX_MESH_CARRIER_GRACE 3000
 #define NGX_MESH_CARRIER_POOL  2048
 
 
-/* All that nginx expects of an accepted connection, in that connection's pool.
- */
+/* All that nginx expects of an accepted connection; it lies in its pool. */
 
 typedef struct {
     ngx_queue_t                  queue;
-    mesh_delivery_t             *delivery; /* NULL once it is reported */
     const ngx_mesh_connection_t *target;
-    ngx_connection_t            *connection;
+    ngx_mesh_errand_done_pt      done; /* NULL once it has been called */
+    void                        *data;
+    ngx_uint_t                   status;
     ngx_event_t                  timer;
 
     ngx_log_t             log;
@@ -49,28 +46,17 @@ ngx_mesh_carrier_init_worker(void)
 static void
 ngx_mesh_carrier_report(ngx_mesh_carrier_t *carrier)
 {
-    mesh_delivery_t *delivery;
+    ngx_mesh_errand_done_pt done;
 
-    delivery = carrier->delivery;
+    done = carrier->done;
 
-    if (delivery == NULL) {
-        return;
+    if (done != NULL) {
+        carrier->done = NULL;
+        ngx_queue_remove(&carrier->queue);
+
+        done(carrier->data, carrier->status,
+             carrier->status == 0 && ngx_mesh_carriers_leaving);
     }
-
-    delivery->withdrawn = delivery->status == 0 && ngx_mesh_carriers_leaving;
-
-    if (!delivery->withdrawn && delivery->status / 100 != 2) {
-        ngx_log_error(NGX_LOG_WARN, &carrier->log, 0,
-                      delivery->status
-                          ? "mesh: attempt %uD failed with status %ud"
-                          : "mesh: attempt %uD got no answer",
-                      delivery->attempt, delivery->status);
-    }
-
-    carrier->delivery = NULL;
-    ngx_queue_remove(&carrier->queue);
-
-    ngx_mesh_writer_report(delivery);
 }
 
 
@@ -161,7 +147,6 @@ ngx_mesh_carrier_discard(ngx_connection_t *c, ngx_chain_t *in, off_t limit)
 static void
 ngx_mesh_carrier_dress(ngx_mesh_carrier_t *carrier, ngx_connection_t *c)
 {
-    carrier->connection = c;
     carrier->address.sun_family = AF_UNIX;
 
     carrier->log = *ngx_cycle->log;
@@ -262,65 +247,59 @@ ngx_mesh_carrier_copy(ngx_http_request_t *r, ngx_str_t *to, mesh_str_t from)
 }
 
 
-static ngx_int_t
-ngx_mesh_carrier_set_headers(ngx_http_request_t *r, ngx_mesh_carrier_t *carrier)
+static ngx_table_elt_t *
+ngx_mesh_carrier_add_header(ngx_http_request_t *r, const char *name,
+                            mesh_str_t value)
 {
-    char                  signature[MESH_WEBHOOK_SIGNATURE_LEN + 1];
-    u_char                time[NGX_TIME_T_LEN], length[NGX_SIZE_T_LEN];
-    size_t                i;
-    ngx_str_t             value;
-    ngx_table_elt_t      *h[6];
-    const mesh_message_t *message = &carrier->delivery->message;
+    ngx_str_t copy;
 
-    struct {
-        const char *name;
-        mesh_str_t  value;
-    } headers[] = {
-        { "Content-Type", MESH_STR("application/json") },
-        { "Content-Length", { 0, (char *) length } },
-        { "User-Agent", MESH_STR("ngx_mesh_module/" MESH_VERSION) },
-        { "webhook-id", message->id },
-        { "webhook-timestamp", { 0, (char *) time } },
-        { "webhook-signature", { 0, signature } },
-    };
-
-    headers[1].value.len =
-        ngx_sprintf(length, "%uz", message->body.len) - length;
-    headers[4].value.len = ngx_sprintf(time, "%T", ngx_time()) - time;
-
-    if (carrier->target->key != NULL) {
-        mesh_webhook_sign(carrier->target->key, message->id, headers[4].value,
-                          message->body, signature);
-        headers[5].value.len = MESH_WEBHOOK_SIGNATURE_LEN;
+    if (ngx_mesh_carrier_copy(r, &copy, value) != NGX_OK) {
+        return NULL;
     }
 
-    if (ngx_list_init(&r->headers_in.headers, r->pool, 8,
-                      sizeof(ngx_table_elt_t))
-        != NGX_OK)
-    {
+    return ngx_mesh_headers_add(r, &r->headers_in.headers, name,
+                                ngx_mesh_str(copy));
+}
+
+
+static ngx_int_t
+ngx_mesh_carrier_set_headers(ngx_http_request_t      *r,
+                             const ngx_mesh_errand_t *errand)
+{
+    char                   digits[NGX_SIZE_T_LEN];
+    size_t                 i;
+    mesh_buf_t             length;
+    ngx_http_headers_in_t *in;
+
+    in = &r->headers_in;
+
+    if (ngx_list_init(&in->headers, r->pool, 8, sizeof(ngx_table_elt_t))
+        != NGX_OK) {
         return NGX_ERROR;
     }
 
-    for (i = 0; i < mesh_countof(headers) && headers[i].value.len; i++) {
-        if (ngx_mesh_carrier_copy(r, &value, headers[i].value) != NGX_OK) {
+    for (i = 0; i < errand->nheaders; i++) {
+        if (ngx_mesh_carrier_add_header(r, errand->headers[i].name,
+                                        errand->headers[i].value)
+            == NULL)
+        {
             return NGX_ERROR;
-        }
-
-        h[i] = ngx_mesh_headers_add(r, &r->headers_in.headers, headers[i].name,
-                                    ngx_mesh_str(value));
-        if (h[i] == NULL) {
-            return NGX_ERROR;
-        }
-
-        if (i == 1) {
-            r->headers_in.content_type = h[0];
-            r->headers_in.content_length = h[1];
         }
     }
 
-    r->headers_in.content_length_n = (off_t) message->body.len;
+    length = mesh_buf_fixed(digits, sizeof(digits));
+    mesh_buf_add_uint(&length, errand->body.len);
 
-    return NGX_OK;
+    in->user_agent = ngx_mesh_carrier_add_header(
+        r, "User-Agent", mesh_str("ngx_mesh_module/" MESH_VERSION));
+    in->content_type = ngx_mesh_carrier_add_header(
+        r, "Content-Type", mesh_str("application/json"));
+    in->content_length =
+        ngx_mesh_carrier_add_header(r, "Content-Length", mesh_buf_str(&length));
+    in->content_length_n = (off_t) errand->body.len;
+
+    return in->user_agent && in->content_type && in->content_length ? NGX_OK
+                                                                    : NGX_ERROR;
 }
 
 
@@ -355,10 +334,9 @@ ngx_mesh_carrier_done(ngx_http_request_t *sr, void *data, ngx_int_t rc)
 {
     ngx_mesh_carrier_t *carrier = data;
 
-    if (carrier->delivery != NULL && carrier->delivery->status == 0) {
-        carrier->delivery->status =
-            (unsigned) (rc >= NGX_HTTP_OK ? (ngx_uint_t) rc
-                                          : sr->headers_out.status);
+    if (carrier->status == 0) {
+        carrier->status =
+            rc >= NGX_HTTP_OK ? (ngx_uint_t) rc : sr->headers_out.status;
     }
 
     /* only the status matters, and no error_page may change it */
@@ -411,15 +389,11 @@ ngx_mesh_carrier_launch(ngx_http_request_t *r, ngx_mesh_carrier_t *carrier)
 
 
 static ngx_int_t
-ngx_mesh_carrier_load(ngx_http_request_t *r, ngx_mesh_carrier_t *carrier)
+ngx_mesh_carrier_load(ngx_http_request_t *r, const ngx_mesh_errand_t *errand)
 {
-    const mesh_message_t *message;
-
-    message = &carrier->delivery->message;
-
-    r->method = mesh_str_is(message->method, "PUT")     ? NGX_HTTP_PUT
-                : mesh_str_is(message->method, "PATCH") ? NGX_HTTP_PATCH
-                                                        : NGX_HTTP_POST;
+    r->method = mesh_str_is(errand->method, "PUT")     ? NGX_HTTP_PUT
+                : mesh_str_is(errand->method, "PATCH") ? NGX_HTTP_PATCH
+                                                       : NGX_HTTP_POST;
 
     r->http_version = NGX_HTTP_VERSION_11;
     ngx_str_set(&r->http_protocol, "HTTP/1.1");
@@ -433,92 +407,71 @@ ngx_mesh_carrier_load(ngx_http_request_t *r, ngx_mesh_carrier_t *carrier)
     r->limit_req_status = 1;
     r->limit_conn_status = 1;
 
-    if (ngx_mesh_carrier_copy(r, &r->method_name, message->method) != NGX_OK
-        || ngx_mesh_carrier_set_headers(r, carrier) != NGX_OK
-        || ngx_mesh_carrier_set_body(r, message->body) != NGX_OK)
+    if (ngx_mesh_carrier_copy(r, &r->method_name, errand->method) != NGX_OK
+        || ngx_mesh_carrier_set_headers(r, errand) != NGX_OK
+        || ngx_mesh_carrier_set_body(r, errand->body) != NGX_OK)
     {
         return NGX_ERROR;
     }
 
     r->request_line = r->method_name;
 
-    return ngx_mesh_carrier_launch(r, carrier);
+    return NGX_OK;
 }
 
 
-static ngx_int_t
-ngx_mesh_carrier_start(const ngx_mesh_connection_t *target,
-                       mesh_delivery_t             *delivery)
+void
+ngx_mesh_carrier_send(const ngx_mesh_errand_t *errand)
 {
     ngx_connection_t   *c;
     ngx_http_request_t *r;
     ngx_mesh_carrier_t *carrier;
     ngx_pool_cleanup_t *cln;
 
-    c = ngx_mesh_carrier_connect(ngx_cycle->log);
-    if (c == NULL) {
-        return NGX_ERROR;
-    }
+    c = ngx_mesh_carriers_leaving ? NULL
+                                  : ngx_mesh_carrier_connect(ngx_cycle->log);
+    cln = c ? ngx_pool_cleanup_add(c->pool, sizeof(ngx_mesh_carrier_t)) : NULL;
 
-    cln = ngx_pool_cleanup_add(c->pool, sizeof(ngx_mesh_carrier_t));
     if (cln == NULL) {
-        ngx_http_close_connection(c);
-        return NGX_ERROR;
+        if (c != NULL) {
+            ngx_http_close_connection(c);
+        }
+
+        errand->done(errand->data, 0, ngx_mesh_carriers_leaving);
+        return;
     }
 
     carrier = cln->data;
-    *carrier = (ngx_mesh_carrier_t){ .delivery = delivery, .target = target };
+
+    *carrier = (ngx_mesh_carrier_t){
+        .target = errand->target,
+        .done = errand->done,
+        .data = errand->data,
+    };
 
     ngx_mesh_carrier_dress(carrier, c);
 
-    /* from here on, closing the connection reports the attempt */
+    /* from here on, closing the connection reports the errand */
 
     cln->handler = ngx_mesh_carrier_cleanup;
     ngx_queue_insert_tail(&ngx_mesh_carriers, &carrier->queue);
-    ngx_add_timer(&carrier->timer, MESH_OUTBOX_TIMEOUT);
+    ngx_add_timer(&carrier->timer, errand->timeout);
 
     r = ngx_http_create_request(c);
     if (r == NULL) {
         ngx_http_close_connection(c);
-        return NGX_OK;
+        return;
     }
 
     c->data = r;
 
-    if (ngx_mesh_carrier_load(r, carrier) != NGX_OK) {
+    if (ngx_mesh_carrier_load(r, errand) != NGX_OK
+        || ngx_mesh_carrier_launch(r, carrier) != NGX_OK)
+    {
         ngx_mesh_carrier_end(r);
     }
 
     ngx_http_run_posted_requests(c);
-
-    return NGX_OK;
-}
-
-
-void
-ngx_mesh_carrier_send(ngx_mesh_main_conf_t *mmcf, mesh_delivery_t *delivery)
-{
-    ngx_str_t              name;
-    ngx_mesh_connection_t *target;
-
-    name = ngx_mesh_ngx_str(delivery->message.connection);
-    target = ngx_mesh_location_find(mmcf, delivery->message.connection);
-
-    if (ngx_mesh_carriers_leaving) {
-        delivery->withdrawn = true;
-
-    } else if (target == NULL) {
-        ngx_log_error(
-            NGX_LOG_ERR, ngx_cycle->log, 0,
-            "mesh: the outbox has a webhook for the connection \"%V\", "
-            "which no location offers",
-            &name);
-
-    } else if (ngx_mesh_carrier_start(target, delivery) == NGX_OK) {
-        return;
-    }
-
-    ngx_mesh_writer_report(delivery);
 }
 
 

@@ -10,19 +10,40 @@
 
 #include "nginx/module.h"
 
-#include "flow/outbox.h"
+
+/*
+ * "status" is 0 if there was no answer, and "withdrawn" says that this is
+ * because the worker is leaving.
+ */
+typedef void (*ngx_mesh_errand_done_pt)(void *data, ngx_uint_t status,
+                                        ngx_flag_t withdrawn);
+
+typedef struct {
+    const char *name; /* a literal */
+    mesh_str_t  value;
+} ngx_mesh_errand_header_t;
+
+typedef struct {
+    const ngx_mesh_connection_t    *target;
+    mesh_str_t                      method; /* POST, PUT or PATCH */
+    const ngx_mesh_errand_header_t *headers;
+    size_t                          nheaders;
+    mesh_str_t                      body; /* JSON */
+    ngx_msec_t                      timeout;
+    ngx_mesh_errand_done_pt         done;
+    void                           *data;
+} ngx_mesh_errand_t;
 
 
 void ngx_mesh_carrier_init_worker(void);
 
-/* Makes the attempt, and reports it to the writer whatever happens. */
-void ngx_mesh_carrier_send(ngx_mesh_main_conf_t *mmcf,
-                           mesh_delivery_t      *delivery);
+/* Copies what it sends.  "done" is called exactly once, perhaps from within. */
+void ngx_mesh_carrier_send(const ngx_mesh_errand_t *errand);
 
 /* The handler of the rewrite phase: a connection serves only its carriers. */
 ngx_int_t ngx_mesh_carrier_guard(ngx_http_request_t *r);
 
-/* Gives the attempts under way a moment to end. */
+/* Gives the errands under way a moment to end. */
 void ngx_mesh_carrier_leave(void);
 
 /* Reports them as broken off, and any that come after. */

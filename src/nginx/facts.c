@@ -182,8 +182,7 @@ ngx_mesh_facts_originate(ngx_mesh_call_t *call, const ngx_mesh_sent_t *sent,
         return NGX_OK;
     }
 
-    /* an agent that follows its parent would drop a trace that is not sampled
-     */
+    /* agents follow their parent, and would drop an unsampled trace */
     call->trace.flags = MESH_TRACE_SAMPLED;
 
     return mesh_id_bytes(&ngx_mesh_ids, call->trace.id, sizeof(call->trace.id))

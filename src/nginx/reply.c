@@ -12,8 +12,7 @@
 #define NGX_MESH_REPLY_DETAIL 2048
 
 
-/* It goes past error_page, which would hide from an agent why it was refused.
- */
+/* It skips error_page, which would hide from an agent why it was refused. */
 
 ngx_int_t
 ngx_mesh_reply_send(ngx_http_request_t *r, ngx_uint_t status, mesh_str_t body)

@@ -1,5 +1,5 @@
-#include "nginx/carrier.h"
 #include "nginx/reader.h"
+#include "nginx/webhook.h"
 #include "nginx/worker.h"
 #include "nginx/writer.h"
 #include "nginx/zone.h"
@@ -7,11 +7,9 @@
 #include "flow/scribe.h"
 
 
-#define NGX_MESH_WRITER_BATCH                                                  \
-    70 /* leaves a commit 30 of the promised 100 ms                            \
-        */
-#define NGX_MESH_WRITER_IDLE 1000
-#define NGX_MESH_WRITER_LOST 16 /* the leases of any more simply run out */
+#define NGX_MESH_WRITER_BATCH 70 /* of 100 ms: the rest is the commit's */
+#define NGX_MESH_WRITER_IDLE  1000
+#define NGX_MESH_WRITER_LOST  16 /* the leases of any more simply run out */
 
 
 /* What the event loop asks for. */
@@ -511,6 +509,6 @@ ngx_mesh_writer_collect(void)
 
     while ((delivery = news.deliveries) != NULL) {
         news.deliveries = delivery->next;
-        ngx_mesh_carrier_send(mmcf, delivery);
+        ngx_mesh_webhook_send(mmcf, delivery);
     }
 }
