@@ -86,41 +86,6 @@ mesh_session_halt(mesh_session_t *session, mesh_code_t cause, mesh_msec_t wall)
 }
 
 
-void
-mesh_session_next_turn(mesh_session_t *session)
-{
-    uint16_t i, kept;
-    uint32_t turn;
-
-    session->head.turn++;
-
-    for (i = 0, kept = 0; i < session->head.ncounters; i++) {
-        turn = session->counters[i].turn;
-
-        if (turn == 0 || turn == mesh_session_charged_turn(session, turn)) {
-            session->counters[kept++] = session->counters[i];
-        }
-    }
-
-    session->head.ncounters = kept;
-}
-
-
-uint32_t
-mesh_session_charged_turn(const mesh_session_t *session, uint32_t turn)
-{
-    uint32_t latest;
-
-    latest = session->head.turn;
-
-    if (turn < latest && latest - turn >= MESH_SESSION_TURNS) {
-        return latest - MESH_SESSION_TURNS + 1;
-    }
-
-    return turn;
-}
-
-
 /* Returns the number of counters if there is no such one. */
 
 static size_t
@@ -163,5 +128,87 @@ mesh_session_spend(mesh_session_t *session, uint64_t key, uint32_t turn)
     } else if (i < MESH_SESSION_COUNTERS) {
         session->counters[i] = (mesh_counter_t){ key, turn, 1 };
         session->head.ncounters++;
+    }
+}
+
+
+/* The oldest turn that is counted apart. */
+
+static uint32_t
+mesh_session_oldest_turn(const mesh_session_t *session)
+{
+    uint32_t latest, early;
+
+    latest = session->head.turn;
+    early = mesh_session_count(session, MESH_COUNTER_OLDEST, 0);
+
+    return mesh_max(early, latest < MESH_SESSION_TURNS
+                               ? 0
+                               : latest - MESH_SESSION_TURNS + 1);
+}
+
+
+uint32_t
+mesh_session_charged_turn(const mesh_session_t *session, uint32_t turn)
+{
+    uint32_t oldest;
+
+    oldest = mesh_session_oldest_turn(session);
+
+    return mesh_max(turn, oldest);
+}
+
+
+/* Drops the counters of the turns before "oldest"; returns whether any stay. */
+
+static bool
+mesh_session_forget(mesh_session_t *session, uint32_t oldest)
+{
+    bool     more;
+    uint16_t i, kept;
+    uint32_t turn;
+
+    for (i = 0, kept = 0, more = false; i < session->head.ncounters; i++) {
+        turn = session->counters[i].turn;
+
+        if (turn == 0 || turn >= oldest) {
+            session->counters[kept++] = session->counters[i];
+            more |= turn != 0;
+        }
+    }
+
+    session->head.ncounters = kept;
+
+    return more;
+}
+
+
+void
+mesh_session_next_turn(mesh_session_t *session)
+{
+    size_t   i;
+    uint32_t usual, oldest;
+
+    session->head.turn++;
+
+    usual = mesh_session_oldest_turn(session);
+
+    /* turns that each use many edges go early, to leave this one room */
+
+    for (oldest = usual; mesh_session_forget(session, oldest)
+                         && session->head.ncounters > MESH_SESSION_COUNTERS / 2;
+         oldest++)
+    {
+        /* void */
+    }
+
+    if (oldest != usual) {
+        mesh_session_spend(session, MESH_COUNTER_OLDEST, 0);
+
+        i = mesh_session_find(session, MESH_COUNTER_OLDEST, 0);
+
+        if (i < session->head.ncounters) {
+            session->counters[i].count = oldest;
+        }
     }
 }

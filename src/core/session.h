@@ -15,8 +15,9 @@
 #define MESH_SESSION_COUNTERS 256
 #define MESH_SESSION_TURNS    32 /* that are counted apart */
 
-/* The counter of a turn's hops.  No edge has this key. */
-#define MESH_COUNTER_HOPS 1
+/* The keys that no edge has. */
+#define MESH_COUNTER_OLDEST 0 /* the oldest turn kept, if some went early */
+#define MESH_COUNTER_HOPS   1 /* of a turn */
 
 #define MESH_SESSION_NAMED      0x01 /* a caller has used its id */
 #define MESH_SESSION_TOO_DEEP   0x02 /* the depth limit has escalated */
@@ -92,7 +93,7 @@ bool mesh_session_is_trivial(const mesh_session_head_t *head);
 void mesh_session_halt(mesh_session_t *session, mesh_code_t cause,
                        mesh_msec_t wall);
 
-/* Starts a turn, and forgets the counters of one that is too old. */
+/* Starts a turn, and forgets the counters of those that are too old. */
 void mesh_session_next_turn(mesh_session_t *session);
 
 /* The turn that is charged for "turn": the oldest one kept, if it is gone. */

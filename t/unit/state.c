@@ -269,6 +269,52 @@ test_turns(void **state)
 
 
 static void
+test_busy_turns(void **state)
+{
+    static const char *const names[] = { "b", "c", "d", "e", "f",
+                                         "g", "h", "i", "j" };
+
+    size_t     i, k;
+    call_t     first, turn;
+    mesh_buf_t yaml = { 0 };
+
+    mesh_buf_add_text(&yaml, "entry_points: [a]\n"
+                             "mesh: {chain_scope: turn}\nagents:\n");
+
+    for (k = 0; k < mesh_countof(names); k++) {
+        mesh_buf_printf(&yaml, "  %s: {}\n", names[k]);
+    }
+
+    mesh_buf_add_text(&yaml, "  a:\n    can_call:\n");
+
+    for (k = 0; k < mesh_countof(names); k++) {
+        mesh_buf_printf(&yaml, "    - {agent: %s, max_traversals: 1}\n",
+                        names[k]);
+    }
+
+    mesh_buf_add(&yaml, "", 1);
+    start(MIB, yaml.data);
+    mesh_buf_free(&yaml);
+
+    first = succeeds(call(.to = "a", .session = 1));
+
+    for (i = 0; i < MESH_SESSION_TURNS - 2; i++) {
+        turn = succeeds(call(.to = "a", .session = 1));
+
+        for (k = 0; k < mesh_countof(names); k++) {
+            succeeds(call(.to = names[k], .from = &turn));
+        }
+
+        drain();
+    }
+
+    /* a turn that went early gains no traversals by it */
+
+    assert_int_equal(code_of(.to = "b", .from = &first), MESH_EDGE_EXHAUSTED);
+}
+
+
+static void
 test_every_counter(void **state)
 {
     static char names[MESH_SESSION_COUNTERS + 1][8];
@@ -708,6 +754,7 @@ main(void)
         cmocka_unit_test(test_lifetimes),
         cmocka_unit_test(test_observing_binds_nothing),
         cmocka_unit_test(test_turns),
+        cmocka_unit_test(test_busy_turns),
         cmocka_unit_test(test_every_counter),
         cmocka_unit_test(test_a_flood_resets_nothing),
         cmocka_unit_test(test_a_stale_row_is_read_again),
