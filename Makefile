@@ -119,11 +119,12 @@ demo:
 	@$(BUILD_ALL)
 	@conf/demo/run
 
+# nginx reads the variable NGINX as a list of sockets to inherit.
 test:
 	@tools/need test
 	@$(BUILD_ALL) $(UNITS)
 	@$(MAKE) -s --no-print-directory unit
-	prove -j2 t/*.t
+	env -u NGINX prove -j2 t/*.t
 
 unit: $(UNITS)
 	@for test in $^; do $$test || exit 1; done

@@ -135,6 +135,7 @@ mesh_time_take_offset(mesh_str_t *s, mesh_msec_t *offset)
 bool
 mesh_time_parse(mesh_str_t s, mesh_msec_t *wall)
 {
+    int         day;
     struct tm   tm = { 0 };
     mesh_msec_t fraction, offset;
 
@@ -164,9 +165,13 @@ mesh_time_parse(mesh_str_t s, mesh_msec_t *wall)
     tm.tm_year -= 1900;
     tm.tm_mon -= 1;
 
+    /* a leap second must not carry the date over, as a day too many does */
+    tm.tm_sec = mesh_min(tm.tm_sec, 59);
+    day = tm.tm_mday;
+
     *wall = (mesh_msec_t) timegm(&tm) * MESH_SECOND + fraction - offset;
 
-    return true;
+    return tm.tm_mday == day;
 }
 
 

@@ -64,7 +64,11 @@ ngx_mesh_attempt_trail(ngx_mesh_call_t *call)
 ngx_flag_t
 ngx_mesh_attempt_is_cached(ngx_mesh_call_t *call)
 {
+#if (NGX_HTTP_CACHE)
     return call->request->cached && !ngx_mesh_attempt_trail(call).begun;
+#else
+    return 0;
+#endif
 }
 
 
@@ -114,7 +118,7 @@ ngx_mesh_attempt_judge(ngx_mesh_call_t *call, ngx_mesh_trail_t trail,
         *status = NGX_HTTP_BAD_GATEWAY;
     }
 
-    return call->request->upstream != NULL && !call->request->cached
+    return call->request->upstream != NULL && !ngx_mesh_attempt_is_cached(call)
                ? ngx_mesh_attempt_silence(*status)
                : mesh_judge_status((unsigned) *status);
 }
