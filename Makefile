@@ -9,8 +9,13 @@
 BUILD     ?= build
 NGINX_SRC ?= /usr/share/nginx/src
 NGINX     ?= $(or $(shell command -v nginx),/usr/sbin/nginx)
-CFLAGS    ?= -O2 -g -fstack-protector-strong -D_FORTIFY_SOURCE=2
+CFLAGS    ?= -O2 -g -fstack-protector-strong -D_FORTIFY_SOURCE=2 -fno-plt $(LTO)
 JOBS      ?= $(shell nproc)
+
+# A call runs through many small functions, and their cost is mostly in fetching
+# them, so GCC joins them at link time.
+LTO := $(if $(findstring Free Software,$(shell $(CC) --version 2>&1)), \
+	-flto=auto -ffat-lto-objects -fno-semantic-interposition)
 
 WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes \
 	-Wpointer-arith -Wvla -Wno-unused-parameter -Werror
@@ -77,7 +82,7 @@ $(NGX_TREE)/objs/Makefile: $(BUILD)/nginx.stamp config config.make
 	@cd $(NGX_TREE) && MESH_ARCHIVE=$(abspath $(ARCHIVE)) CFLAGS= \
 		sh $$(ls configure auto/configure 2>/dev/null | head -n 1) \
 		--with-compat --with-cc='$(CC)' --with-cc-opt='$(NGX_CFLAGS)' \
-		--with-ld-opt='$(LDFLAGS)' $(NGINX_FLAGS) \
+		--with-ld-opt='$(CFLAGS) $(LDFLAGS)' $(NGINX_FLAGS) \
 		--add-dynamic-module=$(CURDIR) > configure.log 2>&1 \
 		|| { cat configure.log >&2; exit 1; }
 

@@ -7,7 +7,7 @@
 #define mesh_cache_stripe(key) ((key)->words[1] % MESH_STATE_STRIPES)
 
 
-static uint32_t *
+uint32_t *
 mesh_cache_bucket(mesh_state_t *state, const mesh_session_key_t *key)
 {
     return &state->buckets[(uint32_t) key->words[0] % state->sessions.capacity];

@@ -155,6 +155,8 @@ void mesh_slots_give(mesh_slots_t *slots, mesh_journal_t *journal, uint32_t n,
 
 /* cache.c: the sessions */
 
+uint32_t *mesh_cache_bucket(mesh_state_t *state, const mesh_session_key_t *key);
+
 uint32_t mesh_cache_find(mesh_state_t *state, const mesh_session_key_t *key);
 
 /* Changes whenever a session with a key like this one is evicted. */

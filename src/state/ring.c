@@ -1,6 +1,10 @@
 #include "state/ring.h"
 
 
+#define MESH_RING_LINE  64 /* of the cache */
+#define MESH_RING_AHEAD 384
+
+
 /*
  * The session, the event and the quotes follow, padded to the head's size.  A
  * record never wraps: a head with no event says to go on at the start.
@@ -70,6 +74,13 @@ mesh_ring_put(mesh_ring_t *ring, const mesh_event_t *event, mesh_str_t session,
     }
 
     ring->pending += skipped + size;
+
+    /* the next record goes to memory that was last touched a lap ago */
+
+    for (offset += size, size = 0; size < MESH_RING_AHEAD;
+         size += MESH_RING_LINE) {
+        __builtin_prefetch(ring->data + mesh_min(offset + size, ring->size), 1);
+    }
 
     return true;
 }

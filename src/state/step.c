@@ -11,6 +11,9 @@ mesh_step_key(mesh_state_t *state, mesh_str_t session, mesh_session_key_t *key)
     mesh_str_t salt = { sizeof(state->ring.id), (char *) &state->ring.id };
 
     mesh_mac_digest(salt, session, key, sizeof(*key));
+
+    /* the memory comes while the body is scanned, not under the lock */
+    __builtin_prefetch(mesh_cache_bucket(state, key));
 }
 
 
