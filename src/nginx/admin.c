@@ -205,7 +205,7 @@ ngx_mesh_admin_act(ngx_mesh_admin_t *admin)
                           MESH_FMT(api->name));
 
     } else if (admin->step.overdue
-               || ngx_mesh_park_step(admin->park, rc, api->name) != NGX_OK)
+               || ngx_mesh_park_step(admin->park, rc, api->name) == NGX_ERROR)
     {
         mesh_admin_refuse(api, NGX_HTTP_SERVICE_UNAVAILABLE,
                           "The action was not taken, as it cannot be recorded; "

@@ -14,8 +14,6 @@ ngx_mesh_call_step(ngx_mesh_call_t *call)
 {
     mesh_step_rc_t rc;
 
-    call->step.now = ngx_mesh_zone_now();
-
     rc = mesh_step_admit(ngx_mesh_zone_lock(call->mmcf), &call->step,
                          &call->plan, &call->verdict, &call->ticket);
 
@@ -34,6 +32,7 @@ ngx_mesh_call_cleanup(void *data)
     /* hanging up spares no caller the halt that it has earned */
 
     if (call->state == NGX_MESH_CALL_QUOTE) {
+        call->step.now = ngx_mesh_zone_now();
         call->step.quoted = true;
         call->step.overdue = true;
 
@@ -82,16 +81,16 @@ ngx_mesh_call_resume(ngx_http_request_t *r)
 }
 
 
-/* Most calls never wait, and have no park. */
+/* nginx has read the body. */
 
-static ngx_mesh_park_t *
-ngx_mesh_call_park(ngx_mesh_call_t *call)
+static void
+ngx_mesh_call_receive(ngx_http_request_t *r)
 {
-    if (call->park == NULL) {
-        call->park = ngx_mesh_park_create(call->request, ngx_mesh_call_resume);
-    }
+    ngx_mesh_call_t *call;
 
-    return call->park;
+    call = ngx_http_get_module_ctx(r, ngx_mesh_module);
+
+    ngx_mesh_park_pause(call->park);
 }
 
 
@@ -107,14 +106,10 @@ ngx_mesh_call_scan(ngx_mesh_call_t *call, const mesh_json_fields_t *fields,
 {
     ngx_int_t rc;
 
-    rc = ngx_mesh_handoff_scan(call, fields, scan, ngx_mesh_call_resume);
+    rc = ngx_mesh_handoff_scan(call, fields, scan, ngx_mesh_call_receive);
 
     if (rc != NGX_AGAIN) {
         return rc;
-    }
-
-    if (ngx_mesh_call_park(call) == NULL) {
-        return NGX_ERROR;
     }
 
     ngx_mesh_park_yield(call->park);
@@ -222,9 +217,7 @@ ngx_mesh_call_admit(ngx_mesh_call_t *call)
 
     step = &call->step;
 
-    if (call->park != NULL) {
-        ngx_mesh_park_supply(call->park, step);
-    }
+    ngx_mesh_park_supply(call->park, step);
 
     rc = ngx_mesh_call_step(call);
 
@@ -234,12 +227,7 @@ ngx_mesh_call_admit(ngx_mesh_call_t *call)
     }
 
     if (rc != MESH_STEP_DONE) {
-        return ngx_mesh_call_park(call) != NULL
-                       && ngx_mesh_park_step(call->park, rc,
-                                             call->plan.subject.session)
-                              == NGX_OK
-                   ? NGX_DONE
-                   : NGX_ERROR;
+        return ngx_mesh_park_step(call->park, rc, call->plan.subject.session);
     }
 
     ngx_mesh_call_steer(call);
@@ -253,10 +241,6 @@ ngx_mesh_call_admit(ngx_mesh_call_t *call)
     }
 
     call->state = NGX_MESH_CALL_COMMIT;
-
-    if (ngx_mesh_call_park(call) == NULL) {
-        return NGX_ERROR;
-    }
 
     ngx_mesh_park_commit(call->park, step->position);
 
@@ -288,7 +272,16 @@ ngx_mesh_call_attempt(ngx_mesh_call_t *call)
 {
     ngx_mesh_attempt_begin(call);
 
-    return ngx_mesh_headers_forward(call) == NGX_OK ? NGX_DECLINED : NGX_ERROR;
+    if (ngx_mesh_headers_forward(call) != NGX_OK) {
+        return NGX_ERROR;
+    }
+
+    /* it is resumed at the next handler, as after NGX_DECLINED */
+
+    call->request->phase_handler++;
+    ngx_mesh_park_pause(call->park);
+
+    return NGX_DONE;
 }
 
 
@@ -322,8 +315,11 @@ ngx_mesh_call_create(ngx_http_request_t *r, ngx_mesh_call_t *earlier,
     call->request = r;
     call->mmcf = ngx_http_get_module_main_conf(r, ngx_mesh_module);
     call->headers = earlier ? earlier->headers : r->headers_in.headers.part;
+    call->park = ngx_mesh_park_create(r, ngx_mesh_call_resume);
 
-    if (ngx_mesh_facts_read(call, earlier, name, agent) != NGX_OK) {
+    if (call->park == NULL
+        || ngx_mesh_facts_read(call, earlier, name, agent) != NGX_OK)
+    {
         return NULL;
     }
 

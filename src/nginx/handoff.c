@@ -13,18 +13,16 @@ struct ngx_mesh_handoff_s {
 
 
 static ngx_int_t
-ngx_mesh_handoff_read(ngx_mesh_call_t *call, ngx_http_event_handler_pt resume)
+ngx_mesh_handoff_read(ngx_mesh_call_t *call, ngx_http_event_handler_pt received)
 {
     ngx_int_t           rc;
     ngx_http_request_t *r;
 
     r = call->request;
 
-    /* it may well be there already, and "resume" be called from within */
-
     call->handoff->asked = 1;
 
-    rc = ngx_http_read_client_request_body(r, resume);
+    rc = ngx_http_read_client_request_body(r, received);
 
     if (rc >= NGX_HTTP_SPECIAL_RESPONSE) {
         return rc;
@@ -62,7 +60,8 @@ ngx_mesh_handoff_run(ngx_mesh_call_t *call, mesh_json_scan_t *scan)
 
 ngx_int_t
 ngx_mesh_handoff_scan(ngx_mesh_call_t *call, const mesh_json_fields_t *fields,
-                      mesh_json_scan_t *scan, ngx_http_event_handler_pt resume)
+                      mesh_json_scan_t         *scan,
+                      ngx_http_event_handler_pt received)
 {
     ngx_int_t            rc;
     ngx_http_request_t  *r;
@@ -86,7 +85,7 @@ ngx_mesh_handoff_scan(ngx_mesh_call_t *call, const mesh_json_fields_t *fields,
     handoff = call->handoff;
 
     if (!handoff->asked && r->request_body == NULL) {
-        return ngx_mesh_handoff_read(call, resume);
+        return ngx_mesh_handoff_read(call, received);
     }
 
     if (handoff->paused != NULL) {

@@ -87,7 +87,14 @@ ngx_mesh_park_handler(ngx_event_t *ev)
     ngx_mesh_park_clear(park);
     ngx_http_set_log_request(c->log, r);
 
-    park->resume(r);
+    /* an HTTP/2 stream that was reset meanwhile is told so only once */
+
+    if (c->error) {
+        ngx_http_finalize_request(r, NGX_HTTP_CLIENT_CLOSED_REQUEST);
+
+    } else {
+        park->resume(r);
+    }
 
     ngx_http_run_posted_requests(c);
 }
@@ -125,6 +132,18 @@ ngx_mesh_park_for(ngx_mesh_park_t *park, ngx_msec_t most)
     park->request->write_event_handler = ngx_http_request_empty_handler;
 
     ngx_add_timer(&park->event, most);
+}
+
+
+void
+ngx_mesh_park_pause(ngx_mesh_park_t *park)
+{
+    ngx_event_t *ev;
+
+    ev = &park->event;
+
+    park->request->write_event_handler = ngx_http_request_empty_handler;
+    ngx_post_event(ev, &ngx_posted_events);
 }
 
 
@@ -248,7 +267,7 @@ ngx_mesh_park_step(ngx_mesh_park_t *park, mesh_step_rc_t lack,
         ngx_mesh_park_for(park, NGX_MESH_PARK_RETRY);
         ngx_mesh_writer_poke(1);
 
-        return NGX_OK;
+        return NGX_DONE;
     }
 
     ngx_mesh_park_drop_load(park);
@@ -270,7 +289,7 @@ ngx_mesh_park_step(ngx_mesh_park_t *park, mesh_step_rc_t lack,
     park->load = &load->job;
     ngx_mesh_park_job(park, park->load);
 
-    return NGX_OK;
+    return NGX_DONE;
 }
 
 

@@ -1,6 +1,7 @@
 /*
  * Parking: the one way in which a request waits for the gateway.  Each wait is
- * bounded, and ends in a call of "resume" from an event of its own.
+ * bounded, and ends in a call of "resume" from an event of its own, unless the
+ * caller has gone.
  */
 
 #ifndef NGX_MESH_PARK_H
@@ -29,7 +30,14 @@ void ngx_mesh_park_init_worker(void);
 ngx_mesh_park_t *ngx_mesh_park_create(ngx_http_request_t       *r,
                                       ngx_http_event_handler_pt resume);
 
-/* Until the event loop has served others. */
+/*
+ * Until the other events that are ready now have been handled, which on an idle
+ * worker is at once.  Under load, requests that pause at the same place go on
+ * back to back, with no system call between them to evict the code they share.
+ */
+void ngx_mesh_park_pause(ngx_mesh_park_t *park);
+
+/* Until the event loop has looked for new events, and served them. */
 void ngx_mesh_park_yield(ngx_mesh_park_t *park);
 
 /* Until the ring is committed up to a position, or cannot be. */
@@ -40,7 +48,8 @@ void ngx_mesh_park_job(ngx_mesh_park_t *park, ngx_mesh_job_t *job);
 
 /*
  * Until what a step lacks, a row or room, may be there.  Call
- * ngx_mesh_park_supply() before taking the step again.
+ * ngx_mesh_park_supply() before taking the step again.  Returns NGX_DONE, or
+ * NGX_ERROR.
  */
 ngx_int_t ngx_mesh_park_step(ngx_mesh_park_t *park, mesh_step_rc_t lack,
                              mesh_str_t session);
