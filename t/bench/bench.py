@@ -267,8 +267,8 @@ def main() -> int:
         formatter_class=argparse.ArgumentDefaultsHelpFormatter)
     option = parser.add_argument
 
-    option("--rounds", type=up_to(50), default=7, help="turns for each case")
-    option("--seconds", type=up_to(30), default=3, help="of load in a turn")
+    option("--rounds", type=up_to(50), default=25, help="turns for each case")
+    option("--seconds", type=up_to(30), default=1, help="of load in a turn")
     option("--connections", type=up_to(1000), default=32, help="from wrk")
     option("--workers", type=up_to(64), default=1, help="in each gateway")
     option("--dir", default="/var/tmp",
