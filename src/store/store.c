@@ -1,5 +1,7 @@
 #include <endian.h>
+#include <errno.h>
 #include <fcntl.h>
+#include <sys/statvfs.h>
 
 #include "store/store.h"
 
@@ -94,11 +96,27 @@ mesh_store_extend(mesh_store_t *store)
 }
 
 
+/* LMDB reports a write that a full disk cut short as EIO. */
+
+static int
+mesh_store_diagnose(mesh_store_t *store, int error)
+{
+    int            fd;
+    struct statvfs disk;
+
+    (void) mdb_env_get_fd(store->env, &fd);
+
+    return error == EIO && fstatvfs(fd, &disk) == 0 && disk.f_bavail == 0
+               ? ENOSPC
+               : error;
+}
+
+
 int
 mesh_store_end(mesh_txn_t *txn)
 {
     if (txn->txn != NULL && txn->writes && txn->error == 0) {
-        txn->error = mdb_txn_commit(txn->txn);
+        txn->error = mesh_store_diagnose(txn->store, mdb_txn_commit(txn->txn));
         mesh_store_extend(txn->store);
 
     } else if (txn->txn != NULL) {
