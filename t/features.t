@@ -152,6 +152,26 @@ scenario 'a probe that begins a stream closes the breaker' => sub {
     is $probe->reply->verdict, 200;
 };
 
+scenario 'a breaker that observe mode opened binds no enforced call' => sub {
+    my $gw = gateway(
+        policy => $POLICY =~ s/200ms/1h/r,
+        server => <<~'CONF');
+            location /watched/ {
+                mesh_agent writer;
+                mesh_mode observe;
+                proxy_pass http://mock;
+            }
+            CONF
+
+    $gw->fetch(POST => '/watched/writer?status=500', [], '') for 1 .. 2;
+    is $gw->breaker('writer')->{state}, 'open', 'observed failures open it';
+
+    is $gw->call(writer => ask => 'status=500')->verdict, 500, 'it admits'
+      for 1 .. 2;
+    is $gw->call('writer')->verdict, '503 CircuitOpen', 'until it is earned';
+    is scalar(() = $gw->events(type => 'manager.escalated')), 1;
+};
+
 scenario 'what is free, and what only looks it' => sub {
     my $gw = gateway(policy => $POLICY, server => <<~'CONF');
         location /public/ {

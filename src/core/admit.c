@@ -425,6 +425,10 @@ mesh_admit_decide(const mesh_plan_t *plan, const mesh_footing_t *footing,
         a.turn = mesh_session_charged_turn(a.session, verdict->turn);
     }
 
+    if (scene->breaker.observed && !plan->observe) {
+        mesh_breaker_reset(&scene->breaker);
+    }
+
     if (plan->to != NULL) {
         verdict->breaker = mesh_breaker_state(
             &scene->breaker, plan->to->breaker, scene->now.mono);

@@ -132,6 +132,7 @@ mesh_breaker_force(mesh_breaker_t *breaker, mesh_msec_t now)
 {
     mesh_breaker_open(breaker, now);
     breaker->forced = true;
+    breaker->observed = false;
 }
 
 

@@ -36,6 +36,7 @@ typedef struct {
     uint32_t    failures; /* in a row */
     bool        open;
     bool        forced;
+    bool observed; /* calls in observe mode opened it, so it binds nobody */
 } mesh_breaker_t;
 
 

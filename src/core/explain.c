@@ -21,7 +21,7 @@ static const char *const mesh_explain_refusals[MESH_CODES] = {
 
     [MESH_CONTEXT_MISSING] =
         "Agent \"{caller}\" sent no context; send back the Mesh-Context header "
-        "of the call being served, or give the agent \"originates: true\" and "
+        "of the call being served or, from an agent with \"originates: true\", "
         "name a session.",
 
     [MESH_SESSION_HALTED] = "Session \"{session}\" is halted ({detail}); have "
@@ -53,8 +53,8 @@ static const char *const mesh_explain_refusals[MESH_CODES] = {
         "loop, or raise max_chain_events.",
 
     [MESH_CALL_LIMIT_EXCEEDED] =
-        "The session has used its {limit} calls; make fewer, or raise "
-        "max_agent_calls.",
+        "The session has used its {limit} calls and is now halted; make fewer, "
+        "or raise max_agent_calls.",
 
     [MESH_CIRCUIT_OPEN] = "The breaker of \"{agent}\" is open; try again after "
                           "the time in Retry-After.",

@@ -63,9 +63,13 @@ mesh_judge_blame(const mesh_event_t *subject, const mesh_flight_t *flight,
 
     /* a failed probe is the same outage, of which a person was told */
 
-    if (change == MESH_BREAKER_TRIPPED && outcome->escalates
-        && !(subject->head.flags & MESH_EVENT_OBSERVED))
-    {
+    if (change == MESH_BREAKER_REOPENED) {
+        return;
+    }
+
+    scene->breaker.observed = subject->head.flags & MESH_EVENT_OBSERVED;
+
+    if (outcome->escalates && !scene->breaker.observed) {
         mesh_event_add(&scene->events, MESH_EVENT_ESCALATED, event);
     }
 }
