@@ -145,7 +145,7 @@ lint:
 	@JOBS=$(JOBS) tools/lint
 
 node_modules: package-lock.json
-	npm ci --silent --ignore-scripts
+	npm ci --loglevel=error --no-fund --no-audit --ignore-scripts
 	@touch $@
 
 -include $(wildcard $(BUILD)/obj/src/*/*.d $(BUILD)/asan/*/*/*.d)
