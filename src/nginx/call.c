@@ -119,20 +119,6 @@ ngx_mesh_call_scan(ngx_mesh_call_t *call, const mesh_json_fields_t *fields,
 
 
 static ngx_int_t
-ngx_mesh_call_keep(ngx_mesh_call_t *call, mesh_str_t *text)
-{
-    ngx_str_t original;
-
-    if (text->len != 0) {
-        original = ngx_mesh_ngx_str(*text);
-        text->data = (char *) ngx_pstrdup(call->request->pool, &original);
-    }
-
-    return text->len == 0 || text->data != NULL ? NGX_OK : NGX_ERROR;
-}
-
-
-static ngx_int_t
 ngx_mesh_call_read(ngx_mesh_call_t *call)
 {
     char                      text[NGX_MESH_CALL_WHY];
@@ -166,7 +152,7 @@ ngx_mesh_call_read(ngx_mesh_call_t *call)
     ngx_mesh_handoff_close(call);
     call->state = NGX_MESH_CALL_ADMIT;
 
-    return ngx_mesh_call_keep(call, &call->plan.why);
+    return ngx_mesh_keep(call->request->pool, &call->plan.why);
 }
 
 
@@ -194,7 +180,7 @@ ngx_mesh_call_quote(ngx_mesh_call_t *call)
     call->step.quoted = true;
     call->state = NGX_MESH_CALL_ADMIT;
 
-    return ngx_mesh_call_keep(call, &call->step.quotes);
+    return ngx_mesh_keep(call->request->pool, &call->step.quotes);
 }
 
 

@@ -233,32 +233,15 @@ ngx_mesh_carrier_connect(ngx_log_t *log)
 }
 
 
-static ngx_int_t
-ngx_mesh_carrier_copy(ngx_http_request_t *r, ngx_str_t *to, mesh_str_t from)
-{
-    ngx_str_t original;
-
-    original = ngx_mesh_ngx_str(from);
-
-    to->len = from.len;
-    to->data = ngx_pstrdup(r->pool, &original);
-
-    return to->data ? NGX_OK : NGX_ERROR;
-}
-
-
 static ngx_table_elt_t *
 ngx_mesh_carrier_add_header(ngx_http_request_t *r, const char *name,
                             mesh_str_t value)
 {
-    ngx_str_t copy;
-
-    if (ngx_mesh_carrier_copy(r, &copy, value) != NGX_OK) {
+    if (ngx_mesh_keep(r->pool, &value) != NGX_OK) {
         return NULL;
     }
 
-    return ngx_mesh_headers_add(r, &r->headers_in.headers, name,
-                                ngx_mesh_str(copy));
+    return ngx_mesh_headers_add(r, &r->headers_in.headers, name, value);
 }
 
 
@@ -391,6 +374,8 @@ ngx_mesh_carrier_launch(ngx_http_request_t *r, ngx_mesh_carrier_t *carrier)
 static ngx_int_t
 ngx_mesh_carrier_load(ngx_http_request_t *r, const ngx_mesh_errand_t *errand)
 {
+    mesh_str_t method = errand->method;
+
     r->method = mesh_str_is(errand->method, "PUT")     ? NGX_HTTP_PUT
                 : mesh_str_is(errand->method, "PATCH") ? NGX_HTTP_PATCH
                                                        : NGX_HTTP_POST;
@@ -407,13 +392,14 @@ ngx_mesh_carrier_load(ngx_http_request_t *r, const ngx_mesh_errand_t *errand)
     r->limit_req_status = 1;
     r->limit_conn_status = 1;
 
-    if (ngx_mesh_carrier_copy(r, &r->method_name, errand->method) != NGX_OK
+    if (ngx_mesh_keep(r->pool, &method) != NGX_OK
         || ngx_mesh_carrier_set_headers(r, errand) != NGX_OK
         || ngx_mesh_carrier_set_body(r, errand->body) != NGX_OK)
     {
         return NGX_ERROR;
     }
 
+    r->method_name = ngx_mesh_ngx_str(method);
     r->request_line = r->method_name;
 
     return NGX_OK;

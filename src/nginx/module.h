@@ -100,4 +100,21 @@ ngx_mesh_ngx_str(mesh_str_t s)
 }
 
 
+/* Points "text" at a copy of itself in the pool. */
+static ngx_inline ngx_int_t
+ngx_mesh_keep(ngx_pool_t *pool, mesh_str_t *text)
+{
+    ngx_str_t original;
+
+    if (text->len == 0) {
+        return NGX_OK;
+    }
+
+    original = ngx_mesh_ngx_str(*text);
+    text->data = (char *) ngx_pstrdup(pool, &original);
+
+    return text->data != NULL ? NGX_OK : NGX_ERROR;
+}
+
+
 #endif /* NGX_MESH_MODULE_H */
