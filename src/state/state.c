@@ -145,13 +145,15 @@ mesh_state_note(mesh_state_t *state, mesh_event_t *event, mesh_msec_t wall)
 
 
 /*
+ * The key's slot, or the one that it would take.
+ *
  * A slot is never emptied, so a search may end at the first empty one.  Names
  * that reloads have retired are what crowds the table, and they are the least
  * recently used.
  */
 
-mesh_agent_slot_t *
-mesh_state_agent(mesh_state_t *state, uint64_t key, mesh_msec_t mono)
+static mesh_agent_slot_t *
+mesh_state_probe(const mesh_state_t *state, uint64_t key)
 {
     uint32_t           i, start;
     mesh_agent_slot_t *slot, *spare;
@@ -162,14 +164,8 @@ mesh_state_agent(mesh_state_t *state, uint64_t key, mesh_msec_t mono)
     for (i = 0; i < MESH_STATE_PROBES; i++) {
         slot = &state->agents[(start + i) % state->nagents];
 
-        if (slot->key == key) {
-            slot->used = mono;
+        if (slot->key == key || slot->key == 0) {
             return slot;
-        }
-
-        if (slot->key == 0) {
-            spare = slot;
-            break;
         }
 
         if (!slot->breaker.forced
@@ -179,10 +175,25 @@ mesh_state_agent(mesh_state_t *state, uint64_t key, mesh_msec_t mono)
         }
     }
 
-    mesh_journal_set(&state->journal, *spare,
-                     ((mesh_agent_slot_t){ .key = key, .used = mono }));
-
     return spare;
+}
+
+
+mesh_agent_slot_t *
+mesh_state_agent(mesh_state_t *state, uint64_t key, mesh_msec_t mono)
+{
+    mesh_agent_slot_t *slot;
+
+    slot = mesh_state_probe(state, key);
+
+    if (slot->key != key) {
+        mesh_journal_set(&state->journal, *slot,
+                         ((mesh_agent_slot_t){ .key = key }));
+    }
+
+    slot->used = mono;
+
+    return slot;
 }
 
 
@@ -225,20 +236,11 @@ mesh_state_peek_agent(const mesh_state_t *state, uint64_t key)
 {
     static const mesh_agent_slot_t unused;
 
-    uint32_t                 i, start;
     const mesh_agent_slot_t *slot;
 
-    start = (uint32_t) key % state->nagents;
+    slot = mesh_state_probe(state, key);
 
-    for (i = 0; i < MESH_STATE_PROBES; i++) {
-        slot = &state->agents[(start + i) % state->nagents];
-
-        if (slot->key == key || slot->key == 0) {
-            return slot;
-        }
-    }
-
-    return &unused;
+    return slot->key == key ? slot : &unused;
 }
 
 
