@@ -14,12 +14,17 @@
 #define MESH_FLOW_REF_MAX 80
 
 
+/* Whether a worker of this nginx still runs. */
+typedef bool (*mesh_alive_pt)(int32_t pid);
+
 typedef struct {
     mesh_txn_t           txn;
     mesh_log_t           log;
     mesh_now_t           now;
     const mesh_policy_t *policy;
     uint64_t             ring;
+    int32_t              pid;
+    mesh_alive_pt        alive;
     size_t               abandoned; /* escalations given up */
 } mesh_flow_t;
 

@@ -143,6 +143,7 @@ static int
 mesh_scribe_write(mesh_scribe_t *scribe, mesh_round_t *round, size_t batch)
 {
     mesh_flow_t           *flow;
+    mesh_task_t           *task;
     const mesh_delivery_t *report;
 
     flow = &scribe->flow;
@@ -150,6 +151,8 @@ mesh_scribe_write(mesh_scribe_t *scribe, mesh_round_t *round, size_t batch)
     flow->now = round->now;
     flow->policy = scribe->policy;
     flow->ring = scribe->ring->id;
+    flow->pid = scribe->pid;
+    flow->alive = scribe->alive;
     flow->abandoned = 0;
 
     round->next_due = 0;
@@ -158,6 +161,10 @@ mesh_scribe_write(mesh_scribe_t *scribe, mesh_round_t *round, size_t batch)
     mesh_log_begin(&flow->log, &flow->txn);
 
     mesh_scribe_drain(scribe, round, batch);
+
+    for (task = round->tasks; task != NULL; task = task->next) {
+        task->run(task, flow);
+    }
 
     for (report = round->reports; report != NULL; report = report->next) {
         mesh_outbox_report(flow, report);

@@ -19,11 +19,20 @@
 #define MESH_SCRIBE_SENDS_PER_HOOK 8   /* to one connection */
 
 
+typedef struct mesh_task_s mesh_task_t;
+
+/* A write that someone waits for.  It is run again if its round must be. */
+struct mesh_task_s {
+    mesh_task_t *next;
+    void (*run)(mesh_task_t *task, mesh_flow_t *flow);
+};
+
 typedef struct {
     mesh_store_t        *store;
     mesh_ring_t         *ring;
     const mesh_policy_t *policy;
     int32_t              pid;
+    mesh_alive_pt        alive;
     mesh_retention_t     retention;
 
     size_t           nsends;
@@ -37,6 +46,8 @@ typedef struct {
     bool       leaving;    /* take nothing from the outbox */
     bool       superseded; /* leave retention to a newer configuration */
     bool       defers;     /* and escalations too */
+
+    mesh_task_t *tasks;
 
     /* Both are used up by a round that commits. */
     mesh_delivery_t *reports;

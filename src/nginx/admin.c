@@ -51,7 +51,7 @@ ngx_mesh_admin_cleanup(void *data)
     ngx_mesh_admin_t *admin = data;
 
     if (admin->job != NULL) {
-        ngx_mesh_reader_drop(&admin->job->job);
+        ngx_mesh_job_drop(&admin->job->job);
     }
 }
 
@@ -138,7 +138,7 @@ ngx_mesh_admin_finish(ngx_mesh_admin_t *admin)
     /* a job that is overdue stays with the thread */
 
     if (admin->job->job.busy) {
-        ngx_mesh_reader_drop(&admin->job->job);
+        ngx_mesh_job_drop(&admin->job->job);
 
         if (ngx_mesh_admin_new_job(admin) != NGX_OK) {
             ngx_http_finalize_request(admin->request, NGX_ERROR);

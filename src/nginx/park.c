@@ -57,7 +57,7 @@ static void
 ngx_mesh_park_drop_load(ngx_mesh_park_t *park)
 {
     if (park->load != NULL) {
-        ngx_mesh_reader_drop(park->load);
+        ngx_mesh_job_drop(park->load);
         park->load = NULL;
     }
 }
@@ -224,7 +224,12 @@ ngx_mesh_park_job(ngx_mesh_park_t *park, ngx_mesh_job_t *job)
     job->done = &park->event;
 
     ngx_mesh_park_for(park, NGX_MESH_PARK_DISK);
-    ngx_mesh_reader_post(job, job == park->load);
+    if (job->task.run != NULL) {
+        ngx_mesh_writer_post(job);
+
+    } else {
+        ngx_mesh_reader_post(job, job == park->load);
+    }
 }
 
 

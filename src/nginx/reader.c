@@ -140,17 +140,6 @@ ngx_mesh_reader_post(ngx_mesh_job_t *job, ngx_flag_t first)
 
 
 void
-ngx_mesh_reader_drop(ngx_mesh_job_t *job)
-{
-    job->done = NULL;
-
-    if (!job->busy) {
-        job->free(job);
-    }
-}
-
-
-void
 ngx_mesh_reader_collect(void)
 {
     ngx_mesh_job_t *job;
@@ -164,13 +153,6 @@ ngx_mesh_reader_collect(void)
             return;
         }
 
-        job->busy = 0;
-
-        if (job->done == NULL) {
-            job->free(job);
-
-        } else {
-            ngx_post_event(job->done, &ngx_posted_events);
-        }
+        ngx_mesh_job_finish(job);
     }
 }

@@ -11,6 +11,9 @@
 #define NGX_MESH_WRITER_IDLE  1000
 #define NGX_MESH_WRITER_LOST  16 /* the leases of any more simply run out */
 
+/* The bytes of the jobs in one round, unless the first alone has more. */
+#define NGX_MESH_WRITER_LOAD ((size_t) 2 * 1024 * 1024)
+
 
 /* What the event loop asks for. */
 
@@ -44,6 +47,8 @@ static struct {
     /* Under the thread's mutex. */
     ngx_mesh_orders_t orders;
     ngx_mesh_news_t   news;
+    ngx_queue_t       waiting; /* jobs */
+    ngx_queue_t       finished;
 
     /* The thread's own. */
     mesh_store_t   store;
@@ -65,6 +70,13 @@ ngx_mesh_writer_clock(clockid_t clock)
     (void) clock_gettime(clock, &ts);
 
     return (mesh_msec_t) ts.tv_sec * MESH_SECOND + ts.tv_nsec / 1000000;
+}
+
+
+static bool
+ngx_mesh_writer_is_alive(int32_t pid)
+{
+    return kill(pid, 0) == 0 || errno != ESRCH;
 }
 
 
@@ -167,6 +179,48 @@ ngx_mesh_writer_work(ngx_mesh_news_t *news)
 }
 
 
+static void
+ngx_mesh_writer_take_jobs(mesh_round_t *round)
+{
+    size_t          load;
+    mesh_task_t   **last;
+    ngx_mesh_job_t *job;
+
+    last = &round->tasks;
+
+    for (load = 0; !ngx_queue_empty(&ngx_mesh_writer.waiting); /* void */) {
+        job = ngx_queue_data(ngx_queue_head(&ngx_mesh_writer.waiting),
+                             ngx_mesh_job_t, queue);
+        load += job->size + ngx_pagesize;
+
+        if (load > NGX_MESH_WRITER_LOAD && last != &round->tasks) {
+            break;
+        }
+
+        ngx_queue_remove(&job->queue);
+
+        *last = &job->task;
+        last = &job->task.next;
+    }
+
+    *last = NULL;
+}
+
+
+static void
+ngx_mesh_writer_return_jobs(mesh_round_t *round, int error)
+{
+    ngx_mesh_job_t *job;
+
+    for (/* void */; round->tasks; round->tasks = round->tasks->next) {
+        job = (ngx_mesh_job_t *) round->tasks;
+        job->error = error;
+
+        ngx_queue_insert_tail(&ngx_mesh_writer.finished, &job->queue);
+    }
+}
+
+
 /* Takes the orders, does a round and leaves its news; holds the mutex. */
 
 static void
@@ -181,7 +235,9 @@ ngx_mesh_writer_serve(void)
     orders = &ngx_mesh_writer.orders;
     news = &ngx_mesh_writer.news;
 
-    urgent = orders->urgent || ngx_mesh_writer.thread.stopping;
+    ngx_mesh_writer_take_jobs(round);
+
+    urgent = orders->urgent || round->tasks || ngx_mesh_writer.thread.stopping;
 
     round->superseded =
         ngx_mesh_writer.board->newest != ngx_mesh_writer.mmcf->generation;
@@ -204,6 +260,8 @@ ngx_mesh_writer_serve(void)
     (void) pthread_mutex_unlock(&ngx_mesh_writer.thread.mutex);
     ngx_mesh_writer_work(&fresh);
     (void) pthread_mutex_lock(&ngx_mesh_writer.thread.mutex);
+
+    ngx_mesh_writer_return_jobs(round, fresh.error);
 
     if (urgent || round->more || fresh.opened || fresh.deliveries
         || fresh.abandoned || fresh.error != news->error)
@@ -242,7 +300,8 @@ ngx_mesh_writer_plan(void)
     }
 
     if (ngx_mesh_writer.last == 0 || round->more || orders->urgent
-        || orders->reports || orders->nlost)
+        || orders->reports || orders->nlost
+        || !ngx_queue_empty(&ngx_mesh_writer.waiting))
     {
         return 0;
     }
@@ -314,10 +373,14 @@ ngx_mesh_writer_start(ngx_mesh_main_conf_t *mmcf, ngx_log_t *log)
     ngx_mesh_writer.board = mesh_state_board(mmcf->state);
     ngx_mesh_writer.scribe = scribe;
 
+    ngx_queue_init(&ngx_mesh_writer.waiting);
+    ngx_queue_init(&ngx_mesh_writer.finished);
+
     scribe->store = &ngx_mesh_writer.store;
     scribe->ring = ngx_mesh_writer.ring;
     scribe->policy = mmcf->policy;
     scribe->pid = ngx_pid;
+    scribe->alive = ngx_mesh_writer_is_alive;
     scribe->retention.lifetime = mmcf->lifetime;
     scribe->retention.ring = scribe->ring->id;
 
@@ -352,7 +415,8 @@ ngx_mesh_writer_stop(void)
         ngx_mesh_writer_serve();
 
     } while (ngx_mesh_writer.error == 0
-             && (ngx_mesh_writer.ring->tail < head || orders->nlost != 0));
+             && (ngx_mesh_writer.ring->tail < head || orders->nlost != 0
+                 || !ngx_queue_empty(&ngx_mesh_writer.waiting)));
 
     (void) pthread_mutex_unlock(&ngx_mesh_writer.thread.mutex);
 
@@ -420,6 +484,17 @@ ngx_mesh_writer_poke(ngx_flag_t urgent)
 
 
 void
+ngx_mesh_writer_post(ngx_mesh_job_t *job)
+{
+    job->busy = 1;
+
+    (void) ngx_mesh_writer_order();
+    ngx_queue_insert_tail(&ngx_mesh_writer.waiting, &job->queue);
+    ngx_mesh_writer_send_order();
+}
+
+
+void
 ngx_mesh_writer_report(mesh_delivery_t *delivery)
 {
     delivery->next = NULL;
@@ -480,6 +555,40 @@ ngx_mesh_writer_log(const ngx_mesh_news_t *news)
 }
 
 
+static void
+ngx_mesh_writer_collect_jobs(void)
+{
+    ngx_queue_t     finished, *q;
+    ngx_mesh_job_t *job;
+
+    ngx_queue_init(&finished);
+
+    (void) pthread_mutex_lock(&ngx_mesh_writer.thread.mutex);
+
+    if (!ngx_queue_empty(&ngx_mesh_writer.finished)) {
+        ngx_queue_add(&finished, &ngx_mesh_writer.finished);
+        ngx_queue_init(&ngx_mesh_writer.finished);
+    }
+
+    (void) pthread_mutex_unlock(&ngx_mesh_writer.thread.mutex);
+
+    while (!ngx_queue_empty(&finished)) {
+        q = ngx_queue_head(&finished);
+        ngx_queue_remove(q);
+
+        job = ngx_queue_data(q, ngx_mesh_job_t, queue);
+
+        if (job->error != 0 && job->stubborn
+            && !ngx_mesh_writer.thread.stopping) {
+            ngx_mesh_writer_post(job);
+
+        } else {
+            ngx_mesh_job_finish(job);
+        }
+    }
+}
+
+
 void
 ngx_mesh_writer_collect(void)
 {
@@ -497,6 +606,7 @@ ngx_mesh_writer_collect(void)
     (void) pthread_mutex_unlock(&ngx_mesh_writer.thread.mutex);
 
     ngx_mesh_writer_log(&news);
+    ngx_mesh_writer_collect_jobs();
 
     if (news.opened) {
         mesh_state_restore(ngx_mesh_zone_lock(mmcf), (void *) news.forced.data,

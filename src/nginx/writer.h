@@ -7,9 +7,7 @@
 #define NGX_MESH_WRITER_H
 
 
-#include "nginx/module.h"
-
-#include "flow/outbox.h"
+#include "nginx/job.h"
 
 
 ngx_int_t ngx_mesh_writer_start(ngx_mesh_main_conf_t *mmcf, ngx_log_t *log);
@@ -19,6 +17,9 @@ void ngx_mesh_writer_stop(void);
 
 /* The ring may have new events, which wait for the next batch unless urgent. */
 void ngx_mesh_writer_poke(ngx_flag_t urgent);
+
+/* Jobs are committed in the order of their posting. */
+void ngx_mesh_writer_post(ngx_mesh_job_t *job);
 
 /* Gives back an attempt, with its outcome. */
 void ngx_mesh_writer_report(mesh_delivery_t *delivery);
