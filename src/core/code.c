@@ -4,10 +4,16 @@
 /* clang-format off */
 
 #define MESH_REFUSAL(name, status, rule, title)                                \
-    { MESH_STR(name), title, rule, status, (status) == 503, false }
+    { MESH_STR(name), title, rule, status, (status) == 503, false, false }
 
 #define MESH_OUTCOME(name, blames, title)                                      \
-    { MESH_STR(name), title, "", 0, false, blames }
+    { MESH_STR(name), title, "", 0, false, blames, false }
+
+#define MESH_ANSWER(name, status, retryable, rule, title)                      \
+    { MESH_STR(name), title, rule, status, retryable, false, false }
+
+#define MESH_ALARM(name, critical, rule, title)                                \
+    { MESH_STR(name), title, rule, 0, false, false, critical }
 
 
 static const mesh_code_info_t mesh_codes[MESH_CODES + 1] = {
@@ -69,6 +75,40 @@ static const mesh_code_info_t mesh_codes[MESH_CODES + 1] = {
         "The call's worker process died"),
 
     [MESH_OPERATOR] = MESH_OUTCOME("Operator", false, "An operator's action"),
+
+    [MESH_AGENT_FAILED_IN_SESSION] = MESH_REFUSAL("AgentFailedInSession", 503,
+        "max_retries", "The agent has failed in this session"),
+    [MESH_AGENT_UNHEALTHY] = MESH_REFUSAL("AgentUnhealthy", 503,
+        "health", "The agent is unhealthy"),
+    [MESH_AGENT_BUSY] = MESH_REFUSAL("AgentBusy", 503,
+        "max_in_flight", "The agent is busy"),
+    [MESH_CALL_DEFERRED] = MESH_ANSWER("CallDeferred", 503, false,
+        "fallback", "The call is kept for later"),
+    [MESH_YIELD_CONTRACT_FAILURE] = MESH_ANSWER("YieldContractFailure", 502,
+        false, "enforce_yields", "The reply broke the agent's contract"),
+    [MESH_KEY_IN_USE] = MESH_ANSWER("IdempotencyKeyInUse", 409, true,
+        "Idempotency-Key", "A call with this key is still running"),
+    [MESH_KEY_REUSED] = MESH_REFUSAL("IdempotencyKeyReused", 422,
+        "Idempotency-Key", "The key was used for another request"),
+    [MESH_OUTCOME_UNKNOWN] = MESH_REFUSAL("OutcomeUnknown", 409,
+        "Idempotency-Key", "The call with this key may have been acted on"),
+    [MESH_REPLY_NOT_KEPT] = MESH_REFUSAL("ReplyNotKept", 409,
+        "Idempotency-Key", "The call with this key is done"),
+
+    [MESH_PERSISTENT_ERROR] = MESH_ALARM("PersistentError", true,
+        "", "The agent reported an error that no retry cures"),
+    [MESH_RETRIES_EXHAUSTED] = MESH_ALARM("RetriesExhausted", false,
+        "max_retries", "The retries are spent"),
+    [MESH_DEAD_LETTER] = MESH_ALARM("DeadLetter", false,
+        "dead_letters", "A call was kept as a dead letter"),
+    [MESH_DEAD_LETTERS_GROWING] = MESH_ALARM("DeadLettersGrowing", false,
+        "dead_letter_alert", "Dead letters are piling up"),
+    [MESH_DEAD_LETTERS_FULL] = MESH_ALARM("DeadLettersFull", true,
+        "mesh_store", "There is no room for a dead letter"),
+    [MESH_AGENT_FAILING] = MESH_ALARM("AgentFailing", false,
+        "self_healing", "The agent fails too often"),
+    [MESH_AGENT_SLOW] = MESH_ALARM("AgentSlow", false,
+        "self_healing", "The agent is slower than usual"),
 
     [MESH_CODES] = MESH_OUTCOME("Unknown", false, "Unknown"),
 };

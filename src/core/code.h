@@ -43,6 +43,24 @@ typedef enum {
 
     MESH_OPERATOR,
 
+    MESH_AGENT_FAILED_IN_SESSION,
+    MESH_AGENT_UNHEALTHY,
+    MESH_AGENT_BUSY,
+    MESH_CALL_DEFERRED,
+    MESH_YIELD_CONTRACT_FAILURE,
+    MESH_KEY_IN_USE,
+    MESH_KEY_REUSED,
+    MESH_OUTCOME_UNKNOWN,
+    MESH_REPLY_NOT_KEPT,
+
+    MESH_PERSISTENT_ERROR,
+    MESH_RETRIES_EXHAUSTED,
+    MESH_DEAD_LETTER,
+    MESH_DEAD_LETTERS_GROWING,
+    MESH_DEAD_LETTERS_FULL,
+    MESH_AGENT_FAILING,
+    MESH_AGENT_SLOW,
+
     MESH_CODES
 } mesh_code_t;
 
@@ -53,6 +71,7 @@ typedef struct {
     uint16_t    status;    /* of a refusal */
     bool        retryable; /* the same call may pass later */
     bool        blames;    /* a failure that counts against the breaker */
+    bool        critical;  /* it escalates as P1 */
 } mesh_code_info_t;
 
 

@@ -32,6 +32,20 @@ static const struct {
     { MESH_STR("admin.breaker.open"),           MESH_DECISION_NONE },
     { MESH_STR("admin.breaker.reset"),          MESH_DECISION_NONE },
     { MESH_STR("store.gap"),                    MESH_DECISION_NONE },
+    { MESH_STR("manager.retry"),                MESH_DECISION_RETRY },
+    { MESH_STR("manager.degradation"),          MESH_DECISION_DEGRADE },
+    { MESH_STR("deadletter.created"),           MESH_DECISION_NONE },
+    { MESH_STR("deadletter.dropped"),           MESH_DECISION_NONE },
+    { MESH_STR("deadletter.replayed"),          MESH_DECISION_NONE },
+    { MESH_STR("deadletter.reopened"),          MESH_DECISION_NONE },
+    { MESH_STR("admin.deadletter.replay"),      MESH_DECISION_NONE },
+    { MESH_STR("admin.deadletter.discard"),     MESH_DECISION_NONE },
+    { MESH_STR("admin.agent.rerun"),            MESH_DECISION_NONE },
+    { MESH_STR("healing.unhealthy"),            MESH_DECISION_NONE },
+    { MESH_STR("healing.recovered"),            MESH_DECISION_NONE },
+    { MESH_STR("healing.triggered"),            MESH_DECISION_NONE },
+    { MESH_STR("healing.action.taken"),         MESH_DECISION_NONE },
+    { MESH_STR("healing.completed"),            MESH_DECISION_NONE },
     { MESH_STR("unknown"),                      MESH_DECISION_NONE },
 };
 
@@ -42,6 +56,8 @@ static const mesh_str_t mesh_event_decisions[MESH_DECISIONS + 1] = {
     MESH_STR("refuse"),
     MESH_STR("halt"),
     MESH_STR("escalate"),
+    MESH_STR("retry"),
+    MESH_STR("degrade"),
     MESH_STR("unknown"),
 };
 
@@ -63,6 +79,7 @@ static const size_t mesh_event_numbers[] = {
     offsetof(mesh_event_t, limit),
     offsetof(mesh_event_t, count),
     offsetof(mesh_event_t, attempts),
+    offsetof(mesh_event_t, letter),
 };
 
 

@@ -14,7 +14,7 @@
 
 #define MESH_EVENT_TEXT_MAX 255  /* a longer text is cut */
 #define MESH_EVENT_MAX      2176 /* bytes, packed */
-#define MESH_STEP_EVENTS    3    /* the most that one step gives */
+#define MESH_STEP_EVENTS    4    /* the most that one step gives */
 
 #define MESH_EVENT_OBSERVED 0x01 /* "enforced": false */
 #define MESH_EVENT_LIMITED  0x02 /* "limit" is set */
@@ -41,6 +41,20 @@ typedef enum {
     MESH_EVENT_ADMIN_OPEN,
     MESH_EVENT_ADMIN_RESET,
     MESH_EVENT_GAP,
+    MESH_EVENT_RETRY,
+    MESH_EVENT_DEGRADED,
+    MESH_EVENT_LETTER_CREATED,
+    MESH_EVENT_LETTER_DROPPED,
+    MESH_EVENT_LETTER_REPLAYED,
+    MESH_EVENT_LETTER_REOPENED,
+    MESH_EVENT_ADMIN_REPLAY,
+    MESH_EVENT_ADMIN_DISCARD,
+    MESH_EVENT_ADMIN_RERUN,
+    MESH_EVENT_UNHEALTHY,
+    MESH_EVENT_RECOVERED,
+    MESH_EVENT_HEALING_TRIGGERED,
+    MESH_EVENT_HEALING_ACTION,
+    MESH_EVENT_HEALING_COMPLETED,
 
     MESH_EVENT_TYPES
 } mesh_event_type_t;
@@ -51,6 +65,8 @@ typedef enum {
     MESH_DECISION_REFUSE,
     MESH_DECISION_HALT,
     MESH_DECISION_ESCALATE,
+    MESH_DECISION_RETRY,
+    MESH_DECISION_DEGRADE,
 
     MESH_DECISIONS
 } mesh_decision_t;
@@ -82,6 +98,7 @@ typedef struct {
     uint32_t          limit;
     uint32_t          count;
     uint32_t          attempts;
+    uint32_t          letter; /* the id of a dead letter */
 } mesh_event_t;
 
 /* What one step gives. */

@@ -1,7 +1,7 @@
 #include "core/explain.h"
 
 
-/* Each text may name {agent}, {caller}, {session}, {limit} and {detail}. */
+/* A name in braces is the field of an event. */
 
 static const char *const mesh_explain_refusals[MESH_CODES] = {
 
@@ -65,6 +65,38 @@ static const char *const mesh_explain_refusals[MESH_CODES] = {
     [MESH_GATEWAY_FULL] =
         "The gateway has no room for this call; try again, or have an operator "
         "raise mesh_zone or the store's max_size.",
+
+    [MESH_AGENT_FAILED_IN_SESSION] =
+        "This session has spent its {limit} retries on \"{agent}\", which "
+        "still failed; try again after the time in Retry-After.",
+
+    [MESH_AGENT_UNHEALTHY] = "Agent \"{agent}\" is unhealthy; try again after "
+                             "the time in Retry-After.",
+
+    [MESH_AGENT_BUSY] = "Agent \"{agent}\" has its {limit} calls in flight; "
+                        "try again, or raise max_in_flight.",
+
+    [MESH_CALL_DEFERRED] = "Agent \"{agent}\" failed, and the call is kept as "
+                           "a dead letter; have an operator replay it.",
+
+    [MESH_YIELD_CONTRACT_FAILURE] =
+        "The reply of \"{agent}\" broke its contract ({detail}); mend the "
+        "agent, or its yields.",
+
+    [MESH_KEY_IN_USE] = "The first call with this Idempotency-Key is still "
+                        "running; ask again after the time in Retry-After.",
+
+    [MESH_KEY_REUSED] =
+        "This Idempotency-Key was used with another body, method or URL; send "
+        "the same request, or use a new key.",
+
+    [MESH_OUTCOME_UNKNOWN] = "The first call with this Idempotency-Key reached "
+                             "\"{agent}\" but never ended; find out whether it "
+                             "was acted on before you use a new key.",
+
+    [MESH_REPLY_NOT_KEPT] = "Agent \"{agent}\" has answered the call with this "
+                            "Idempotency-Key, but the reply could not be kept; "
+                            "use a new key only to have the work done again.",
 };
 
 
@@ -84,6 +116,33 @@ static const char *const mesh_explain_escalations[MESH_CODES] = {
 
     [MESH_CIRCUIT_OPEN] = "The breaker of {agent} opened at its "
                           "failure_threshold ({limit}), on {detail}.",
+
+    [MESH_PERSISTENT_ERROR] = "Session {session} was halted: {agent} reported "
+                              "an error that no retry cures ({detail}).",
+
+    [MESH_RETRIES_EXHAUSTED] =
+        "In session {session}, {agent} still failed with {detail} when its "
+        "max_retries ({limit}) were spent.",
+
+    [MESH_YIELD_CONTRACT_FAILURE] = "In session {session}, the reply of "
+                                    "{agent} broke its contract: {detail}.",
+
+    [MESH_DEAD_LETTER] = "In session {session}, a call to {agent} is kept as "
+                         "dead letter {letter}: {detail}.",
+
+    [MESH_DEAD_LETTERS_GROWING] =
+        "There are now {limit} open dead letters, the latest for {agent}.",
+
+    [MESH_DEAD_LETTERS_FULL] =
+        "In session {session}, a failed call to {agent} could not be kept, as "
+        "the dead letters fill their quota; replay or discard some, or raise "
+        "the store's max_size.",
+
+    [MESH_AGENT_UNHEALTHY] = "Agent {agent} is unhealthy: {detail}.",
+
+    [MESH_AGENT_FAILING] = "Agent {agent} is failing: {detail}.",
+
+    [MESH_AGENT_SLOW] = "Agent {agent} is slow: {detail}.",
 };
 
 
@@ -110,6 +169,9 @@ mesh_explain_fill(const char *text, const mesh_event_t *event, mesh_buf_t *out)
 
         } else if (mesh_str_is(name, "limit")) {
             mesh_buf_add_uint(out, event->limit);
+
+        } else if (mesh_str_is(name, "letter")) {
+            mesh_buf_add_uint(out, event->letter);
 
         } else if (mesh_str_is(name, "detail")) {
             mesh_buf_add_str(out, event->detail);

@@ -143,7 +143,8 @@ mesh_payload_make(mesh_payload_t *payload, mesh_flow_t *flow, uint64_t id,
 
     *payload = (mesh_payload_t){
         .reason = mesh_code_info(event->head.code)->name,
-        .priority = MESH_STR("P2"),
+        .priority =
+            mesh_str(mesh_code_info(event->head.code)->critical ? "P1" : "P2"),
         .session_id = event->session,
         .correlation_id = event->correlation,
         .caller = event->caller,

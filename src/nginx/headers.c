@@ -1,6 +1,8 @@
 #include "nginx/call.h"
 #include "nginx/headers.h"
 
+#include "wire/credential.h"
+
 
 /* The most that the gateway adds to a request. */
 #define NGX_MESH_HEADERS_ADDED 8
@@ -178,6 +180,27 @@ ngx_mesh_headers_get(ngx_http_request_t *r, const char *name)
     }
 
     return mesh_str("");
+}
+
+
+void
+ngx_mesh_headers_scrub(ngx_http_request_t *r, char *text, size_t len)
+{
+    ngx_uint_t       i;
+    ngx_table_elt_t *h;
+    ngx_list_part_t *part;
+
+    for (part = &r->headers_in.headers.part; part != NULL; part = part->next) {
+        for (h = part->elts, i = 0; i < part->nelts; i++) {
+            if (mesh_credential_is(ngx_mesh_str(h[i].key))
+                || ngx_mesh_headers_kind(&h[i]) == NGX_MESH_HEADER_CONTEXT)
+            {
+                mesh_credential_scrub(text, len, ngx_mesh_str(h[i].value));
+            }
+        }
+    }
+
+    mesh_credential_scrub_query(text, len, ngx_mesh_str(r->args));
 }
 
 

@@ -33,6 +33,9 @@ ngx_table_elt_t *ngx_mesh_headers_add(ngx_http_request_t *r, ngx_list_t *list,
 /* The first request header of that name; empty if there is none. */
 mesh_str_t ngx_mesh_headers_get(ngx_http_request_t *r, const char *name);
 
+/* Blots out of a text the credentials and the context that the request has. */
+void ngx_mesh_headers_scrub(ngx_http_request_t *r, char *text, size_t len);
+
 /* Rebuilds the request's headers as the agent is to see them. */
 ngx_int_t ngx_mesh_headers_forward(ngx_mesh_call_t *call);
 

@@ -14,12 +14,14 @@
 #include "policy/cond.h"
 #include "policy/index.h"
 #include "policy/template.h"
+#include "policy/yields.h"
 
 
 #define MESH_UNLIMITED       UINT32_MAX
 #define MESH_NAME_MAX        64 /* bytes, of an agent, breaker or connection */
 #define MESH_ROUTE_MAX_EDGES 32
 #define MESH_MAX_TARGETS     16
+#define MESH_MAX_FALLBACKS   8
 
 
 typedef struct mesh_agent_s mesh_agent_t;
@@ -38,6 +40,7 @@ typedef struct {
     const mesh_agent_t *to;        /* NULL for "*" and for an undeclared one */
     mesh_str_t          condition; /* as written; empty if it always holds */
     uint32_t            max_traversals;
+    const mesh_agent_t *on_exhausted; /* or NULL */
     uint64_t            key;
     mesh_mark_t         mark;
 } mesh_edge_t;
@@ -73,6 +76,40 @@ typedef struct {
     mesh_msec_t cooldown;
 } mesh_breaker_conf_t;
 
+typedef enum {
+    MESH_FALLBACK_AGENT = 0,
+    MESH_FALLBACK_RESPONSE,
+    MESH_FALLBACK_DEFER
+} mesh_fallback_kind_t;
+
+typedef struct {
+    mesh_fallback_kind_t kind;
+    const mesh_agent_t  *agent;
+    mesh_str_t           response; /* JSON */
+} mesh_fallback_t;
+
+/* What follows when a call to an agent fails. */
+typedef struct {
+    bool                   idempotent;
+    bool                   dead_letters;
+    mesh_msec_t            call_timeout; /* 0 for none */
+    const uint16_t        *persistent;   /* statuses */
+    size_t                 npersistent;
+    const mesh_yields_t   *contract; /* NULL without enforce_yields */
+    uint32_t               reasks; /* enforce_yields_retry, if retries are on */
+    const mesh_fallback_t *fallbacks;
+    size_t                 nfallbacks;
+} mesh_recovery_t;
+
+/* How an agent is watched, and healed. */
+typedef struct {
+    mesh_str_t          probe; /* a path; empty if it is not probed */
+    bool                heartbeat;
+    const mesh_agent_t *backup;  /* or NULL */
+    mesh_str_t          restart; /* a connection, or empty */
+    mesh_mark_t         restart_mark;
+} mesh_care_t;
+
 struct mesh_agent_s {
     mesh_str_t                 name;
     uint64_t                   key;
@@ -84,6 +121,11 @@ struct mesh_agent_s {
     size_t                     nedges;
     const mesh_str_t          *free; /* as written */
     size_t                     nfree;
+    mesh_str_t                 path; /* where the gateway calls it; or empty */
+    uint32_t                   max_in_flight;
+    bool                       keep_inputs;
+    mesh_recovery_t            recovery;
+    mesh_care_t                care;
     mesh_mark_t                mark;
 
     /* private */
@@ -115,9 +157,35 @@ typedef struct {
 } mesh_limits_t;
 
 typedef struct {
-    mesh_arena_t  arena;
-    mesh_str_t    name;
-    mesh_limits_t limits;
+    uint32_t    max_retries; /* 0 if the manager may not intervene */
+    mesh_msec_t backoff_base;
+    mesh_msec_t backoff_max;
+    mesh_msec_t idempotency_ttl;   /* 0: the gateway keeps no replies */
+    uint32_t    dead_letter_alert; /* open letters; MESH_UNLIMITED for never */
+} mesh_retries_t;
+
+typedef struct {
+    mesh_msec_t check_interval; /* health_check_interval */
+    mesh_msec_t timeout;        /* agent_timeout_threshold */
+
+    /* self_healing */
+    bool        enabled;
+    bool        acts;
+    uint32_t    consecutive_failures;
+    double      error_rate;
+    double      latency_factor;
+    mesh_msec_t cooldown;
+    uint32_t    max_actions_per_hour;
+    uint32_t    max_backups;
+    mesh_msec_t interval;
+} mesh_healing_t;
+
+typedef struct {
+    mesh_arena_t   arena;
+    mesh_str_t     name;
+    mesh_limits_t  limits;
+    mesh_retries_t retries;
+    mesh_healing_t healing;
 
     const mesh_agent_t *agents; /* in the file's order */
     size_t              nagents;

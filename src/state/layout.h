@@ -10,6 +10,7 @@
 
 
 #include "core/judge.h"
+#include "core/vitals.h"
 #include "state/journal.h"
 #include "state/step.h"
 
@@ -70,6 +71,7 @@ typedef struct {
     mesh_msec_t    used; /* a hint, for eviction */
     mesh_tally_t   tally;
     mesh_breaker_t breaker;
+    mesh_vitals_t  vitals;
 } mesh_agent_slot_t;
 
 typedef struct {

@@ -1,0 +1,42 @@
+/*
+ * The ledger of Idempotency-Keys: which are in use, and the replies that they
+ * got. A key is claimed on disk before its call is sent, so no crash forgets
+ * it.
+ */
+
+#ifndef MESH_FLOW_LEDGER_H
+#define MESH_FLOW_LEDGER_H
+
+
+#include "flow/flow.h"
+#include "wire/parcel.h"
+
+
+typedef struct {
+    mesh_claim_t claim;
+    uint64_t     call; /* that holds it, or asks to */
+    bool idempotent; /* the agent is, so a lost call may be sent again */
+    bool forced;     /* a replay, which a failure on record does not stop */
+} mesh_ledger_key_t;
+
+typedef enum {
+    MESH_LEDGER_RELEASE = 0, /* nothing was done: the key is free again */
+    MESH_LEDGER_DONE,        /* the agent has answered */
+    MESH_LEDGER_UNKNOWN      /* it failed, and may have been acted on */
+} mesh_ledger_end_t;
+
+
+/*
+ * Returns MESH_OK if the call now holds the key, or if "reply" has got the one
+ * on record.  Else it is the refusal: MESH_KEY_IN_USE, MESH_KEY_REUSED,
+ * MESH_OUTCOME_UNKNOWN, MESH_REPLY_NOT_KEPT or MESH_GATEWAY_FULL.
+ */
+mesh_code_t mesh_ledger_claim(mesh_flow_t *flow, const mesh_ledger_key_t *key,
+                              mesh_buf_t *reply);
+
+/* Does nothing unless the call holds the key.  "reply" is empty if not kept. */
+void mesh_ledger_close(mesh_flow_t *flow, const mesh_ledger_key_t *key,
+                       mesh_ledger_end_t end, mesh_str_t reply);
+
+
+#endif /* MESH_FLOW_LEDGER_H */

@@ -1,0 +1,71 @@
+/*
+ * Detached requests: what the gateway itself sends to an agent.  Each is a main
+ * request through the agent's own location, on a connection that no client
+ * made. Who it is from is known in memory, and never said in a header.
+ */
+
+#ifndef NGX_MESH_DETACHED_H
+#define NGX_MESH_DETACHED_H
+
+
+#include "nginx/module.h"
+
+
+#define NGX_MESH_DETACHED_REPLY                                                \
+    65536 /* bytes of a reply that are handed back */
+
+
+typedef enum {
+    NGX_MESH_PROBE = 0, /* no call: it is neither counted nor judged */
+    NGX_MESH_REPLAY,
+    NGX_MESH_RERUN
+} ngx_mesh_purpose_t;
+
+typedef struct {
+    /* Set by the gate, which a request that nginx turned away never met. */
+    uint64_t    call;
+    mesh_code_t code;
+    uint32_t    attempts;
+    ngx_flag_t  unknown; /* an agent that is not idempotent may have acted */
+
+    ngx_uint_t status; /* 0 if there was no answer */
+    mesh_str_t body;   /* scrubbed of credentials */
+    ngx_flag_t clipped;
+    ngx_flag_t withdrawn; /* it was broken off, as the worker is leaving */
+} ngx_mesh_result_t;
+
+typedef struct {
+    ngx_mesh_purpose_t  purpose;
+    const mesh_agent_t *agent;
+
+    /* Its session, correlation, caller, actor, depth, parent and letter. */
+    mesh_event_t about;
+    uint64_t     creator;
+    mesh_str_t   claim; /* a parcel's */
+    mesh_str_t   key;   /* its Idempotency-Key; empty for a new one */
+
+    mesh_str_t server; /* the one to prefer */
+    mesh_str_t method;
+    mesh_str_t target;  /* empty for the agent's own path */
+    mesh_str_t headers; /* "Name: value" and CRLF, for each */
+    mesh_str_t body;
+    ngx_msec_t timeout; /* 0 to leave it to the location */
+
+    void (*done)(void *data, const ngx_mesh_result_t *result);
+    void *data;
+} ngx_mesh_mission_t;
+
+typedef struct {
+    ngx_mesh_mission_t mission;
+    ngx_mesh_result_t  result;
+} ngx_mesh_detached_t;
+
+
+/* Copies what it sends.  "done" is called exactly once, perhaps from within. */
+void ngx_mesh_detached_send(const ngx_mesh_mission_t *mission);
+
+/* NULL for a request that a client made. */
+ngx_mesh_detached_t *ngx_mesh_detached_find(ngx_http_request_t *r);
+
+
+#endif /* NGX_MESH_DETACHED_H */
