@@ -3,21 +3,24 @@
 Usage: mock.py PORT GATEWAY_PORT.  It runs until its standard input closes.
 
 The second segment of a path names the agent or webhook: /agents/writer/run.
-The query says how to answer (t/README.md has the table), and /control/ is
-for the tests.
+Its plan, or else the query, says how to answer (t/README.md has the table),
+and /control/ is for the tests.
 """
 
 import asyncio
 import base64
+import gzip
 import hashlib
 import json
 import sys
+import time
 from collections import defaultdict
 from dataclasses import dataclass, field
 from typing import Any
 from urllib.parse import parse_qsl, urlencode, urlsplit
 
 KEPT_BODY = 65536
+CHUNK = 16384
 WEBSOCKET_GUID = "258EAFA5-E914-47DA-95CA-C5AB0DC85B11"
 
 Options = dict[str, str]
@@ -73,6 +76,13 @@ def chunk(data: bytes) -> bytes:
     return b"%x\r\n%s\r\n" % (len(data), data)
 
 
+def parse(query: str) -> Options:
+    """The values of a repeated "header" become the lines of one."""
+    pairs = parse_qsl(query, keep_blank_values=True, encoding="latin-1")
+    headers = [value for name, value in pairs if name == "header"]
+    return dict(pairs) | ({"header": "\r\n".join(headers)} if headers else {})
+
+
 def plain_body(name: str, request: Message, options: Options) -> bytes:
     if "show" in options:
         lines = [
@@ -84,7 +94,30 @@ def plain_body(name: str, request: Message, options: Options) -> bytes:
     if "echo" in options:
         return request.body
 
-    return f"{name} answered\n".encode("latin-1")
+    return options.get("body", f"{name} answered\n").encode("latin-1")
+
+
+def framed(body: bytes, options: Options) -> tuple[bytes, bytes]:
+    """Returns a reply's head, and its body as it goes on the wire."""
+    headers = [options["header"]] if "header" in options else []
+    body = body.rjust(int(options.get("size", 0)))
+
+    if "type" in options:
+        headers.append(f"Content-Type: {options['type']}")
+
+    if "gzip" in options:
+        headers.append("Content-Encoding: gzip")
+        body = gzip.compress(body, mtime=0)
+
+    if "chunked" in options:
+        headers.append("Transfer-Encoding: chunked")
+        starts = range(0, len(body), CHUNK)
+        body = b"".join(chunk(body[i:][:CHUNK]) for i in starts) + chunk(b"")
+    else:
+        headers.append(f"Content-Length: {len(body)}")
+
+    status = options.get("status", "200")
+    return head(f"HTTP/1.1 {status} Mock", *headers), body
 
 
 async def tunnel(
@@ -147,6 +180,8 @@ class Mock:
             "method": method,
             "target": target,
             "headers": request.headers,
+            "time": time.monotonic(),
+            "port": writer.get_extra_info("peername")[1],
         }
         self.records.append(record)
         query = self.planned(name) or url.query
@@ -159,8 +194,7 @@ class Mock:
             await tunnel(request, reader, writer)
             return False
 
-        options = dict(parse_qsl(query, keep_blank_values=True))
-        alive = await self.answer(name, request, options, writer)
+        alive = await self.answer(name, request, parse(query), writer)
         closes = request.headers.get("connection") == "close"
         return alive and version == "HTTP/1.1" and not closes
 
@@ -186,37 +220,45 @@ class Mock:
             return False
 
         if "stream" in options:
-            await self.stream(options["stream"], writer)
-            return True
+            await self.stream(options, writer)
+            return "cut" not in options
 
-        body = plain_body(name, request, options)
-        headers = [options["header"]] if "header" in options else []
-        data = reply(options.get("status", "200"), body, *headers)
+        start, body = framed(plain_body(name, request, options), options)
 
         if request.start[0] == "HEAD":
-            data = data.removesuffix(body)
+            body = b""
 
-        writer.write(data[:-3] if "cut" in options else data)
+        if "stall" in options:
+            writer.write(start + body[:-3])
+            await self.latches[options["stall"]].wait()
+            start, body = b"", body[-3:]
+
+        writer.write(start + (body[:-3] if "cut" in options else body))
         return "cut" not in options
 
-    async def stream(self, latch: str, writer: asyncio.StreamWriter) -> None:
+    async def stream(
+        self, options: Options, writer: asyncio.StreamWriter
+    ) -> None:
         writer.write(
             head(
                 "HTTP/1.1 200 Mock",
-                "Content-Type: text/event-stream",
+                f"Content-Type: {options.get('type', 'text/event-stream')}",
                 "Transfer-Encoding: chunked",
             )
             + chunk(b"data: first\n\n")
         )
-        await self.latches[latch].wait()
-        writer.write(chunk(b"data: last\n\n") + chunk(b""))
+        await self.latches[options["stream"]].wait()
+
+        if "cut" not in options:
+            writer.write(chunk(b"data: last\n\n") + chunk(b""))
 
     async def call_on(
         self, name: str, request: Message, options: Options
     ) -> bytes:
         """Calls the next agent through the gateway, and relays its reply."""
         callee, _, rest = options["call"].partition(",")
-        query = urlencode({**options, "call": rest}, safe=",")
+        onward = {**options, "call": rest}
+        query = urlencode(onward, safe=",", encoding="latin-1")
         carried = options.get("carry", "mesh-context").split(",")
 
         reader, writer = await asyncio.open_connection(
