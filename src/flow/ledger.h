@@ -15,8 +15,8 @@
 typedef struct {
     mesh_claim_t claim;
     uint64_t     call; /* that holds it, or asks to */
-    bool idempotent; /* the agent is, so a lost call may be sent again */
-    bool forced;     /* a replay, which a failure on record does not stop */
+    bool idempotent;   /* the agent is, so a lost call may be sent again */
+    bool forced;       /* a replay, which a failure on record does not stop */
 } mesh_ledger_key_t;
 
 typedef enum {
@@ -24,6 +24,15 @@ typedef enum {
     MESH_LEDGER_DONE,        /* the agent has answered */
     MESH_LEDGER_UNKNOWN      /* it failed, and may have been acted on */
 } mesh_ledger_end_t;
+
+typedef struct {
+    uint64_t keys;
+    uint64_t bytes; /* of the keys */
+    uint64_t quota;
+    uint64_t reply_bytes;
+    uint64_t reply_quota;
+    bool     full; /* new keys are refused */
+} mesh_ledger_census_t;
 
 
 /*
@@ -37,6 +46,11 @@ mesh_code_t mesh_ledger_claim(mesh_flow_t *flow, const mesh_ledger_key_t *key,
 /* Does nothing unless the call holds the key.  "reply" is empty if not kept. */
 void mesh_ledger_close(mesh_flow_t *flow, const mesh_ledger_key_t *key,
                        mesh_ledger_end_t end, mesh_str_t reply);
+
+void mesh_ledger_census(mesh_txn_t *txn, mesh_ledger_census_t *census);
+
+/* Forgets some keys that have expired.  Returns whether there are more. */
+bool mesh_ledger_sweep(mesh_flow_t *flow);
 
 
 #endif /* MESH_FLOW_LEDGER_H */

@@ -12,6 +12,7 @@
 
 #include "flow/drain.h"
 #include "flow/outbox.h"
+#include "flow/replay.h"
 #include "store/retention.h"
 
 
@@ -43,7 +44,7 @@ typedef struct {
 
 typedef struct {
     mesh_now_t now;
-    bool       leaving;    /* take nothing from the outbox */
+    bool       leaving;    /* take no delivery and no replay */
     bool       superseded; /* leave retention to a newer configuration */
     bool       defers;     /* and escalations too */
 
@@ -55,6 +56,7 @@ typedef struct {
 
     /* Set by the round. */
     mesh_delivery_t *deliveries; /* to attempt, and then to report */
+    mesh_replay_t   *replays;    /* to send, and then to report by a task */
     mesh_msec_t      next_due;   /* 0 if nothing is scheduled */
     size_t           abandoned;
     bool             more; /* another round has work to do now */
