@@ -9,6 +9,8 @@
 #include "nginx/call.h"
 #include "nginx/carrier.h"
 #include "nginx/conf.h"
+#include "nginx/detached.h"
+#include "nginx/site.h"
 #include "nginx/worker.h"
 
 
@@ -131,7 +133,7 @@ static ngx_http_module_t  ngx_mesh_module_ctx = {
     ngx_mesh_conf_create_main,             /* create main configuration */
     ngx_mesh_conf_init_main,               /* init main configuration */
 
-    NULL,                                  /* create server configuration */
+    ngx_mesh_site_create,                  /* create server configuration */
     NULL,                                  /* merge server configuration */
 
     ngx_mesh_location_create,              /* create location configuration */
@@ -189,6 +191,14 @@ ngx_mesh_init(ngx_conf_t *cf)
     }
 
     ngx_mesh_attempt_init_filters();
+
+    if (ngx_mesh_site_init(cf, mmcf) != NGX_OK
+        || ngx_mesh_hook(cf, NGX_HTTP_POST_READ_PHASE,
+                         ngx_mesh_detached_handler)
+               != NGX_OK)
+    {
+        return NGX_ERROR;
+    }
 
     if (mmcf->connections.nelts != 0
         && ngx_mesh_hook(cf, NGX_HTTP_REWRITE_PHASE, ngx_mesh_carrier_guard)

@@ -1,14 +1,14 @@
 #include "nginx/carrier.h"
+#include "nginx/clientless.h"
 #include "nginx/headers.h"
 
 #include "base/version.h"
 
 
 #define NGX_MESH_CARRIER_GRACE 3000
-#define NGX_MESH_CARRIER_POOL  2048
 
 
-/* All that nginx expects of an accepted connection; it lies in its pool. */
+/* It lies in its connection's pool. */
 
 typedef struct {
     ngx_queue_t                  queue;
@@ -18,18 +18,10 @@ typedef struct {
     ngx_uint_t                   status;
     ngx_event_t                  timer;
 
-    ngx_log_t             log;
     ngx_http_log_ctx_t    log_ctx;
-    ngx_listening_t       listening;
-    ngx_http_addr_conf_t  addr_conf;
     ngx_http_connection_t http;
     ngx_buf_t             unread;
-    struct sockaddr_un    address;
 } ngx_mesh_carrier_t;
-
-
-/* nginx has it only with stub_status, and counts every close against it. */
-extern ngx_atomic_t *ngx_stat_active __attribute__((weak));
 
 
 static ngx_queue_t ngx_mesh_carriers;
@@ -142,94 +134,26 @@ ngx_mesh_carrier_discard(ngx_connection_t *c, ngx_chain_t *in, off_t limit)
 }
 
 
-/* Its peer is "unix:", which no rule for 127.0.0.1 admits. */
-
 static void
 ngx_mesh_carrier_dress(ngx_mesh_carrier_t *carrier, ngx_connection_t *c)
 {
-    carrier->address.sun_family = AF_UNIX;
-
-    carrier->log = *ngx_cycle->log;
-    carrier->log.handler = ngx_mesh_carrier_log_handler;
-    carrier->log.data = &carrier->log_ctx;
     carrier->log_ctx.connection = c;
-
-    carrier->addr_conf.default_server =
-        carrier->target->server->srv_conf[ngx_http_core_module.ctx_index];
-    carrier->http.addr_conf = &carrier->addr_conf;
+    carrier->http.addr_conf = &ngx_mesh_clientless_of(c)->addr.conf;
     carrier->http.conf_ctx = carrier->target->server;
 
     c->data = &carrier->http;
-    c->listening = &carrier->listening;
     c->buffer = &carrier->unread;
-    c->number = ngx_atomic_fetch_add(ngx_connection_counter, 1);
-    c->start_time = ngx_current_msec;
-
-    c->sockaddr = (struct sockaddr *) &carrier->address;
-    c->socklen = sizeof(carrier->address);
-    c->local_sockaddr = c->sockaddr;
-    c->local_socklen = c->socklen;
-    ngx_str_set(&c->addr_text, "unix:");
-
-    c->recv = ngx_recv;
-    c->send = ngx_send;
-    c->recv_chain = ngx_recv_chain;
     c->send_chain = ngx_mesh_carrier_discard;
-    c->tcp_nodelay = NGX_TCP_NODELAY_DISABLED;
-    c->tcp_nopush = NGX_TCP_NOPUSH_DISABLED;
 
-    carrier->log.connection = c->number;
-
-    c->log = &carrier->log;
-    c->pool->log = c->log;
-    c->read->log = c->log;
-    c->write->log = c->log;
+    c->log->handler = ngx_mesh_carrier_log_handler;
+    c->log->data = &carrier->log_ctx;
 
     c->read->handler = ngx_mesh_carrier_event_handler;
     c->write->handler = ngx_mesh_carrier_event_handler;
-    c->write->ready = 1;
 
     carrier->timer.handler = ngx_mesh_carrier_timeout_handler;
     carrier->timer.data = c;
     carrier->timer.log = c->log;
-}
-
-
-/* nginx needs a real descriptor: an unconnected socket, which stays silent. */
-
-static ngx_connection_t *
-ngx_mesh_carrier_connect(ngx_log_t *log)
-{
-    ngx_socket_t      s;
-    ngx_connection_t *c;
-
-    s = ngx_socket(AF_UNIX, SOCK_DGRAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
-    if (s == (ngx_socket_t) -1) {
-        ngx_log_error(NGX_LOG_ALERT, log, ngx_socket_errno,
-                      ngx_socket_n " failed");
-        return NULL;
-    }
-
-    c = ngx_get_connection(s, log);
-    if (c == NULL) {
-        (void) ngx_close_socket(s);
-        return NULL;
-    }
-
-    c->read->log = log;
-    c->write->log = log;
-
-    c->pool = ngx_create_pool(NGX_MESH_CARRIER_POOL, log);
-    if (c->pool == NULL) {
-        ngx_close_connection(c);
-        return NULL;
-    }
-
-    if (&ngx_stat_active != NULL) {
-        (void) ngx_atomic_fetch_add(ngx_stat_active, 1);
-    }
-
-    return c;
 }
 
 
@@ -414,8 +338,9 @@ ngx_mesh_carrier_send(const ngx_mesh_errand_t *errand)
     ngx_mesh_carrier_t *carrier;
     ngx_pool_cleanup_t *cln;
 
-    c = ngx_mesh_carriers_leaving ? NULL
-                                  : ngx_mesh_carrier_connect(ngx_cycle->log);
+    c = ngx_mesh_carriers_leaving
+            ? NULL
+            : ngx_mesh_clientless_open(errand->target->server);
     cln = c ? ngx_pool_cleanup_add(c->pool, sizeof(ngx_mesh_carrier_t)) : NULL;
 
     if (cln == NULL) {

@@ -26,6 +26,7 @@ ngx_mesh_conf_create_main(ngx_conf_t *cf)
 
     if (ngx_array_init(&mmcf->connections, cf->pool, 2, sizeof(void *))
             != NGX_OK
+        || ngx_array_init(&mmcf->guards, cf->pool, 8, sizeof(void *)) != NGX_OK
         || ngx_array_init(&mmcf->stale, cf->pool, 2, sizeof(ngx_uint_t))
                != NGX_OK)
     {

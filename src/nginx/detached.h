@@ -11,8 +11,8 @@
 #include "nginx/module.h"
 
 
-#define NGX_MESH_DETACHED_REPLY                                                \
-    65536 /* bytes of a reply that are handed back */
+/* The bytes of a reply that are handed back. */
+#define NGX_MESH_DETACHED_REPLY 65536
 
 
 typedef enum {
@@ -28,7 +28,7 @@ typedef struct {
     uint32_t    attempts;
     ngx_flag_t  unknown; /* an agent that is not idempotent may have acted */
 
-    ngx_uint_t status; /* 0 if there was no answer */
+    ngx_uint_t status; /* 0 if there was no answer, or only part of one */
     mesh_str_t body;   /* scrubbed of credentials */
     ngx_flag_t clipped;
     ngx_flag_t withdrawn; /* it was broken off, as the worker is leaving */
@@ -61,11 +61,22 @@ typedef struct {
 } ngx_mesh_detached_t;
 
 
+void ngx_mesh_detached_init_worker(void);
+
 /* Copies what it sends.  "done" is called exactly once, perhaps from within. */
 void ngx_mesh_detached_send(const ngx_mesh_mission_t *mission);
 
 /* NULL for a request that a client made. */
 ngx_mesh_detached_t *ngx_mesh_detached_find(ngx_http_request_t *r);
+
+/* The handler of the post-read phase: they may enter internal locations. */
+ngx_int_t ngx_mesh_detached_handler(ngx_http_request_t *r);
+
+/* Breaks off the probes; the others end as the requests of clients do. */
+void ngx_mesh_detached_leave(void);
+
+/* Reports all as broken off, and any that come after. */
+void ngx_mesh_detached_withdraw(void);
 
 
 #endif /* NGX_MESH_DETACHED_H */

@@ -1,5 +1,6 @@
 #include "nginx/admin.h"
 #include "nginx/conf.h"
+#include "nginx/site.h"
 
 
 #define NGX_MESH_BODY_LIMIT ((size_t) 4 * 1024 * 1024)
@@ -81,7 +82,7 @@ ngx_mesh_location_agent(ngx_conf_t *cf, ngx_command_t *cmd, void *conf)
     }
 
     mlcf->guard = ngx_pcalloc(cf->pool, sizeof(ngx_mesh_guard_t));
-    if (mlcf->guard == NULL) {
+    if (mlcf->guard == NULL || ngx_mesh_site_add(cf, mlcf->guard) != NGX_OK) {
         return NGX_CONF_ERROR;
     }
 

@@ -53,14 +53,21 @@ typedef struct {
 
     mesh_keyring_t   keyring;
     ngx_array_t      connections; /* of pointers to ngx_mesh_connection_t */
+    ngx_array_t      guards;      /* of pointers to ngx_mesh_guard_t */
     ngx_array_t      stale;       /* indexes of variables that show headers */
     ngx_mesh_place_t first_use;
 } ngx_mesh_main_conf_t;
 
 typedef struct {
+    mesh_str_t name; /* that tells it from the other servers */
+} ngx_mesh_srv_conf_t;
+
+typedef struct {
     ngx_http_complex_value_t *name;
     const mesh_agent_t       *agent; /* if the name has no variables */
     ngx_mesh_place_t          place;
+    ngx_http_conf_ctx_t      *server;
+    mesh_str_t                path;   /* of its location, if it has one */
     ngx_flag_t                warned; /* of a "return", by this worker */
 } ngx_mesh_guard_t;
 

@@ -11,15 +11,30 @@
 
 typedef struct {
     ngx_http_conf_ctx_t *server; /* NULL if no server block has the agent */
-    mesh_str_t
-        path; /* its "path", else its location; empty if neither will do */
+    mesh_str_t           path;   /* its "path", else its location, else empty */
 } ngx_mesh_site_t;
 
 
-/* Among the servers that have the agent, it prefers the one named "server". */
+void *ngx_mesh_site_create(ngx_conf_t *cf);
+
+/* Records the location that is being read as a site of the guard's. */
+ngx_int_t ngx_mesh_site_add(ngx_conf_t *cf, ngx_mesh_guard_t *guard);
+
+/* Names the servers, and warns of what the gateway will not reach. */
+ngx_int_t ngx_mesh_site_init(ngx_conf_t *cf, const ngx_mesh_main_conf_t *mmcf);
+
+/*
+ * It prefers a site that has a path, then the server named "server", then a
+ * location that names the agent to one that has a variable.
+ */
 ngx_mesh_site_t ngx_mesh_site_find(const ngx_mesh_main_conf_t *mmcf,
                                    const mesh_agent_t         *agent,
                                    mesh_str_t                  server);
+
+/* Likewise for a request that has a path already; NULL if there is none. */
+ngx_http_conf_ctx_t *ngx_mesh_site_host(const ngx_mesh_main_conf_t *mmcf,
+                                        const mesh_agent_t         *agent,
+                                        mesh_str_t                  server);
 
 /* A name for the request's server block, which stays the same over reloads. */
 mesh_str_t ngx_mesh_site_server(ngx_http_request_t *r);

@@ -1,4 +1,5 @@
 #include "nginx/carrier.h"
+#include "nginx/detached.h"
 #include "nginx/headers.h"
 #include "nginx/park.h"
 #include "nginx/worker.h"
@@ -94,6 +95,7 @@ ngx_mesh_worker_bell_handler(ngx_event_t *ev)
 
         ngx_mesh_writer_leave();
         ngx_mesh_carrier_leave();
+        ngx_mesh_detached_leave();
     }
 
     (void) eventfd_read(c->fd, &count);
@@ -211,6 +213,7 @@ ngx_mesh_worker_init(ngx_cycle_t *cycle)
 
     ngx_mesh_park_init_worker();
     ngx_mesh_carrier_init_worker();
+    ngx_mesh_detached_init_worker();
 
     if (ngx_mesh_headers_init_worker(cycle, mmcf) != NGX_OK
         || ngx_mesh_worker_open_bell(cycle) != NGX_OK
@@ -252,6 +255,7 @@ ngx_mesh_worker_exit(ngx_cycle_t *cycle)
     ngx_mesh_zone_unlock(ngx_mesh_worker.mmcf);
 
     ngx_mesh_carrier_withdraw();
+    ngx_mesh_detached_withdraw();
     ngx_mesh_reader_stop();
     ngx_mesh_writer_stop();
 

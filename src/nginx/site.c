@@ -1,0 +1,293 @@
+#include "nginx/conf.h"
+#include "nginx/site.h"
+
+
+#define NGX_MESH_SITE_UNFIT ((ngx_uint_t) -1)
+
+
+static ngx_mesh_srv_conf_t *
+ngx_mesh_site_conf(const ngx_http_conf_ctx_t *server)
+{
+    return server->srv_conf[ngx_mesh_module.ctx_index];
+}
+
+
+void *
+ngx_mesh_site_create(ngx_conf_t *cf)
+{
+    return ngx_pcalloc(cf->pool, sizeof(ngx_mesh_srv_conf_t));
+}
+
+
+ngx_int_t
+ngx_mesh_site_add(ngx_conf_t *cf, ngx_mesh_guard_t *guard)
+{
+    ngx_mesh_guard_t        **listed;
+    ngx_mesh_main_conf_t     *mmcf;
+    ngx_http_core_loc_conf_t *clcf;
+    ngx_http_core_srv_conf_t *cscf;
+
+    mmcf = ngx_http_conf_get_module_main_conf(cf, ngx_mesh_module);
+    cscf = ngx_http_conf_get_module_srv_conf(cf, ngx_http_core_module);
+    clcf = ngx_http_conf_get_module_loc_conf(cf, ngx_http_core_module);
+
+    listed = ngx_array_push(&mmcf->guards);
+    if (listed == NULL) {
+        return NGX_ERROR;
+    }
+
+    *listed = guard;
+    guard->server = cscf->ctx;
+
+#if (NGX_PCRE)
+    if (clcf->regex != NULL) {
+        return NGX_OK;
+    }
+#endif
+
+    if (clcf->name.len != 0 && clcf->name.data[0] == '/') {
+        guard->path = ngx_mesh_str(clcf->name);
+    }
+
+    return NGX_OK;
+}
+
+
+static mesh_str_t
+ngx_mesh_site_path(const ngx_mesh_guard_t *guard, const mesh_agent_t *agent)
+{
+    return agent->path.len == 0 && guard->agent == agent ? guard->path
+                                                         : agent->path;
+}
+
+
+/* The lower the better; "routed" says that the request has a path already. */
+
+static ngx_uint_t
+ngx_mesh_site_rank(const ngx_mesh_guard_t *guard, const mesh_agent_t *agent,
+                   mesh_str_t server, ngx_flag_t routed)
+{
+    ngx_uint_t pathless, elsewhere, variable;
+
+    variable = guard->agent == NULL;
+
+    if (!variable && guard->agent != agent) {
+        return NGX_MESH_SITE_UNFIT;
+    }
+
+    pathless = !routed && ngx_mesh_site_path(guard, agent).len == 0;
+    elsewhere = !mesh_str_eq(ngx_mesh_site_conf(guard->server)->name, server);
+
+    return pathless << 2 | elsewhere << 1 | variable;
+}
+
+
+static ngx_mesh_site_t
+ngx_mesh_site_choose(const ngx_mesh_main_conf_t *mmcf,
+                     const mesh_agent_t *agent, mesh_str_t server,
+                     ngx_flag_t routed)
+{
+    ngx_uint_t         i, rank, best;
+    ngx_mesh_site_t    site = { .path = agent->path };
+    ngx_mesh_guard_t **guards;
+
+    guards = mmcf->guards.elts;
+    best = NGX_MESH_SITE_UNFIT;
+
+    for (i = 0; i < mmcf->guards.nelts; i++) {
+        rank = ngx_mesh_site_rank(guards[i], agent, server, routed);
+
+        if (rank < best) {
+            best = rank;
+            site.server = guards[i]->server;
+            site.path = ngx_mesh_site_path(guards[i], agent);
+        }
+    }
+
+    return site;
+}
+
+
+ngx_mesh_site_t
+ngx_mesh_site_find(const ngx_mesh_main_conf_t *mmcf, const mesh_agent_t *agent,
+                   mesh_str_t server)
+{
+    return ngx_mesh_site_choose(mmcf, agent, server, 0);
+}
+
+
+ngx_http_conf_ctx_t *
+ngx_mesh_site_host(const ngx_mesh_main_conf_t *mmcf, const mesh_agent_t *agent,
+                   mesh_str_t server)
+{
+    return ngx_mesh_site_choose(mmcf, agent, server, 1).server;
+}
+
+
+mesh_str_t
+ngx_mesh_site_server(ngx_http_request_t *r)
+{
+    ngx_mesh_srv_conf_t *mscf;
+
+    mscf = ngx_http_get_module_srv_conf(r, ngx_mesh_module);
+
+    return mscf->name;
+}
+
+
+/*
+ * A server is called by its name and the least of its addresses, so that the
+ * order of the blocks does not matter.
+ */
+
+static ngx_int_t
+ngx_mesh_site_name_servers(ngx_conf_t *cf, const ngx_http_conf_addr_t *addr)
+{
+    u_char                    *p;
+    ngx_uint_t                 i;
+    ngx_mesh_srv_conf_t       *mscf;
+    ngx_http_core_srv_conf_t **servers;
+
+    servers = addr->servers.elts;
+
+    for (i = 0; i < addr->servers.nelts; i++) {
+        mscf = ngx_mesh_site_conf(servers[i]->ctx);
+
+        p = ngx_pnalloc(cf->pool, servers[i]->server_name.len
+                                      + addr->opt.addr_text.len + sizeof("@"));
+        if (p == NULL) {
+            return NGX_ERROR;
+        }
+
+        ngx_sprintf(p, "%V@%V%Z", &servers[i]->server_name,
+                    &addr->opt.addr_text);
+
+        if (mscf->name.len == 0 || ngx_strcmp(p, mscf->name.data) < 0) {
+            mscf->name = mesh_str((char *) p);
+        }
+    }
+
+    return NGX_OK;
+}
+
+
+static void
+ngx_mesh_site_warn(ngx_conf_t *cf, mesh_mark_t mark, const mesh_agent_t *agent,
+                   const char *fault)
+{
+    ngx_mesh_main_conf_t *mmcf;
+
+    mmcf = ngx_http_conf_get_module_main_conf(cf, ngx_mesh_module);
+
+    ngx_log_error(NGX_LOG_WARN, cf->log, 0, "%V:%uD:%uD: agent \"%s\" %s",
+                  &mmcf->policy_file, mark.line, mark.column, agent->name.data,
+                  fault);
+}
+
+
+static void
+ngx_mesh_site_check_deputy(ngx_conf_t *cf, mesh_mark_t mark,
+                           const mesh_agent_t *deputy)
+{
+    ngx_mesh_site_t site;
+
+    if (deputy == NULL) {
+        return;
+    }
+
+    site = ngx_mesh_site_find(
+        ngx_http_conf_get_module_main_conf(cf, ngx_mesh_module), deputy,
+        mesh_str(""));
+
+    if (site.server == NULL) {
+        ngx_mesh_site_warn(cf, mark, deputy,
+                           "cannot stand in for another: no location has it "
+                           "as its \"mesh_agent\"");
+
+    } else if (site.path.len == 0) {
+        ngx_mesh_site_warn(cf, mark, deputy,
+                           "cannot stand in for another: give it a \"path\", "
+                           "or a prefix or exact location of its own");
+    }
+}
+
+
+static void
+ngx_mesh_site_check_edges(ngx_conf_t *cf, const mesh_edge_t *edges, size_t n)
+{
+    size_t i;
+
+    for (i = 0; i < n; i++) {
+        ngx_mesh_site_check_deputy(cf, edges[i].mark, edges[i].on_exhausted);
+    }
+}
+
+
+static void
+ngx_mesh_site_check_agent(ngx_conf_t *cf, const ngx_mesh_main_conf_t *mmcf,
+                          const mesh_agent_t *agent)
+{
+    size_t i;
+
+    for (i = 0; i < agent->recovery.nfallbacks; i++) {
+        ngx_mesh_site_check_deputy(cf, agent->mark,
+                                   agent->recovery.fallbacks[i].agent);
+    }
+
+    ngx_mesh_site_check_deputy(cf, agent->mark, agent->care.backup);
+    ngx_mesh_site_check_edges(cf, agent->edges, agent->nedges);
+
+    if (agent->care.probe.len != 0
+        && ngx_mesh_site_host(mmcf, agent, mesh_str("")) == NULL)
+    {
+        ngx_mesh_site_warn(cf, agent->mark, agent,
+                           "will fail its probes: no location has it as its "
+                           "\"mesh_agent\"");
+    }
+
+    if (agent->care.restart.len != 0
+        && ngx_mesh_location_find(mmcf, agent->care.restart) == NULL)
+    {
+        ngx_mesh_site_warn(cf, agent->care.restart_mark, agent,
+                           "cannot be restarted: no location offers its "
+                           "\"restart\" as a \"mesh_connection\"");
+    }
+}
+
+
+ngx_int_t
+ngx_mesh_site_init(ngx_conf_t *cf, const ngx_mesh_main_conf_t *mmcf)
+{
+    ngx_uint_t                 i, k;
+    ngx_http_conf_port_t      *ports;
+    ngx_http_conf_addr_t      *addrs;
+    ngx_http_core_main_conf_t *cmcf;
+
+    cmcf = ngx_http_conf_get_module_main_conf(cf, ngx_http_core_module);
+
+    for (i = 0; cmcf->ports != NULL && i < cmcf->ports->nelts; i++) {
+        ports = cmcf->ports->elts;
+        addrs = ports[i].addrs.elts;
+
+        for (k = 0; k < ports[i].addrs.nelts; k++) {
+            if (ngx_mesh_site_name_servers(cf, &addrs[k]) != NGX_OK) {
+                return NGX_ERROR;
+            }
+        }
+    }
+
+    /* "nginx -s" reads the file too, and only an error matters to it */
+
+    if (ngx_process == NGX_PROCESS_SIGNALLER) {
+        return NGX_OK;
+    }
+
+    ngx_mesh_site_check_edges(cf, mmcf->policy->entry_points,
+                              mmcf->policy->nentry_points);
+
+    for (i = 0; i < mmcf->policy->nagents; i++) {
+        ngx_mesh_site_check_agent(cf, mmcf, &mmcf->policy->agents[i]);
+    }
+
+    return NGX_OK;
+}
