@@ -122,6 +122,7 @@ static void
 mesh_agent_read(mesh_load_t *ld, const mesh_pair_t *item, mesh_agent_t *agent)
 {
     mesh_text_t         name;
+    mesh_count_t        most;
     mesh_agent_draft_t *draft;
 
     name = item->key != NULL ? mesh_agent_name_by_key(ld, item)
@@ -135,6 +136,9 @@ mesh_agent_read(mesh_load_t *ld, const mesh_pair_t *item, mesh_agent_t *agent)
     draft->agent = agent;
     draft->name = name;
     draft->handoff_root.text = mesh_str("");
+    draft->path.text = mesh_str("");
+    draft->probe.text = mesh_str("");
+    draft->max_in_flight.value = MESH_UNLIMITED;
 
     if (item->value->type == MESH_NODE_MAP) {
         mesh_block_read(ld, &mesh_keys_agent, item->value, draft);
@@ -142,6 +146,12 @@ mesh_agent_read(mesh_load_t *ld, const mesh_pair_t *item, mesh_agent_t *agent)
 
     agent->originates = draft->originates;
     agent->handoff_root = draft->handoff_root.text;
+    agent->path = draft->path.text;
+    agent->keep_inputs = draft->keep_inputs;
+
+    most = mesh_load_lower(ld, "max_in_flight", draft->max_in_flight,
+                           draft->max_runs);
+    agent->max_in_flight = most.value;
 }
 
 
@@ -179,4 +189,53 @@ mesh_agent_read_all(mesh_load_t *ld, const mesh_pair_t *pair, void *file)
     for (i = 0; i < all->npairs; i++) {
         mesh_agent_read(ld, &all->pairs[i], &agents[ld->policy->nagents]);
     }
+}
+
+
+mesh_hint_t
+mesh_agent_hint(const mesh_load_t *ld, mesh_str_t name)
+{
+    mesh_buf_t  buf;
+    mesh_str_t  near;
+    mesh_hint_t hint = { "declare it under \"agents\"" };
+
+    near = mesh_policy_suggest(ld->policy, name);
+
+    if (near.len) {
+        near = mesh_load_written(ld, mesh_policy_agent(ld->policy, near));
+        buf = mesh_buf_fixed(hint.text, sizeof(hint.text));
+        mesh_buf_printf(&buf, "did you mean %s?", MESH_SHOW(near));
+    }
+
+    return hint;
+}
+
+
+const mesh_agent_t *
+mesh_agent_stand_in(mesh_load_t *ld, const char *key, const mesh_text_t *name,
+                    const mesh_agent_t *original)
+{
+    mesh_mark_t         mark;
+    const mesh_agent_t *agent;
+
+    agent = mesh_policy_agent(ld->policy, name->text);
+    mark = name->node->mark;
+
+    if (agent != NULL && agent == original) {
+        mesh_notes_warn(&ld->notes, mark,
+                        "this \"%s\" is ignored, as %s cannot stand in for "
+                        "itself; name another agent",
+                        key, MESH_SHOW(name->node->text));
+        return NULL;
+    }
+
+    if (agent == NULL && mesh_notes_wanted(&ld->notes, false, mark)) {
+        mesh_notes_warn(&ld->notes, mark,
+                        "this \"%s\" is ignored, as it names the undeclared "
+                        "agent %s; %s",
+                        key, MESH_SHOW(name->node->text),
+                        mesh_agent_hint(ld, name->text).text);
+    }
+
+    return agent;
 }

@@ -209,24 +209,13 @@ mesh_block_unknown(mesh_load_t *ld, const mesh_block_t *block,
 
 
 static bool
-mesh_block_is_off(const mesh_node_t *node)
-{
-    bool on;
-
-    return node != NULL && mesh_value_to_flag(node->text, &on) && !on;
-}
-
-
-static bool
 mesh_block_asks_nothing(const mesh_key_t *key, const mesh_node_t *value)
 {
     if (value->type != MESH_NODE_SCALAR) {
-        return value->npairs == 0
-               || (key->idle != NULL
-                   && mesh_block_is_off(mesh_node_get(value, key->idle)));
+        return value->npairs == 0;
     }
 
-    return value->text.len == 0 || mesh_block_is_off(value)
+    return value->text.len == 0 || mesh_value_is_off(value->text)
            || (key->idle && mesh_str_caseeq(value->text, mesh_str(key->idle)));
 }
 
@@ -259,6 +248,11 @@ mesh_block_read_key(mesh_load_t *ld, const mesh_block_t *block,
     char       what[96];
     void      *field;
     mesh_buf_t buf;
+
+    if ((key->flags & MESH_KEY_OFF)
+        && mesh_block_asks_nothing(key, pair->value)) {
+        return;
+    }
 
     field = (char *) draft + key->offset;
 

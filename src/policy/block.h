@@ -19,6 +19,7 @@
 #define MESH_KEY_LATER 0x01
 #define MESH_KEY_LIMIT 0x02 /* in any other block, it is an error */
 #define MESH_KEY_NULL  0x04 /* its reader gets a null too */
+#define MESH_KEY_OFF   0x08 /* false, or an empty value, is as good as absent */
 
 #define MESH_BLOCK_STRICT  0x01 /* a near miss of a key is an error */
 #define MESH_BLOCK_OPEN    0x02 /* it has more keys than the table knows */
@@ -36,7 +37,7 @@ typedef struct {
     mesh_key_read_pt    read;
     size_t              offset; /* of the reader's field in the draft */
     const mesh_block_t *block;  /* the keys inside its value */
-    const char         *idle; /* a value that is "off"; in a map, its switch */
+    const char         *idle;   /* another value that is "off" */
     unsigned            flags;
 } mesh_key_t;
 

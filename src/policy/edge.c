@@ -1,3 +1,4 @@
+#include "policy/agent.h"
 #include "policy/edge.h"
 #include "policy/keys.h"
 #include "policy/route.h"
@@ -216,32 +217,43 @@ mesh_edge_check_condition(mesh_load_t *ld, const mesh_text_t *condition)
 static void
 mesh_edge_miss_agent(mesh_load_t *ld, const mesh_text_t *target, bool entry)
 {
-    char       fix[128] = "declare it under \"agents\"";
-    mesh_buf_t buf;
-    mesh_str_t near;
+    mesh_hint_t fix;
 
     if (!mesh_notes_wanted(&ld->notes, entry, target->node->mark)) {
         return;
     }
 
-    near = mesh_policy_suggest(ld->policy, target->text);
-
-    if (near.len) {
-        near = mesh_load_written(ld, mesh_policy_agent(ld->policy, near));
-        buf = mesh_buf_fixed(fix, sizeof(fix));
-        mesh_buf_printf(&buf, "did you mean %s?", MESH_SHOW(near));
-    }
+    fix = mesh_agent_hint(ld, target->text);
 
     if (entry) {
         mesh_notes_error(&ld->notes, target->node->mark,
                          "unknown entry target %s; %s",
-                         MESH_SHOW(target->node->text), fix);
+                         MESH_SHOW(target->node->text), fix.text);
 
     } else {
         mesh_notes_warn(&ld->notes, target->node->mark,
                         "this edge leads to the undeclared agent %s; %s",
-                        MESH_SHOW(target->node->text), fix);
+                        MESH_SHOW(target->node->text), fix.text);
     }
+}
+
+
+static const mesh_agent_t *
+mesh_edge_link_exhausted(mesh_load_t *ld, const mesh_edge_draft_t *draft)
+{
+    if (draft->on_exhausted.node == NULL) {
+        return NULL;
+    }
+
+    if (draft->max_traversals.node == NULL) {
+        mesh_notes_warn(&ld->notes, draft->on_exhausted.node->mark,
+                        "\"on_exhausted\" is ignored, as this edge is never "
+                        "exhausted; give it \"max_traversals\"");
+        return NULL;
+    }
+
+    return mesh_agent_stand_in(ld, "on_exhausted", &draft->on_exhausted,
+                               draft->edge->to);
 }
 
 
@@ -267,6 +279,7 @@ mesh_edge_link_list(mesh_load_t *ld, const mesh_edges_draft_t *drafts,
         edge->to = mesh_policy_agent(ld->policy, edge->target);
         edge->condition = mesh_edge_check_condition(ld, &draft->condition);
         edge->max_traversals = draft->max_traversals.value;
+        edge->on_exhausted = mesh_edge_link_exhausted(ld, draft);
         edge->mark = draft->mark;
 
         if (draft->name.node != NULL) {

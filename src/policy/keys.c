@@ -1,7 +1,10 @@
 #include "policy/agent.h"
+#include "policy/care.h"
 #include "policy/edge.h"
+#include "policy/fallback.h"
 #include "policy/free.h"
 #include "policy/keys.h"
+#include "policy/recovery.h"
 #include "policy/target.h"
 #include "policy/value.h"
 
@@ -24,11 +27,17 @@ mesh_keys_read_scope(mesh_load_t *ld, const mesh_pair_t *pair, void *field)
 
 #define AT(draft, field) offsetof(mesh_##draft##_draft_t, field)
 
-/* A setting, read into a field; CALL's reader gets the whole draft. */
+/*
+ * A setting, read into a field.  CALL's reader gets the whole draft, and
+ * OPTION's is spared a value that asks for nothing.
+ */
 #define READ(key, reader, draft, field)                                        \
     { .name = (key), .read = (reader), .offset = AT(draft, field) }
 #define CALL(key, reader)                                                      \
     { .name = (key), .read = (reader) }
+#define OPTION(key, reader, draft, field)                                      \
+    { .name = (key), .read = (reader), .offset = AT(draft, field),             \
+      .flags = MESH_KEY_OFF }
 #define LIMIT(key, draft, field)                                               \
     { .name = (key), .read = mesh_value_count, .offset = AT(draft, field),     \
       .flags = MESH_KEY_LIMIT }
@@ -38,6 +47,9 @@ mesh_keys_read_scope(mesh_load_t *ld, const mesh_pair_t *pair, void *field)
     { .name = (key), .block = &mesh_keys_##table }
 #define BLOCK_AT(key, table, draft, field)                                     \
     { .name = (key), .block = &mesh_keys_##table, .offset = AT(draft, field) }
+#define OPTION_BLOCK(key, reader, table)                                       \
+    { .name = (key), .read = (reader), .block = &mesh_keys_##table,            \
+      .flags = MESH_KEY_OFF }
 
 /* Several maps, whose reader applies the table to each. */
 #define LIST(key, reader, table)                                               \
@@ -53,9 +65,6 @@ mesh_keys_read_scope(mesh_load_t *ld, const mesh_pair_t *pair, void *field)
     { .name = (key), .flags = MESH_KEY_LATER, .idle = (value) }
 #define LATER_BLOCK(key, table)                                                \
     { .name = (key), .flags = MESH_KEY_LATER, .block = &mesh_keys_##table }
-#define LATER_SWITCH(key, table, flag)                                         \
-    { .name = (key), .flags = MESH_KEY_LATER, .block = &mesh_keys_##table,     \
-      .idle = (flag) }
 
 /* A key that means nothing to a gateway. */
 #define QUIET(key) { .name = (key) }
@@ -69,25 +78,10 @@ mesh_keys_read_scope(mesh_load_t *ld, const mesh_pair_t *pair, void *field)
 
 /* Inside controls that are not enforced, only the spelling is checked. */
 
-static const mesh_block_t mesh_keys_backoff = SPELLING(
-    "under backoff", MESH_BLOCK_STRICT,
-    QUIET("base"), QUIET("max")
-);
-
-static const mesh_block_t mesh_keys_fallback = SPELLING(
-    "in a fallback", MESH_BLOCK_STRICT,
-    QUIET("agent"), QUIET("response"), QUIET("defer")
-);
-
 static const mesh_block_t mesh_keys_review = SPELLING(
     "in a review", MESH_BLOCK_STRICT,
     QUIET("when"), QUIET("pattern"), QUIET("priority"), QUIET("skill"),
     QUIET("hold"), QUIET("sample")
-);
-
-static const mesh_block_t mesh_keys_health = SPELLING(
-    "under health", MESH_BLOCK_STRICT,
-    QUIET("path")
 );
 
 static const mesh_block_t mesh_keys_agent_rules = SPELLING(
@@ -127,16 +121,6 @@ static const mesh_block_t mesh_keys_auto_escalate = SPELLING(
     QUIET("timeout_threshold")
 );
 
-static const mesh_block_t mesh_keys_self_healing = SPELLING(
-    "under self_healing", 0,
-    QUIET("enabled"), QUIET("actions_enabled"), QUIET("consecutive_failures"),
-    QUIET("error_rate"), QUIET("min_quality_score"), QUIET("latency_factor"),
-    QUIET("cooldown_s"), QUIET("max_actions_per_hour"),
-    QUIET("max_backups_per_agent"), QUIET("monitoring_interval_s"),
-    QUIET("detection_interval"), QUIET("max_recovery_attempts"),
-    QUIET("recovery_strategies")
-);
-
 
 /* Agents, and the ways between them. */
 
@@ -159,8 +143,8 @@ const mesh_block_t mesh_keys_edge = {
         READ("agent", mesh_edge_read_target, edge, target),
         READ("condition", mesh_edge_read_condition, edge, condition),
         LIMIT("max_traversals", edge, max_traversals),
+        OPTION("on_exhausted", mesh_value_agent, edge, on_exhausted),
 
-        LATER("on_exhausted"),
         LATER("timeout"),
 
         QUIET("call_immediately"), QUIET("async"), QUIET("description"),
@@ -182,12 +166,31 @@ const mesh_block_t mesh_keys_entry = {
     }
 };
 
+const mesh_block_t mesh_keys_fallback = {
+    .place = "in a fallback",
+    .flags = MESH_BLOCK_STRICT,
+    .keys = (const mesh_key_t[]){
+        CALL("agent", mesh_fallback_read_agent),
+        CALL("defer", mesh_fallback_read_defer),
+        { .name = "response", .read = mesh_fallback_read_response,
+          .flags = MESH_KEY_NULL },
+        END
+    }
+};
+
+static const mesh_block_t mesh_keys_health = {
+    .place = "under health",
+    .flags = MESH_BLOCK_STRICT,
+    .keys = (const mesh_key_t[]){
+        OPTION("path", mesh_value_uri, agent, probe),
+        END
+    }
+};
+
 static const mesh_block_t mesh_keys_runs = {
     .place = "under scaling.runs",
-    .prefix = "scaling.runs.",
-    .noun = "agent",
     .keys = (const mesh_key_t[]){
-        LATER("max"),
+        OPTION("max", mesh_value_count, agent, max_runs),
         END
     }
 };
@@ -214,21 +217,25 @@ const mesh_block_t mesh_keys_agent = {
         BLOCK("scaling", scaling),
         QUIET("name"), /* read first, with the list of agents */
 
-        LATER_BLOCK("fallback", fallback),
+        OPTION("path", mesh_value_uri, agent, path),
+        OPTION("max_in_flight", mesh_value_count, agent, max_in_flight),
+        OPTION("keep_inputs", mesh_value_flag, agent, keep_inputs),
+        OPTION("idempotent", mesh_value_flag, agent, idempotent),
+        READ("dead_letters", mesh_value_switch, agent, dead_letters),
+        READ("call_timeout", mesh_value_span_or_off, agent, call_timeout),
+        OPTION("persistent_statuses", mesh_recovery_read_statuses, agent,
+               agent),
+        OPTION("yields", mesh_value_pair, agent, yields),
+        OPTION("enforce_yields", mesh_value_switch, agent, enforce_yields),
+        OPTION("enforce_yields_retry", mesh_value_count_or_off, agent, reasks),
+        OPTION_BLOCK("fallback", mesh_fallback_read_all, fallback),
+
+        OPTION_BLOCK("health", NULL, health),
+        OPTION("heartbeat", mesh_value_flag, agent, heartbeat),
+        OPTION("backup", mesh_value_agent, agent, backup),
+        OPTION("restart", mesh_value_name, agent, restart),
+
         LATER_BLOCK("review", review),
-        LATER_BLOCK("health", health),
-        LATER_UNLESS("enforce_yields_retry", "0"),
-        LATER("enforce_yields"),
-        LATER("idempotent"),
-        LATER("call_timeout"),
-        LATER("max_in_flight"),
-        LATER("dead_letters"),
-        LATER("persistent_statuses"),
-        LATER("keep_inputs"),
-        LATER("heartbeat"),
-        LATER("backup"),
-        LATER("restart"),
-        LATER("path"),
         LATER("compensate"),
         LATER("narration"),
         LATER("wait_for"),
@@ -248,7 +255,7 @@ const mesh_block_t mesh_keys_agent = {
         LATER("human_escalation_triggers"),
 
         QUIET("description"), QUIET("id"), QUIET("previous_name"),
-        QUIET("yields"), QUIET("inputs"), QUIET("communication_type"),
+        QUIET("inputs"), QUIET("communication_type"),
         QUIET("response_overrides"), QUIET("parallel"), QUIET("instances"),
         QUIET("instances_handoff"), QUIET("wake_up"), QUIET("wake_up_input"),
         QUIET("timezone"), QUIET("listen_events"), QUIET("auto_store_response"),
@@ -328,14 +335,15 @@ static const mesh_block_t mesh_keys_rules = {
     .keys = (const mesh_key_t[]){
         LIMIT("max_agent_calls", file, max_agent_calls),
         LIMIT("max_call_depth", file, max_call_depth),
+        READ("max_retries", mesh_value_count_or_off, file, max_retries),
+        READ("max_retry_attempts", mesh_value_count_or_off, file,
+             retry_attempts),
 
         LATER_BLOCK("agent_rules", agent_rules),
         LATER_BLOCK("human_input_rules", input_rules),
         LATER_BLOCK("human_response_rules", response_rules),
         LATER_BLOCK("workflow_pause_rules", pause_rules),
         LATER_BLOCK("timeout_rules", timeout_rules),
-        LATER_UNLESS("max_retries", "0"),
-        LATER_UNLESS("max_retry_attempts", "0"),
         LATER_UNLESS("reflection_budget", "0"),
         LATER("score_threshold"),
         LATER("completion_threshold"),
@@ -365,6 +373,9 @@ static const mesh_block_t mesh_keys_manager = {
     .prefix = "manager.",
     .keys = (const mesh_key_t[]){
         READ("enabled", mesh_value_flag, file, escalates),
+        READ("can_intervene", mesh_value_flag, file, intervenes),
+        OPTION("health_check_interval", mesh_value_span, file, check_interval),
+        OPTION("agent_timeout_threshold", mesh_value_span, file, agent_timeout),
         BLOCK("coordination_rules", rules),
         BLOCK("escalation", escalation),
         BLOCK("routing", routing),
@@ -373,11 +384,8 @@ static const mesh_block_t mesh_keys_manager = {
         LATER_BLOCK("human_response_rules", response_rules),
         LATER_BLOCK("workflow_pause_rules", pause_rules),
         LATER_BLOCK("timeout_rules", timeout_rules),
-        LATER("can_intervene"),
         LATER("model"),
         LATER("sla"),
-        LATER("health_check_interval"),
-        LATER("agent_timeout_threshold"),
         LATER("chain_completion_timeout"),
 
         QUIET("feed_model"), QUIET("domain"), QUIET("prompt"),
@@ -392,6 +400,16 @@ static const mesh_block_t mesh_keys_manager = {
 
 /* The file as a whole. */
 
+static const mesh_block_t mesh_keys_backoff = {
+    .place = "under backoff",
+    .flags = MESH_BLOCK_STRICT,
+    .keys = (const mesh_key_t[]){
+        READ("base", mesh_value_span, file, backoff_base),
+        READ("max", mesh_value_span, file, backoff_max),
+        END
+    }
+};
+
 static const mesh_block_t mesh_keys_mesh = {
     .place = "under mesh",
     .flags = MESH_BLOCK_STRICT,
@@ -402,13 +420,16 @@ static const mesh_block_t mesh_keys_mesh = {
         READ("session_ttl", mesh_value_span, file, session_ttl),
         READ("context_ttl", mesh_value_span, file, context_ttl),
         BLOCK_AT("circuit_breaker", breaker, file, breaker),
+        READ("max_retries", mesh_value_count_or_off, file, mesh_retries),
+        OPTION_BLOCK("backoff", NULL, backoff),
+        OPTION("call_timeout", mesh_value_span_or_off, file, call_timeout),
+        READ("idempotency_ttl", mesh_value_span_or_off, file, idempotency_ttl),
+        READ("dead_letters", mesh_value_flag, file, dead_letters),
+        READ("dead_letter_alert", mesh_value_count_or_off, file,
+             dead_letter_alert),
 
-        LATER_BLOCK("backoff", backoff),
-        LATER_UNLESS("max_retries", "0"),
-        LATER("call_timeout"),
         LATER("token_budget"),
         LATER("child_budget_share"),
-        LATER("dead_letters"),
         LATER("retry_backoff"),
         LATER("loop_detection"),
 
@@ -421,10 +442,10 @@ static const mesh_block_t mesh_keys_mesh = {
 
 static const mesh_block_t mesh_keys_timeouts = {
     .place = "under timeouts",
-    .prefix = "timeouts.",
     .flags = MESH_BLOCK_OPEN,
     .keys = (const mesh_key_t[]){
-        LATER("mesh_call_default_timeout_s"),
+        OPTION("mesh_call_default_timeout_s", mesh_value_span_or_off, file,
+               default_timeout),
         END
     }
 };
@@ -444,6 +465,31 @@ static const mesh_block_t mesh_keys_limits = {
     }
 };
 
+const mesh_block_t mesh_keys_healing = {
+    .place = "under self_healing",
+    .prefix = "self_healing.",
+    .keys = (const mesh_key_t[]){
+        READ("enabled", mesh_value_flag, healing, enabled),
+        READ("actions_enabled", mesh_value_flag, healing, acts),
+        READ("consecutive_failures", mesh_value_count, healing,
+             consecutive_failures),
+        READ("error_rate", mesh_care_read_rate, healing, error_rate),
+        READ("latency_factor", mesh_care_read_factor, healing, latency_factor),
+        READ("cooldown_s", mesh_value_span_or_off, healing, cooldown),
+        READ("max_actions_per_hour", mesh_value_count_or_off, healing,
+             max_actions_per_hour),
+        READ("max_backups_per_agent", mesh_value_count_or_off, healing,
+             max_backups),
+        READ("monitoring_interval_s", mesh_value_span, healing, interval),
+
+        LATER_UNLESS("min_quality_score", "0"),
+        LATER("detection_interval"),
+        LATER("max_recovery_attempts"),
+        LATER("recovery_strategies"),
+        END
+    }
+};
+
 const mesh_block_t mesh_keys_file = {
     .place = "at the top of the file",
     .flags = MESH_BLOCK_ANCHORS,
@@ -456,8 +502,8 @@ const mesh_block_t mesh_keys_file = {
         BLOCK("manager", manager),
         BLOCK("timeouts", timeouts),
         BLOCK("limits", limits),
+        LIST("self_healing", mesh_care_read_healing, healing),
 
-        LATER_SWITCH("self_healing", self_healing, "enabled"),
         LATER("security"),
 
         QUIET("version"), QUIET("description"), QUIET("architecture"),

@@ -1,10 +1,12 @@
 #include <errno.h>
 #include <stdlib.h>
 
+#include "policy/care.h"
 #include "policy/circuit.h"
 #include "policy/edge.h"
 #include "policy/keys.h"
 #include "policy/loop.h"
+#include "policy/recovery.h"
 
 
 #define MESH_LOAD_CHAIN_EVENTS 50
@@ -64,28 +66,40 @@ mesh_load_written(const mesh_load_t *ld, const mesh_agent_t *agent)
 }
 
 
+mesh_count_t
+mesh_load_lower(mesh_load_t *ld, const char *key, mesh_count_t one,
+                mesh_count_t older)
+{
+    if (one.node == NULL || older.node == NULL) {
+        return older.node != NULL ? older : one;
+    }
+
+    if (one.value != older.value) {
+        mesh_notes_warn(&ld->notes, older.node->mark,
+                        "\"%s\" has another value on line %u; the lower one "
+                        "applies, so keep only that",
+                        key, one.node->mark.line);
+    }
+
+    return older.value < one.value ? older : one;
+}
+
+
 static void
 mesh_load_link_limits(mesh_load_t *ld)
 {
+    mesh_count_t             depth;
     mesh_limits_t           *limits;
-    const mesh_count_t      *depth, *older;
     const mesh_file_draft_t *file;
 
     file = &ld->file;
-    depth = &file->max_call_depth;
-    older = &file->mesh_call_depth;
-
-    if (depth->node && older->node && depth->value != older->value) {
-        mesh_notes_warn(&ld->notes, older->node->mark,
-                        "\"max_call_depth\" has another value on line %u; the "
-                        "lower one applies, so keep only that",
-                        depth->node->mark.line);
-    }
+    depth = mesh_load_lower(ld, "max_call_depth", file->max_call_depth,
+                            file->mesh_call_depth);
 
     limits = &ld->policy->limits;
 
     limits->max_chain_events = file->max_chain_events.value;
-    limits->max_call_depth = mesh_min(depth->value, older->value);
+    limits->max_call_depth = depth.value;
     limits->max_agent_calls = file->max_agent_calls.value;
     limits->per_turn = file->per_turn;
     limits->session_ttl = file->session_ttl.value;
@@ -108,11 +122,13 @@ mesh_load_read(mesh_load_t *ld, const mesh_node_t *root)
         .max_chain_events.value = MESH_LOAD_CHAIN_EVENTS,
         .max_agent_calls.value = MESH_UNLIMITED,
         .max_call_depth.value = MESH_UNLIMITED,
-        .mesh_call_depth.value = MESH_UNLIMITED,
         .session_ttl.value = MESH_LOAD_SESSION_TTL,
         .context_ttl.value = MESH_LOAD_CONTEXT_TTL,
         .escalates = true,
     };
+
+    mesh_recovery_preset(&ld->file);
+    mesh_care_preset(&ld->file);
 
     mesh_block_read(ld, &mesh_keys_file, root, &ld->file);
     mesh_block_name_later(ld);
@@ -129,6 +145,8 @@ mesh_load_read(mesh_load_t *ld, const mesh_node_t *root)
     mesh_load_link_limits(ld);
     mesh_circuit_link(ld);
     mesh_edge_link(ld);
+    mesh_recovery_link(ld);
+    mesh_care_link(ld);
 
     if (!ld->notes.no_memory) {
         mesh_loop_find(ld);

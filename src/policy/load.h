@@ -50,6 +50,11 @@ typedef struct {
 } mesh_span_t;
 
 typedef struct {
+    bool               value;
+    const mesh_node_t *node; /* NULL if it is not set */
+} mesh_switch_t;
+
+typedef struct {
     mesh_text_t  name;
     mesh_count_t failure_threshold;
     mesh_span_t  cooldown;
@@ -60,6 +65,7 @@ typedef struct {
     mesh_text_t  target;
     mesh_text_t  condition;
     mesh_count_t max_traversals;
+    mesh_text_t  on_exhausted;
     mesh_mark_t  mark;
     mesh_edge_t *edge; /* what it became */
     bool         moot; /* and was warned about */
@@ -72,12 +78,39 @@ typedef struct {
 } mesh_edges_draft_t;
 
 typedef struct {
+    mesh_fallback_kind_t kind;
+    mesh_text_t          value; /* an agent's name, or JSON */
+} mesh_fallback_draft_t;
+
+typedef struct {
+    mesh_fallback_draft_t *items; /* the first MESH_MAX_FALLBACKS of them */
+    size_t                 n;
+} mesh_fallbacks_draft_t;
+
+typedef struct {
     mesh_agent_t        *agent;
     mesh_text_t          name;
     mesh_text_t          handoff_root;
     bool                 originates;
     mesh_breaker_draft_t breaker;
     mesh_edges_draft_t   can_call;
+
+    mesh_text_t            path;
+    mesh_count_t           max_in_flight;
+    mesh_count_t           max_runs; /* its older place */
+    bool                   keep_inputs;
+    bool                   idempotent;
+    mesh_switch_t          dead_letters;
+    mesh_span_t            call_timeout;
+    mesh_pair_t            yields;
+    mesh_switch_t          enforce_yields;
+    mesh_count_t           reasks;
+    mesh_fallbacks_draft_t fallbacks;
+
+    mesh_text_t probe;
+    bool        heartbeat;
+    mesh_text_t backup;
+    mesh_text_t restart;
 } mesh_agent_draft_t;
 
 typedef struct {
@@ -85,6 +118,18 @@ typedef struct {
     mesh_str_t  method;
     mesh_pair_t payload;
 } mesh_target_draft_t;
+
+typedef struct {
+    bool         enabled;
+    bool         acts;
+    mesh_count_t consecutive_failures;
+    double       error_rate;
+    double       latency_factor;
+    mesh_span_t  cooldown;
+    mesh_count_t max_actions_per_hour;
+    mesh_count_t max_backups;
+    mesh_span_t  interval;
+} mesh_healing_draft_t;
 
 /* What the file says once, for the whole mesh. */
 typedef struct {
@@ -99,6 +144,22 @@ typedef struct {
     mesh_span_t          context_ttl;
     mesh_breaker_draft_t breaker;
     mesh_edges_draft_t   entry_points;
+
+    bool         intervenes;
+    mesh_count_t max_retries;
+    mesh_count_t mesh_retries; /* its two older places */
+    mesh_count_t retry_attempts;
+    mesh_span_t  backoff_base;
+    mesh_span_t  backoff_max;
+    mesh_span_t  call_timeout;
+    mesh_span_t  default_timeout; /* its place under "timeouts" */
+    mesh_span_t  idempotency_ttl;
+    bool         dead_letters;
+    mesh_count_t dead_letter_alert;
+
+    mesh_span_t          check_interval;
+    mesh_span_t          agent_timeout;
+    mesh_healing_draft_t healing;
 } mesh_file_draft_t;
 
 typedef struct {
@@ -126,6 +187,10 @@ uint64_t mesh_load_key(mesh_str_t name, uint64_t seed);
 
 /* An agent's name as the file writes it, for messages. */
 mesh_str_t mesh_load_written(const mesh_load_t *ld, const mesh_agent_t *agent);
+
+/* Of a setting that has two places, the lower value; warns if they differ. */
+mesh_count_t mesh_load_lower(mesh_load_t *ld, const char *key, mesh_count_t one,
+                             mesh_count_t older);
 
 
 #endif /* MESH_POLICY_LOAD_H */

@@ -44,11 +44,18 @@ mesh_loop_agent(const mesh_loop_t *loop, const mesh_loop_vertex_t *v)
 }
 
 
-/* Where an edge leads without limit; NULL if nowhere. */
+/*
+ * Where an edge leads without limit; NULL if nowhere.  Once its traversals are
+ * spent, it leads to its "on_exhausted" for as long as the session lasts.
+ */
 
 static mesh_loop_vertex_t *
 mesh_loop_follow(const mesh_loop_t *loop, const mesh_edge_t *edge)
 {
+    if (edge->on_exhausted != NULL) {
+        return &loop->vertices[edge->on_exhausted - loop->agents];
+    }
+
     if (edge->max_traversals != MESH_UNLIMITED) {
         return NULL;
     }
@@ -190,19 +197,25 @@ static void
 mesh_loop_warn(mesh_loop_t *loop, mesh_loop_vertex_t *start)
 {
     char                text[(MESH_LOOP_SHOWN + 2) * (MESH_NAME_MAX + 4)];
-    bool                any;
     size_t              n;
+    const char         *by;
     mesh_buf_t          buf;
     mesh_str_t          name;
     mesh_loop_vertex_t *v;
 
     /* the queue has served: its links now lead forward along the cycle */
 
-    any = false;
+    by = "";
     v = start;
 
     do {
-        any |= v->edge->to == NULL;
+        if (v->edge->on_exhausted != NULL) {
+            by = " (by \"on_exhausted\")";
+
+        } else if (v->edge->to == NULL && *by == '\0') {
+            by = " (by \"*\")";
+        }
+
         v->from->queued = v;
         v = v->from;
     } while (v != start);
@@ -228,7 +241,7 @@ mesh_loop_warn(mesh_loop_t *loop, mesh_loop_vertex_t *start)
     mesh_notes_warn(&loop->ld->notes, start->queued->edge->mark,
                     "the loop %.*s%s has no \"max_traversals\"; set it on one "
                     "of its edges, or only the session's limits end it",
-                    MESH_FMT(mesh_buf_str(&buf)), any ? " (by \"*\")" : "");
+                    MESH_FMT(mesh_buf_str(&buf)), by);
 }
 
 

@@ -5,7 +5,7 @@
 
 typedef struct {
     mesh_load_t         *ld;
-    mesh_quotes_t       *quotes;
+    mesh_quotes_t       *quotes; /* NULL if "{{" means nothing */
     mesh_buf_t           json;
     size_t               done; /* bytes of it that "parts" account for */
     mesh_template_part_t parts[MESH_PAYLOAD_MAX_PLACEHOLDERS];
@@ -178,7 +178,7 @@ mesh_payload_add_string(mesh_payload_t *pl, const mesh_node_t *node)
     stray = false;
     mesh_buf_add_text(&pl->json, "\"");
 
-    while ((p = memmem(rest.data, rest.len, "{{", 2)) != NULL) {
+    while (pl->quotes && (p = memmem(rest.data, rest.len, "{{", 2)) != NULL) {
         n = (size_t) (p - rest.data);
         mesh_template_add_text(&pl->json, (mesh_str_t){ n, rest.data });
         rest = (mesh_str_t){ rest.len - n, p };
@@ -296,7 +296,7 @@ mesh_payload_add(mesh_payload_t *pl, const mesh_node_t *node)
             mesh_buf_add_text(&pl->json, ":");
         }
 
-        if (map && strstr(key->text.data, "{{") != NULL) {
+        if (map && pl->quotes && strstr(key->text.data, "{{") != NULL) {
             mesh_notes_warn(&pl->ld->notes, key->mark,
                             "a key is sent as it is; placeholders work only in "
                             "values");
@@ -353,4 +353,29 @@ mesh_payload_compile(mesh_load_t *ld, const mesh_pair_t *pair,
     tpl->nparts = pl.nparts;
 
     return tpl;
+}
+
+
+mesh_str_t
+mesh_payload_to_json(mesh_load_t *ld, const mesh_pair_t *pair)
+{
+    bool           ok;
+    mesh_str_t     json;
+    mesh_payload_t pl = { .ld = ld };
+
+    ok = mesh_payload_add(&pl, pair->value);
+    ld->notes.no_memory |= pl.json.failed;
+
+    if (ok && pl.json.len > MESH_PAYLOAD_MAX_SIZE) {
+        mesh_notes_error(&ld->notes, pair->key->mark,
+                         "%s is larger than %d KiB as JSON; shorten it",
+                         MESH_SHOW(pair->key->text),
+                         MESH_PAYLOAD_MAX_SIZE >> 10);
+        ok = false;
+    }
+
+    json = ok ? mesh_load_copy(ld, mesh_buf_str(&pl.json)) : mesh_str("");
+    mesh_buf_free(&pl.json);
+
+    return json;
 }

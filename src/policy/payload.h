@@ -1,5 +1,6 @@
 /*
- * Compiles a "payload_template" into what template.c renders.
+ * Compiles a "payload_template" into what template.c renders, and any other
+ * YAML value into plain JSON.
  */
 
 #ifndef MESH_POLICY_PAYLOAD_H
@@ -38,6 +39,9 @@ typedef struct {
 const mesh_template_t *mesh_payload_compile(mesh_load_t       *ld,
                                             const mesh_pair_t *pair,
                                             mesh_quotes_t     *quotes);
+
+/* With no placeholders.  It is empty after noting an error. */
+mesh_str_t mesh_payload_to_json(mesh_load_t *ld, const mesh_pair_t *pair);
 
 
 #endif /* MESH_POLICY_PAYLOAD_H */

@@ -1,3 +1,5 @@
+#include <stdlib.h>
+
 #include "policy/env.h"
 #include "policy/value.h"
 
@@ -65,7 +67,7 @@ mesh_value_text(mesh_load_t *ld, const mesh_pair_t *pair, void *field)
 }
 
 
-static bool
+bool
 mesh_value_has_control(mesh_str_t s)
 {
     size_t         i;
@@ -196,6 +198,45 @@ mesh_value_path(mesh_load_t *ld, const mesh_pair_t *pair, void *field)
 }
 
 
+/* Nothing in it needs escaping, and nginx would not normalize it. */
+
+static bool
+mesh_value_is_uri(mesh_str_t s)
+{
+    static const char plain[] = "abcdefghijklmnopqrstuvwxyz"
+                                "ABCDEFGHIJKLMNOPQRSTUVWXYZ"
+                                "0123456789/-._~!$&'()*+,;=:@";
+
+    return s.len <= MESH_VALUE_MAX_URI && s.data[0] == '/'
+           && strspn(s.data, plain) == s.len && strstr(s.data, "//") == NULL
+           && strstr(s.data, "/./") == NULL && strstr(s.data, "/../") == NULL
+           && !mesh_str_ends(s, mesh_str("/."))
+           && !mesh_str_ends(s, mesh_str("/.."));
+}
+
+
+void
+mesh_value_uri(mesh_load_t *ld, const mesh_pair_t *pair, void *field)
+{
+    mesh_text_t uri = { 0 };
+
+    mesh_value_text(ld, pair, &uri);
+
+    if (uri.text.len == 0) {
+        return;
+    }
+
+    if (!mesh_value_is_uri(uri.text)) {
+        mesh_value_refuse(ld, pair,
+                          "a plain path such as /agents/writer/run, of at most "
+                          "1024 bytes, with no query, blank, \"%\" or \"..\"");
+        return;
+    }
+
+    *(mesh_text_t *) field = uri;
+}
+
+
 mesh_str_t
 mesh_value_digits(mesh_str_t s, char *out, size_t size)
 {
@@ -220,62 +261,136 @@ mesh_value_digits(mesh_str_t s, char *out, size_t size)
 }
 
 
-void
-mesh_value_count(mesh_load_t *ld, const mesh_pair_t *pair, void *field)
-{
-    static const char what[] = "a whole number from 1 to 1000000000";
+/* Into MESH_VALUE_NUMBER_SIZE zeroed bytes.  A word for "off" reads as 0. */
 
-    char       digits[MESH_VALUE_NUMBER_SIZE];
+static bool
+mesh_value_number(mesh_load_t *ld, const mesh_pair_t *pair, const char *what,
+                  char *digits, mesh_str_t *text)
+{
+    if (!mesh_value_scalar(ld, pair, what, text)) {
+        return false;
+    }
+
+    *text = mesh_str_trim(*text);
+    *text = mesh_value_digits(mesh_value_is_off(*text) ? mesh_str("0") : *text,
+                              digits, MESH_VALUE_NUMBER_SIZE - 1);
+
+    return true;
+}
+
+
+bool
+mesh_value_whole(mesh_load_t *ld, const mesh_pair_t *pair, uint32_t least,
+                 uint32_t most, const char *what, mesh_count_t *count)
+{
+    char       digits[MESH_VALUE_NUMBER_SIZE] = "";
     uint64_t   n, fraction;
     mesh_str_t text, whole;
 
-    if (!mesh_value_scalar(ld, pair, what, &text)) {
-        return;
+    if (!mesh_value_number(ld, pair, what, digits, &text)) {
+        return false;
     }
 
-    text = mesh_value_digits(mesh_str_trim(text), digits, sizeof(digits));
     whole = mesh_str_cut(&text, '.');
 
-    if (!mesh_str_to_uint(whole, &n) || n == 0 || n > MESH_VALUE_MAX_COUNT
+    if (!mesh_str_to_uint(whole, &n) || n < least || n > most
         || (text.len && (!mesh_str_to_uint(text, &fraction) || fraction != 0)))
     {
         mesh_value_refuse(ld, pair, what);
-        return;
+        return false;
     }
 
     /* 050 is forty in YAML 1.1, and fifty in YAML 1.2 */
 
     if (whole.data[0] == '0' && n > 7) {
         mesh_value_refuse(ld, pair, "written without a leading zero");
+        return false;
+    }
+
+    *count = (mesh_count_t){ (uint32_t) n, pair->value };
+
+    return true;
+}
+
+
+void
+mesh_value_count(mesh_load_t *ld, const mesh_pair_t *pair, void *field)
+{
+    (void) mesh_value_whole(ld, pair, 1, MESH_VALUE_MAX_COUNT,
+                            "a whole number from 1 to 1000000000", field);
+}
+
+
+void
+mesh_value_count_or_off(mesh_load_t *ld, const mesh_pair_t *pair, void *field)
+{
+    (void) mesh_value_whole(ld, pair, 0, MESH_VALUE_MAX_COUNT,
+                            "a whole number from 0 to 1000000000", field);
+}
+
+
+bool
+mesh_value_real(mesh_load_t *ld, const mesh_pair_t *pair, double least,
+                double most, const char *what, double *real)
+{
+    char      *end, digits[MESH_VALUE_NUMBER_SIZE] = "";
+    double     n;
+    mesh_str_t text;
+
+    if (!mesh_value_number(ld, pair, what, digits, &text)) {
+        return false;
+    }
+
+    n = strtod(digits, &end);
+
+    if (text.len == 0 || end != digits + text.len || !(n >= least && n <= most))
+    {
+        mesh_value_refuse(ld, pair, what);
+        return false;
+    }
+
+    *real = n;
+
+    return true;
+}
+
+
+static void
+mesh_value_time(mesh_load_t *ld, const mesh_pair_t *pair, mesh_msec_t least,
+                const char *what, mesh_span_t *span)
+{
+    char        digits[MESH_VALUE_NUMBER_SIZE] = "";
+    mesh_str_t  text;
+    mesh_msec_t value;
+
+    if (!mesh_value_number(ld, pair, what, digits, &text)) {
         return;
     }
 
-    *(mesh_count_t *) field = (mesh_count_t){ (uint32_t) n, pair->value };
+    if (!mesh_time_parse_duration(text, &value) || value < least) {
+        mesh_value_refuse(ld, pair, what);
+        return;
+    }
+
+    *span = (mesh_span_t){ value, pair->value };
 }
 
 
 void
 mesh_value_span(mesh_load_t *ld, const mesh_pair_t *pair, void *field)
 {
-    static const char what[] =
-        "a time above zero: seconds, or as in 200ms, 30s or 2h";
+    mesh_value_time(ld, pair, 1,
+                    "a time above zero: seconds, or as in 200ms, 30s or 2h",
+                    field);
+}
 
-    char        digits[MESH_VALUE_NUMBER_SIZE];
-    mesh_str_t  text;
-    mesh_msec_t span;
 
-    if (!mesh_value_scalar(ld, pair, what, &text)) {
-        return;
-    }
-
-    text = mesh_value_digits(mesh_str_trim(text), digits, sizeof(digits));
-
-    if (!mesh_time_parse_duration(text, &span) || span == 0) {
-        mesh_value_refuse(ld, pair, what);
-        return;
-    }
-
-    *(mesh_span_t *) field = (mesh_span_t){ span, pair->value };
+void
+mesh_value_span_or_off(mesh_load_t *ld, const mesh_pair_t *pair, void *field)
+{
+    mesh_value_time(ld, pair, 0,
+                    "a time: seconds, or as in 200ms, 30s or 2h, or 0 for none",
+                    field);
 }
 
 
@@ -298,6 +413,15 @@ mesh_value_to_flag(mesh_str_t s, bool *flag)
 }
 
 
+bool
+mesh_value_is_off(mesh_str_t s)
+{
+    bool on;
+
+    return mesh_value_to_flag(s, &on) && !on;
+}
+
+
 void
 mesh_value_flag(mesh_load_t *ld, const mesh_pair_t *pair, void *field)
 {
@@ -317,6 +441,18 @@ mesh_value_flag(mesh_load_t *ld, const mesh_pair_t *pair, void *field)
     } else if (!mesh_value_to_flag(text, field)) {
         mesh_value_refuse(ld, pair, what);
     }
+}
+
+
+void
+mesh_value_switch(mesh_load_t *ld, const mesh_pair_t *pair, void *field)
+{
+    mesh_switch_t *sw;
+
+    sw = field;
+    sw->node = pair->value;
+
+    mesh_value_flag(ld, pair, &sw->value);
 }
 
 

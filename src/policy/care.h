@@ -1,0 +1,26 @@
+/*
+ * How agents are watched and healed: health checks, and "self_healing".
+ */
+
+#ifndef MESH_POLICY_CARE_H
+#define MESH_POLICY_CARE_H
+
+
+#include "policy/load.h"
+
+
+/* Gives the draft its defaults, before the file is read. */
+void mesh_care_preset(mesh_file_draft_t *file);
+
+void mesh_care_read_healing(mesh_load_t *ld, const mesh_pair_t *pair,
+                            void *file);
+
+/* Into a double. */
+void mesh_care_read_rate(mesh_load_t *ld, const mesh_pair_t *pair, void *field);
+void mesh_care_read_factor(mesh_load_t *ld, const mesh_pair_t *pair,
+                           void *field);
+
+void mesh_care_link(mesh_load_t *ld);
+
+
+#endif /* MESH_POLICY_CARE_H */
