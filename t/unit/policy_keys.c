@@ -166,25 +166,24 @@ test_misplaced_keys(void **state)
 static void
 test_controls_not_enforced(void **state)
 {
-    loads("x-late: &late {fallback: [{defer: true}]}\n" QUIET_MESH
-          "    fallback: [{response: {ok: false}}]\n"
-          "  b: *late\n  c: *late\n  d: {fallback: []}\n");
+    loads("x-late: &late {review: [{when: late}]}\n" QUIET_MESH
+          "    review: [{when: early}]\n"
+          "  b: *late\n  c: *late\n  d: {review: []}\n");
 
     assert_int_equal(policy->nwarnings, 1);
     assert_string_equal(policy->warnings[0].data,
-                        "1:16: \"fallback\" is not enforced by this version "
+                        "1:16: \"review\" is not enforced by this version "
                         "(2 more agents set it)");
 
     warns(QUIET_MESH "    agent_type: human", "treated like any other");
-    warns(QUIET_MESH "    scaling: {runs: {max: 2}}", "\"scaling.runs.max\"");
     warns("manager: {routing: {mode: learning}}", "\"routing.mode\" is not");
-    warns("self_healing: {enabled: true}", "\"self_healing\" is not");
+    warns("self_healing: {min_quality_score: 0.4}",
+          "\"self_healing.min_quality_score\" is not");
     warns("mesh: {token_budget: '${UNSET_HERE}'}", "\"token_budget\" is not");
 
-    loads_quietly("self_healing: {enabled: false, error_rate: 0.5}\n"
-                  "mesh: {max_retries: 0, dead_letters: off}\n"
+    loads_quietly("mesh: {loop_detection: off}\n"
                   "manager: {routing: {mode: static}}\n" QUIET_MESH
-                  "    enforce_yields: false\n    review: []\n    notify:\n");
+                  "    compensate: false\n    review: []\n    notify:\n");
 }
 
 
