@@ -16,10 +16,8 @@
 
 /* The Idempotency-Key that a caller sent, as the gateway files it. */
 typedef struct {
-    uint8_t
-        scope[MESH_PARCEL_DIGEST]; /* of the caller, the agent and the key */
-    uint8_t
-        request[MESH_PARCEL_DIGEST]; /* of the method, the URL and the body */
+    uint8_t scope[MESH_PARCEL_DIGEST];   /* of the caller, agent and key */
+    uint8_t request[MESH_PARCEL_DIGEST]; /* of the method, URL and body */
 } mesh_claim_t;
 
 typedef struct {
@@ -46,7 +44,10 @@ bool mesh_parcel_pack(const mesh_parcel_t  *parcel,
  */
 bool mesh_parcel_read(mesh_parcel_t *parcel, mesh_str_t packed);
 
-/* Restores the target and the headers of one that was read, into "memory". */
+/*
+ * Restores the target and the headers of one that was read, into "memory",
+ * which must not hold the packed bytes.
+ */
 bool mesh_parcel_unseal(mesh_parcel_t *parcel, const mesh_keyring_t *keyring,
                         mesh_buf_t *memory);
 
