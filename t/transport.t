@@ -10,7 +10,7 @@ use Test::Mesh::Scenario;
 use Test::More;
 
 use Digest::SHA      qw(sha256_hex);
-use Test::Mesh::Util qw(free_port run scratch write_file);
+use Test::Mesh::Util qw(chunks);
 
 my $POLICY = <<'YAML';
 entry_points:
@@ -31,45 +31,18 @@ sub invoice ($amount, $size) {
       . qq(], "amount": $amount});
 }
 
-sub chunks ($body, $size = 5000) {
-    return join '',
-      map { sprintf "%x\r\n%s\r\n", length, $_ } unpack("(a$size)*", $body), '';
-}
-
 sub last_digest () { return (mock->received)[-1]{sha256} }
 
 scenario 'HTTP/2' => sub {
-    my $port   = free_port;
-    my $listen = "listen 127.0.0.1:$port";
-    my $gw     = gateway(
-        policy => $POLICY,
-        server => Test::Mesh::Nginx->at_least('1.25.1')
-        ? "$listen; http2 on;"
-        : "$listen http2;",
-    );
-
-    my $curl = sub ($target, $body, @options) {
-        write_file(scratch . '/body', $body);
-
-        my (undef, $output) = run(
-            qw(curl -q -sS -i --noproxy * --http2-prior-knowledge),
-            '--data-binary',
-            '@' . scratch . '/body',
-            @options,
-            "http://127.0.0.1:$port/agents/$target"
-        );
-
-        $output =~ m{\AHTTP/2 } or die "no HTTP/2 reply: $output\n";
-
-        return Test::Mesh::Reply->new(split /(?<=\r\n)\r\n/, $output, 2);
-    };
+    my $gw = gateway(policy => $POLICY, http2 => 1);
 
     my $entry =
-      $curl->('writer/?show=mesh-context', '', -H => 'Mesh-Session: h2');
+      $gw->call_http2('writer/?show=mesh-context', '',
+        -H => 'Mesh-Session: h2');
     my ($context) = $entry->body =~ /: (\S+)/;
 
     is $entry->header('Mesh-Session'), 'h2', 'an entry call';
-    is $curl->(
+    is $gw->call_http2(
         'bank/?show=mesh-caller,cookie',
         '{}',
         map { (-H => $_) } "Mesh-Context: $context",
@@ -80,13 +53,13 @@ scenario 'HTTP/2' => sub {
 
     my $large = invoice(1, 1_000_000);
 
-    is $curl->('bank/', $large)->verdict, 200, 'a large body is judged';
-    is last_digest,                       sha256_hex($large), 'and delivered';
-    is $curl->('bank/', $large, -H => 'Content-Length:')->verdict, 200,
+    is $gw->call_http2('bank/', $large)->verdict, 200, 'a large body is judged';
+    is last_digest, sha256_hex($large),                'and delivered';
+    is $gw->call_http2('bank/', $large, -H => 'Content-Length:')->verdict, 200,
       'so is one of unknown length';
     is last_digest, sha256_hex($large), 'to the byte';
 
-    my $refusal = $curl->('bank/', invoice(100, 1000));
+    my $refusal = $gw->call_http2('bank/', invoice(100, 1000));
 
     is $refusal->verdict,      '403 ConditionNotMet', 'a refusal';
     is $refusal->json->{code}, 'ConditionNotMet',     'with its body';

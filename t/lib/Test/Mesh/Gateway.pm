@@ -14,8 +14,9 @@ use List::Util qw(min pairmap);
 
 use Test::Mesh::HTTP;
 use Test::Mesh::Mock;
+use Test::Mesh::Reply;
 use Test::Mesh::Util qw(
-  log_is_clean module_file scratch to_json wait_until write_file
+  free_port log_is_clean module_file run scratch to_json wait_until write_file
 );
 
 my $TOKEN = 'token-of-ada';
@@ -25,6 +26,7 @@ my %DEFAULTS = (
     policy  => undef,      # the mesh YAML
     files   => {},         # more files beside nginx.conf
     workers => 1,
+    http2   => 0,          # whether to listen on http2_port too
     store   => 'store',    # the arguments of mesh_store
     hooks   => [],         # connections: "NAME" or "NAME sign=FILE"
     main    => '',         # more lines for each level of nginx.conf
@@ -33,10 +35,10 @@ my %DEFAULTS = (
     agents  => '',         # more lines for the agents' location
 );
 
-sub new ( $class, %settings ) {
+sub new ($class, %settings) {
     state $count = 0;
 
-    my $self = $class->SUPER::new( scratch . '/gateway-' . ++$count );
+    my $self = $class->SUPER::new(scratch . '/gateway-' . ++$count);
 
     $self->{mock}     = Test::Mesh::Mock->instance;
     $self->{settings} = {%DEFAULTS};
@@ -45,13 +47,14 @@ sub new ( $class, %settings ) {
     return $self->change(%settings);
 }
 
-sub port ($self) { return $self->{mock}->gateway_port }
+sub port       ($self) { return $self->{mock}->gateway_port }
+sub http2_port ($self) { return $self->{http2_port} //= free_port }
 
 # Writes the files anew; a reload or a start then reads them.
-sub change ( $self, %changes ) {
+sub change ($self, %changes) {
     exists $DEFAULTS{$_} or croak "no such setting: $_" for keys %changes;
 
-    my %s = $self->{settings}->%* = ( $self->{settings}->%*, %changes );
+    my %s = $self->{settings}->%* = ($self->{settings}->%*, %changes);
 
     my %files = (
         'mesh.yaml'    => $s{policy},
@@ -59,13 +62,13 @@ sub change ( $self, %changes ) {
         $s{files}->%*,
     );
 
-    write_file( $self->root . "/conf/$_", $files{$_} ) for keys %files;
+    write_file($self->root . "/conf/$_", $files{$_}) for keys %files;
 
     $self->configure(
         main => "load_module ${\ module_file };\n"
           . "worker_processes $s{workers};\n$s{main}",
         listen => "127.0.0.1:${\ $self->port } backlog=1024"
-          . ( $s{workers} > 1 ? ' reuseport' : '' ),
+          . ($s{workers} > 1 ? ' reuseport' : ''),
         http   => $self->http_part(%s),
         server => $self->server_part(%s),
     );
@@ -73,7 +76,7 @@ sub change ( $self, %changes ) {
     return $self;
 }
 
-sub http_part ( $self, %s ) {
+sub http_part ($self, %s) {
     return <<~"CONF";
         mesh_policy mesh.yaml;
         mesh_store $s{store};
@@ -90,7 +93,12 @@ sub http_part ( $self, %s ) {
         CONF
 }
 
-sub server_part ( $self, %s ) {
+sub http2_listen ($self) {
+    return "listen 127.0.0.1:${\ $self->http2_port }"
+      . ($self->at_least('1.25.1') ? '; http2 on;' : ' http2;');
+}
+
+sub server_part ($self, %s) {
     my $hooks = join '', map { <<~"CONF" } $s{hooks}->@*;
         location = /hooks/${\ s/ .*//r } {
             internal;
@@ -100,6 +108,7 @@ sub server_part ( $self, %s ) {
         CONF
 
     return <<~"CONF";
+        ${\ ($s{http2} ? $self->http2_listen : '') }
         $s{server}
         location ~ ^/agents/(?<agent>[^/]+) {
             mesh_agent \$agent;
@@ -112,19 +121,19 @@ sub server_part ( $self, %s ) {
 }
 
 # Lines of the log that would otherwise fail the scenario.
-sub expect_in_log ( $self, @patterns ) {
+sub expect_in_log ($self, @patterns) {
     push $self->{expected}->@*, @patterns;
     return $self;
 }
 
-sub kill_worker ( $self, $pid, @meanwhile ) {
-    $self->expect_in_log( qr/worker process $pid exited on signal 9/,
-        qr/was locked by $pid/ );
+sub kill_worker ($self, $pid, @meanwhile) {
+    $self->expect_in_log(qr/worker process $pid exited on signal 9/,
+        qr/was locked by $pid/);
 
-    return $self->SUPER::kill_worker( $pid, @meanwhile );
+    return $self->SUPER::kill_worker($pid, @meanwhile);
 }
 
-sub restart ( $self, $signal = 'QUIT' ) {
+sub restart ($self, $signal = 'QUIT') {
     $self->stop($signal);
     return $self->start;
 }
@@ -132,26 +141,26 @@ sub restart ( $self, $signal = 'QUIT' ) {
 sub finish ($self) {
     $self->stop('TERM');
 
-    return log_is_clean( $self->error_log . $self->stderr,
-        $self->{expected}, 'no alert in the log' );
+    return log_is_clean($self->error_log . $self->stderr,
+        $self->{expected}, 'no alert in the log');
 }
 
-sub open_connection ($self) { return Test::Mesh::HTTP->new( $self->port ) }
+sub open_connection ($self) { return Test::Mesh::HTTP->new($self->port) }
 
-sub fetch ( $self, @request ) {
+sub fetch ($self, @request) {
     return $self->open_connection->request(@request)->reply;
 }
 
 # Sends a call, and returns its connection.  Options: context, session, key
 # (whose API key to send), "once" (an Idempotency-Key), headers, body, method,
 # path, "ask" (the mock's query) and "on" (a connection to use again).
-sub begin ( $self, $agent, %o ) {
-    my $target = "/agents/$agent/" . ( $o{path} // '' );
-    my $body   = ref $o{body} ? to_json( $o{body} ) : $o{body};
+sub begin ($self, $agent, %o) {
+    my $target = "/agents/$agent/" . ($o{path} // '');
+    my $body   = ref $o{body} ? to_json($o{body}) : $o{body};
 
-    $target .= '?' . $self->{mock}->query( $o{ask} ) if $o{ask};
+    $target .= '?' . $self->{mock}->query($o{ask}) if $o{ask};
 
-    return ( $o{on} // $self->open_connection )->request(
+    return ($o{on} // $self->open_connection)->request(
         $o{method} // 'POST',
         $target,
         [
@@ -159,17 +168,34 @@ sub begin ( $self, $agent, %o ) {
             'Mesh-Session'    => $o{session},
             'X-Api-Key'       => $o{key} && "key-of-$o{key}",
             'Idempotency-Key' => $o{once},
-            ( $o{headers} // [] )->@*,
+            ($o{headers} // [])->@*,
         ],
         $body
     );
 }
 
-sub call ( $self, @call ) { return $self->begin(@call)->reply }
+sub call ($self, @call) { return $self->begin(@call)->reply }
+
+# A call by curl, which takes the options.  The target is below /agents/.
+sub call_http2 ($self, $target, $body, @options) {
+    write_file(scratch . '/body', $body);
+
+    my (undef, $output) = run(
+        qw(curl -q -sS -i --noproxy * --http2-prior-knowledge),
+        '--data-binary',
+        '@' . scratch . '/body',
+        @options,
+        "http://127.0.0.1:${\ $self->http2_port }/agents/$target"
+    );
+
+    $output =~ m{\AHTTP/2 } or croak "no HTTP/2 reply: $output";
+
+    return Test::Mesh::Reply->new(split /(?<=\r\n)\r\n/, $output, 2);
+}
 
 # Makes a call, and returns the context that its agent was handed.
-sub context_of ( $self, $agent, %o ) {
-    my $reply = $self->call( $agent, %o, ask => 'show=mesh-context' );
+sub context_of ($self, $agent, %o) {
+    my $reply = $self->call($agent, %o, ask => 'show=mesh-context');
 
     $reply->body =~ /\Amesh-context: ([^(\s]+)$/
       or croak "$agent got no context: ", $reply->verdict, ' ', $reply->body;
@@ -178,13 +204,13 @@ sub context_of ( $self, $agent, %o ) {
 }
 
 # Makes the same call many times, pipelined, and counts the verdicts.
-sub flood ( $self, $count, @call ) {
+sub flood ($self, $count, @call) {
     my %verdicts;
 
-    while ( ( my $batch = min( $count, 200 ) ) > 0 ) {
+    while ((my $batch = min($count, 200)) > 0) {
         my $connection = $self->open_connection;
 
-        $self->begin( @call, on => $connection )   for 1 .. $batch;
+        $self->begin(@call, on => $connection) for 1 .. $batch;
         $verdicts{ $connection->reply->verdict }++ for 1 .. $batch;
         $count -= $batch;
     }
@@ -192,7 +218,7 @@ sub flood ( $self, $count, @call ) {
     return \%verdicts;
 }
 
-sub admin ( $self, $method, $route, $body = undef ) {
+sub admin ($self, $method, $route, $body = undef) {
     return $self->fetch(
         $method, "/admin/v1/$route",
         [ Authorization => "Bearer $TOKEN" ],
@@ -200,7 +226,7 @@ sub admin ( $self, $method, $route, $body = undef ) {
     );
 }
 
-sub admin_json ( $self, @request ) {
+sub admin_json ($self, @request) {
     my $reply = $self->admin(@request);
 
     $reply->status == 200
@@ -209,16 +235,16 @@ sub admin_json ( $self, @request ) {
     return $reply->json;
 }
 
-sub get ( $self, $route ) { return $self->admin_json( GET => $route ) }
+sub get ($self, $route) { return $self->admin_json(GET => $route) }
 
-sub post ( $self, $route, $body = undef ) {
-    return $self->admin_json( POST => $route, $body );
+sub post ($self, $route, $body = undef) {
+    return $self->admin_json(POST => $route, $body);
 }
 
-sub breaker ( $self, $agent ) { return $self->get("agents/$agent")->{breaker} }
+sub breaker ($self, $agent) { return $self->get("agents/$agent")->{breaker} }
 
 # Every item of a list, page after page.
-sub items ( $self, $route, %filter ) {
+sub items ($self, $route, %filter) {
     my @items;
 
     do {
@@ -227,14 +253,14 @@ sub items ( $self, $route, %filter ) {
 
         push @items, $page->{items}->@*;
         $filter{after} = $page->{next};
-    } while ( defined $filter{after} );
+    } while (defined $filter{after});
 
     return @items;
 }
 
-sub events ( $self, %filter ) { return $self->items( events => %filter ) }
+sub events ($self, %filter) { return $self->items(events => %filter) }
 
-sub await_events ( $self, $count, %filter ) {
+sub await_events ($self, $count, %filter) {
     return wait_until(
         "there are $count events with @{[ %filter ]}",
         sub {
@@ -245,18 +271,18 @@ sub await_events ( $self, $count, %filter ) {
 }
 
 # The reason of each escalation, once every call has ended.
-sub escalations ( $self, %filter ) {
+sub escalations ($self, %filter) {
     return
       map { $_->{code} }
-      $self->settle->events( type => 'manager.escalated', %filter );
+      $self->settle->events(type => 'manager.escalated', %filter);
 }
 
-sub letters ( $self, %filter ) {
-    return $self->items( 'dead-letters', %filter );
+sub letters ($self, %filter) {
+    return $self->items('dead-letters', %filter);
 }
 
 # The whole of the dead letter that a reply names.
-sub letter_of ( $self, $reply ) {
+sub letter_of ($self, $reply) {
     my $id = $reply->header('Mesh-Dead-Letter')
       // croak 'no Mesh-Dead-Letter in ', $reply->head;
 

@@ -23,6 +23,7 @@ use Time::HiRes qw(sleep time);
 our @EXPORT_OK = qw(
   PATIENCE checkout module_file meshctl_file nginx_file scratch free_port
   read_file write_file run wait_until from_json to_json has log_is_clean
+  chunks
 );
 
 # Seconds before a wait gives up.  Only a failing test ever waits this long.
@@ -78,7 +79,8 @@ END {
     if ($scratch && $ENV{TEST_MESH_KEEP}) {
         print {*STDERR} "# kept $scratch\n";
 
-    } elsif ($scratch) {
+    }
+    elsif ($scratch) {
         remove_tree($scratch);
     }
 }
@@ -155,6 +157,12 @@ sub wait_until ($what, $condition) {
 
 sub from_json ($text) { return $JSON->decode($text) }
 sub to_json   ($data) { return $JSON->encode($data) }
+
+# A body in HTTP's chunked coding.
+sub chunks ($body, $size = 5000) {
+    return join '',
+      map { sprintf "%x\r\n%s\r\n", length, $_ } unpack("(a$size)*", $body), '';
+}
 
 # $got, cut down to the keys that $wanted names.  A value that matches its
 # pattern becomes that pattern, and JSON's booleans become words.
