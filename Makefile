@@ -22,7 +22,7 @@ WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes \
 LANGUAGE := -std=c11 -D_GNU_SOURCE -Isrc
 COMPILE   = $(CC) $(LANGUAGE) $(WARNINGS) -fPIC -MMD -MP -fvisibility=hidden
 SANITIZE := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all
-LIBS     := -llmdb -lyaml -ljansson -lcrypto -lpthread -lm
+LIBS     := -llmdb -lyaml -ljansson -lcrypto -lz -lpthread -lm
 
 LIB_SRC  := $(filter-out src/nginx/% src/cli/%,$(wildcard src/*/*.c))
 CLI_SRC  := $(wildcard src/cli/*.c)

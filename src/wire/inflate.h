@@ -10,8 +10,9 @@
 
 
 /*
- * Appends the decoded body.  Returns false if the encoding is neither gzip nor
- * deflate, if the body is damaged, or if it would pass "max" bytes.
+ * Appends the decoded body.  Returns false, having added nothing, if the
+ * encoding is neither gzip nor deflate, if the body is damaged, or if it would
+ * pass "max" bytes.
  */
 bool mesh_inflate_body(mesh_str_t encoding, mesh_str_t body, size_t max,
                        mesh_buf_t *out);

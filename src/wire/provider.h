@@ -13,14 +13,21 @@
 
 
 typedef struct {
-    mesh_str_t
-        persistent;    /* a code that no retry cures, as a literal; or empty */
-    mesh_msec_t delay; /* before a retry; -1 if it names none */
+    mesh_str_t  persistent; /* a literal code that no retry cures; or empty */
+    mesh_msec_t delay;      /* before a retry; -1 if it names none */
 } mesh_provider_error_t;
 
 
-/* "body" may be any bytes. */
+/* "body" may be any bytes.  Under a status below 400 it says nothing. */
 mesh_provider_error_t mesh_provider_read(unsigned status, mesh_str_t body);
+
+/*
+ * The delay that the headers "Retry-After" and "retry-after-ms" ask for, of
+ * which the second wins; -1 if neither is usable.  An absent one is empty.
+ */
+mesh_msec_t mesh_provider_retry_after(mesh_str_t  retry_after,
+                                      mesh_str_t  retry_after_ms,
+                                      mesh_msec_t wall);
 
 
 #endif /* MESH_WIRE_PROVIDER_H */

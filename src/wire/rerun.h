@@ -9,8 +9,7 @@
 #include "wire/json.h"
 
 
-#define MESH_RERUN_OUTPUT_MAX                                                  \
-    65536 /* bytes of a previous output that are told */
+#define MESH_RERUN_OUTPUT_MAX 65536 /* bytes of an output that are told */
 
 
 typedef struct {
