@@ -20,6 +20,13 @@ mesh_flow_record(mesh_flow_t *flow, mesh_event_type_t type,
 }
 
 
+bool
+mesh_flow_is_alive(const mesh_flow_t *flow, uint64_t ring, int32_t pid)
+{
+    return ring == flow->ring && flow->alive(pid);
+}
+
+
 static mesh_str_t
 mesh_flow_key(char *memory, mesh_msec_t time, uint8_t kind, mesh_str_t ref)
 {

@@ -21,6 +21,7 @@ typedef struct {
     mesh_txn_t           txn;
     mesh_log_t           log;
     mesh_now_t           now;
+    mesh_msec_t          clock; /* retention's, which never jumps ahead */
     const mesh_policy_t *policy;
     uint64_t             ring;
     int32_t              pid;
@@ -31,7 +32,8 @@ typedef struct {
 /* Stores keep these numbers. */
 typedef enum {
     MESH_DUE_DELIVERY = 1,
-    MESH_DUE_STORM
+    MESH_DUE_STORM,
+    MESH_DUE_REPLAY
 } mesh_due_kind_t;
 
 typedef struct {
@@ -45,6 +47,9 @@ typedef struct {
 /* Adds an event of the flow's own, about the same call as "about". */
 uint64_t mesh_flow_record(mesh_flow_t *flow, mesh_event_type_t type,
                           const mesh_event_t *about);
+
+/* Whether the worker that took something still runs, in this nginx. */
+bool mesh_flow_is_alive(const mesh_flow_t *flow, uint64_t ring, int32_t pid);
 
 void mesh_flow_schedule(mesh_flow_t *flow, mesh_msec_t time,
                         mesh_due_kind_t kind, mesh_str_t ref);

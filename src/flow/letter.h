@@ -127,8 +127,8 @@ bool mesh_letter_get(mesh_txn_t *txn, uint64_t id, bool with_parcel,
                      mesh_buf_t *memory, mesh_letter_t *letter);
 
 /*
- * Visits letters by their ids, without parcels; "visit" must not write.
- * Returns the "after" with which to go on, or 0 if there is no more.
+ * Visits letters by their ids, without parcels.  Returns the "after" with which
+ * to go on, or 0 if there is no more.
  */
 uint64_t mesh_letter_walk(mesh_txn_t *txn, const mesh_letter_filter_t *filter,
                           mesh_letter_visit_pt visit, void *data);

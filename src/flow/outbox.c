@@ -174,7 +174,7 @@ mesh_outbox_add(mesh_flow_t *flow, uint64_t event, size_t target,
     };
 
     if (mesh_store_bytes(&flow->txn, MESH_TABLE_OUTBOX)
-        > mesh_retention_outbox_quota(flow->txn.store))
+        > mesh_retention_quota(flow->txn.store, MESH_TABLE_OUTBOX))
     {
         mesh_outbox_record(flow, MESH_EVENT_ABANDONED,
                            &(mesh_delivery_t){ .message = *message },

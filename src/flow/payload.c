@@ -2,13 +2,10 @@
 #include <inttypes.h>
 
 #include "core/explain.h"
+#include "flow/chain.h"
 #include "flow/payload.h"
 #include "flow/quote.h"
-#include "store/query.h"
-#include "store/rows.h"
 
-
-#define MESH_PAYLOAD_CHAIN 128 /* of a longer one, the end is told */
 
 #define mesh_payload_value(payload, i)                                         \
     (*(mesh_str_t *) ((char *) (payload) + mesh_payload_names[i].offset))
@@ -20,19 +17,14 @@ typedef enum {
     MESH_PAYLOAD_LIST
 } mesh_payload_form_t;
 
-/* The agents that led to a call, last first. */
-
-typedef struct {
-    uint64_t   wanted;
-    size_t     n;
-    mesh_str_t names[MESH_PAYLOAD_CHAIN];
-} mesh_payload_chain_t;
-
 
 /* clang-format off */
 
 #define MESH_PAYLOAD_NAME(name, form)                                          \
     { MESH_STR(#name), offsetof(mesh_payload_t, name), MESH_PAYLOAD_##form }
+
+/* From here on, a name without a value is left out of the default body. */
+#define MESH_PAYLOAD_OPTIONAL offsetof(mesh_payload_t, count)
 
 static const struct {
     mesh_str_t          name;
@@ -52,6 +44,7 @@ static const struct {
     MESH_PAYLOAD_NAME(agent_chain, LIST),
     MESH_PAYLOAD_NAME(error, TEXT),
     MESH_PAYLOAD_NAME(count, NUMBER),
+    MESH_PAYLOAD_NAME(dead_letter, TEXT),
 };
 
 /* clang-format on */
@@ -73,64 +66,34 @@ mesh_payload_keep(mesh_payload_t *payload, mesh_flow_t *flow, mesh_buf_t *text)
 }
 
 
-/* Each call names its caller, so the chain grows by one without its parent. */
-
-static bool
-mesh_payload_climb(void *data, uint64_t id, const mesh_event_t *event)
-{
-    mesh_payload_chain_t *chain;
-
-    chain = data;
-
-    if (event->head.call == chain->wanted) {
-        chain->wanted = event->head.parent;
-
-        if (event->caller.len) {
-            chain->names[chain->n++] = event->caller;
-        }
-    }
-
-    return chain->wanted != 0 && chain->n < MESH_PAYLOAD_CHAIN;
-}
-
-
 static void
 mesh_payload_trace(mesh_payload_t *payload, mesh_flow_t *flow,
                    const mesh_event_t *event, mesh_buf_t *text)
 {
-    size_t               i;
-    mesh_row_t           row;
-    mesh_payload_chain_t chain = { event->head.call, 1, { event->agent } };
+    size_t     i;
+    mesh_buf_t chain = { 0 }, json = { 0 };
+    mesh_str_t rest, name;
 
-    mesh_query_t query = {
-        .session = event->session,
-        .types = mesh_query_type(MESH_EVENT_ADMITTED),
-        .descending = true,
-    };
+    mesh_chain_trace(flow, event, &chain);
+    mesh_store_fail(&flow->txn, chain.failed ? ENOMEM : 0);
 
-    if (mesh_payload_climb(&chain, 0, event)) {
-        if (mesh_rows_get(&flow->txn, event->session, flow->ring, &row)) {
-            query.lowest = row.head.first_event;
-        }
+    rest = mesh_buf_str(&chain);
 
-        mesh_log_flush(&flow->log);
-        (void) mesh_query_run(&flow->txn, &query, mesh_payload_climb, &chain);
+    for (i = 0; mesh_chain_next(&rest, &name); i++) {
+        mesh_buf_add_text(text, i ? " -> " : "");
+        mesh_buf_add_str(text, name);
+
+        mesh_buf_add_text(&json, i ? "," : "[");
+        mesh_buf_add_json(&json, name);
     }
 
-    for (i = chain.n; i != 0; i--) {
-        mesh_buf_add_str(text, chain.names[i - 1]);
-        mesh_buf_add_text(text, i > 1 ? " -> " : "");
-    }
+    mesh_buf_add_text(&json, "]");
 
     payload->agent_chain = mesh_payload_keep(payload, flow, text);
+    payload->chain_json = mesh_payload_keep(payload, flow, &json);
 
-    for (i = chain.n; i != 0; i--) {
-        mesh_buf_add_text(text, i == chain.n ? "[" : ",");
-        mesh_buf_add_json(text, chain.names[i - 1]);
-    }
-
-    mesh_buf_add_text(text, "]");
-    payload->chain_json = mesh_payload_keep(payload, flow, text);
+    mesh_buf_free(&chain);
+    mesh_buf_free(&json);
 }
 
 
@@ -177,6 +140,11 @@ mesh_payload_make(mesh_payload_t *payload, mesh_flow_t *flow, uint64_t id,
         payload->count = mesh_payload_keep(payload, flow, &text);
     }
 
+    if (event->letter != 0) {
+        mesh_buf_add_uint(&text, event->letter);
+        payload->dead_letter = mesh_payload_keep(payload, flow, &text);
+    }
+
     mesh_payload_trace(payload, flow, event, &text);
 
     mesh_buf_free(&text);
@@ -205,7 +173,7 @@ void
 mesh_payload_render(mesh_payload_t *payload, const mesh_target_t *target,
                     mesh_buf_t *out)
 {
-    size_t     i, n;
+    size_t     i;
     mesh_str_t value;
 
     if (target->payload != NULL) {
@@ -214,11 +182,13 @@ mesh_payload_render(mesh_payload_t *payload, const mesh_target_t *target,
         return;
     }
 
-    /* only a summary has a count, which is the last name */
-    n = mesh_countof(mesh_payload_names) - (payload->count.len == 0);
-
-    for (i = 0; i < n; i++) {
+    for (i = 0; i < mesh_countof(mesh_payload_names); i++) {
         value = mesh_payload_value(payload, i);
+
+        if (value.len == 0
+            && mesh_payload_names[i].offset >= MESH_PAYLOAD_OPTIONAL) {
+            continue;
+        }
 
         mesh_buf_add_text(out, i ? "," : "{");
         mesh_buf_add_json(out, mesh_payload_names[i].name);

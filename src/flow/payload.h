@@ -9,7 +9,7 @@
 #include "flow/flow.h"
 
 
-/* The values, as text.  An empty one is null in the default body. */
+/* The values, as text.  An empty one is null or absent in the default body. */
 typedef struct {
     mesh_str_t id;
     mesh_str_t time;
@@ -24,6 +24,7 @@ typedef struct {
     mesh_str_t agent_chain;
     mesh_str_t error;
     mesh_str_t count;
+    mesh_str_t dead_letter;
 
     mesh_str_t   chain_json;
     mesh_str_t   quotes;

@@ -1,6 +1,7 @@
 #include <stdlib.h>
 
 #include "flow/escalation.h"
+#include "flow/ledger.h"
 #include "flow/scribe.h"
 
 
@@ -45,6 +46,7 @@ mesh_scribe_drain(mesh_scribe_t *scribe, mesh_round_t *round, size_t batch)
 
     if (mark.ring != flow->ring && start == 0) {
         mesh_outbox_wake(flow, 0);
+        mesh_replay_wake(flow, 0);
 
     } else if (drain->position == start) {
         return;
@@ -111,6 +113,20 @@ mesh_scribe_send(mesh_scribe_t *scribe, mesh_round_t *round, mesh_str_t key)
 
 
 static void
+mesh_scribe_replay(mesh_scribe_t *scribe, mesh_round_t *round, mesh_str_t agent)
+{
+    mesh_replay_t *replay;
+
+    replay = mesh_replay_take(&scribe->flow, agent);
+
+    if (replay != NULL) {
+        replay->next = round->replays;
+        round->replays = replay;
+    }
+}
+
+
+static void
 mesh_scribe_attend(mesh_scribe_t *scribe, mesh_round_t *round)
 {
     size_t       n;
@@ -131,6 +147,9 @@ mesh_scribe_attend(mesh_scribe_t *scribe, mesh_round_t *round)
 
         if (due.kind == MESH_DUE_STORM) {
             mesh_escalation_calm(flow, ref);
+
+        } else if (due.kind == MESH_DUE_REPLAY) {
+            mesh_scribe_replay(scribe, round, ref);
 
         } else {
             mesh_scribe_send(scribe, round, ref);
@@ -160,6 +179,9 @@ mesh_scribe_write(mesh_scribe_t *scribe, mesh_round_t *round, size_t batch)
     mesh_store_begin(&flow->txn, scribe->store, true);
     mesh_log_begin(&flow->log, &flow->txn);
 
+    mesh_retention_tick(&scribe->retention, &flow->txn, round->now);
+    flow->clock = scribe->retention.clock.wall;
+
     mesh_scribe_drain(scribe, round, batch);
 
     for (task = round->tasks; task != NULL; task = task->next) {
@@ -172,6 +194,7 @@ mesh_scribe_write(mesh_scribe_t *scribe, mesh_round_t *round, size_t batch)
 
     if (round->lost_pid != 0) {
         mesh_outbox_wake(flow, round->lost_pid);
+        mesh_replay_wake(flow, round->lost_pid);
     }
 
     if (!round->leaving) {
@@ -181,8 +204,9 @@ mesh_scribe_write(mesh_scribe_t *scribe, mesh_round_t *round, size_t batch)
     mesh_log_flush(&flow->log);
 
     if (!round->superseded) {
-        mesh_retention_run(&scribe->retention, &flow->txn, round->now,
-                           scribe->drain.added);
+        round->more |= mesh_ledger_sweep(flow);
+
+        mesh_retention_run(&scribe->retention, &flow->txn, scribe->drain.added);
 
         round->more |= scribe->retention.behind;
     }
@@ -222,6 +246,24 @@ mesh_scribe_settle(mesh_scribe_t *scribe, mesh_round_t *round, size_t before)
 }
 
 
+/* Forgets what a transaction that failed had taken. */
+
+static void
+mesh_scribe_retract(mesh_scribe_t *scribe, mesh_round_t *round, size_t before)
+{
+    mesh_replay_t *replay;
+
+    while (scribe->nsends > before) {
+        free(scribe->sends[--scribe->nsends]);
+    }
+
+    while ((replay = round->replays) != NULL) {
+        round->replays = replay->next;
+        free(replay);
+    }
+}
+
+
 int
 mesh_scribe_round(mesh_scribe_t *scribe, mesh_round_t *round)
 {
@@ -232,6 +274,7 @@ mesh_scribe_round(mesh_scribe_t *scribe, mesh_round_t *round)
     batch = mesh_retention_batch(scribe->store);
 
     round->deliveries = NULL;
+    round->replays = NULL;
     round->abandoned = 0;
 
     /* a reader that was killed would keep freed pages from being reused */
@@ -246,9 +289,7 @@ mesh_scribe_round(mesh_scribe_t *scribe, mesh_round_t *round)
             return 0;
         }
 
-        while (scribe->nsends > before) {
-            free(scribe->sends[--scribe->nsends]);
-        }
+        mesh_scribe_retract(scribe, round, before);
 
         /* a smaller transaction may fit, and it prunes too */
 

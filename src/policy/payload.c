@@ -16,9 +16,9 @@ typedef struct {
 /* The names that an escalation has itself; any other is of the handoff. */
 
 static const char *const mesh_payload_builtins[] = {
-    "id",          "time",           "reason", "priority", "message",
-    "session_id",  "correlation_id", "caller", "agent",    "depth",
-    "agent_chain", "error",          "count",
+    "id",          "time",           "reason", "priority",    "message",
+    "session_id",  "correlation_id", "caller", "agent",       "depth",
+    "agent_chain", "error",          "count",  "dead_letter",
 };
 
 

@@ -26,8 +26,9 @@ typedef struct {
 
 
 static const char *const mesh_store_tables[MESH_TABLES] = {
-    "meta",   "events", "postings", "sessions", "order",
-    "halted", "forced", "outbox",   "storms",   "due",
+    "meta",   "events", "postings", "sessions", "order",   "halted",   "forced",
+    "outbox", "storms", "due",      "letters",  "parcels", "finished", "queue",
+    "lanes",  "ledger", "expiry",   "replies",  "inputs",
 };
 
 

@@ -27,6 +27,16 @@ typedef struct {
 } mesh_retention_sweep_t;
 
 
+/* In 64ths.  Events are sure of the five that are left. */
+
+static const uint8_t mesh_retention_shares[MESH_TABLES] = {
+    [MESH_TABLE_SESSIONS] = 32, [MESH_TABLE_OUTBOX] = 8,
+    [MESH_TABLE_LETTERS] = 8,   [MESH_TABLE_FINISHED] = 1,
+    [MESH_TABLE_LEDGER] = 4,    [MESH_TABLE_REPLIES] = 4,
+    [MESH_TABLE_INPUTS] = 2,
+};
+
+
 /* The rest of max_size is for the pages that transactions copy. */
 
 static uint64_t
@@ -41,9 +51,17 @@ mesh_retention_limit(const mesh_store_t *store)
 
 
 uint64_t
-mesh_retention_outbox_quota(const mesh_store_t *store)
+mesh_retention_quota(const mesh_store_t *store, mesh_table_t table)
 {
-    return mesh_retention_limit(store) / 8;
+    return mesh_retention_limit(store) * mesh_retention_shares[table] / 64;
+}
+
+
+mesh_shelf_t
+mesh_retention_shelf(mesh_txn_t *txn, mesh_table_t table)
+{
+    return (mesh_shelf_t){ txn, table,
+                           mesh_retention_quota(txn->store, table) };
 }
 
 
@@ -59,7 +77,7 @@ mesh_retention_batch(const mesh_store_t *store)
  * time: a jump ahead ages nothing, and a long stop is caught up with gradually.
  */
 
-static void
+void
 mesh_retention_tick(mesh_retention_t *retention, mesh_txn_t *txn,
                     mesh_now_t now)
 {
@@ -88,16 +106,39 @@ mesh_retention_tick(mesh_retention_t *retention, mesh_txn_t *txn,
 
 
 static void
+mesh_retention_clear_shelves(mesh_retention_t *retention, mesh_txn_t *txn)
+{
+    mesh_msec_t horizon;
+
+    horizon = retention->clock.wall - retention->lifetime.halted;
+
+    retention->behind |= mesh_shelf_prune(
+        mesh_retention_shelf(txn, MESH_TABLE_FINISHED), horizon);
+    retention->behind |=
+        mesh_shelf_prune(mesh_retention_shelf(txn, MESH_TABLE_INPUTS), horizon);
+
+    /* a reply lives as long as its key, whatever max_age is */
+
+    retention->behind |= mesh_shelf_prune(
+        mesh_retention_shelf(txn, MESH_TABLE_REPLIES), INT64_MIN);
+}
+
+
+static void
 mesh_retention_prune(mesh_retention_t *retention, mesh_txn_t *txn)
 {
     size_t      n;
-    uint64_t    limit;
+    uint64_t    limit, least;
     mesh_msec_t horizon;
 
     limit = mesh_retention_limit(txn->store);
 
+    /* open letters may outweigh a max_size that was lowered */
+    least = mesh_min(limit / 16, MESH_RETENTION_MIB);
+
     for (n = 0; n < MESH_RETENTION_BLOCKS; n++) {
         horizon = mesh_store_used(txn) > limit
+                          && mesh_store_bytes(txn, MESH_TABLE_EVENTS) > least
                       ? INT64_MAX
                       : retention->clock.wall - retention->lifetime.halted;
 
@@ -184,16 +225,13 @@ mesh_retention_sweep(mesh_retention_t *retention, mesh_txn_t *txn, bool crowded)
 
 
 void
-mesh_retention_run(mesh_retention_t *retention, mesh_txn_t *txn, mesh_now_t now,
-                   size_t added)
+mesh_retention_run(mesh_retention_t *retention, mesh_txn_t *txn, size_t added)
 {
     bool     crowded;
     size_t   passes, deleted;
     uint64_t quota;
 
-    mesh_retention_tick(retention, txn, now);
-
-    quota = mesh_retention_limit(txn->store) / 2;
+    quota = mesh_retention_quota(txn->store, MESH_TABLE_SESSIONS);
     passes = 1 + 2 * added / MESH_RETENTION_ROWS + (retention->full ? 64 : 0);
 
     do {
@@ -205,5 +243,6 @@ mesh_retention_run(mesh_retention_t *retention, mesh_txn_t *txn, mesh_now_t now,
     retention->behind = deleted == MESH_RETENTION_ROWS;
     retention->full = mesh_rows_bytes(txn) > quota;
 
+    mesh_retention_clear_shelves(retention, txn);
     mesh_retention_prune(retention, txn);
 }

@@ -1,6 +1,6 @@
 /*
- * What the store forgets, and when.  Sessions and the outbox each have a quota;
- * events take whatever room those leave, and the oldest make way.
+ * What the store forgets, and when.  Each kind of row has a quota, but events:
+ * they take whatever room the others leave, and the oldest make way.
  */
 
 #ifndef MESH_STORE_RETENTION_H
@@ -8,6 +8,7 @@
 
 
 #include "store/rows.h"
+#include "store/shelf.h"
 
 
 /* It lives as long as its writer.  Set the first two, and zero the rest. */
@@ -22,17 +23,24 @@ typedef struct {
 } mesh_retention_t;
 
 
-uint64_t mesh_retention_outbox_quota(const mesh_store_t *store);
+/* In bytes, for the table and those that serve it; 0 if it has none. */
+uint64_t mesh_retention_quota(const mesh_store_t *store, mesh_table_t table);
+
+mesh_shelf_t mesh_retention_shelf(mesh_txn_t *txn, mesh_table_t table);
 
 /* The bytes of the ring that one transaction may take in. */
 size_t mesh_retention_batch(const mesh_store_t *store);
+
+/* Sets the clock, at the start of a transaction. */
+void mesh_retention_tick(mesh_retention_t *retention, mesh_txn_t *txn,
+                         mesh_now_t now);
 
 /*
  * Does a bounded amount of forgetting, enough to make up for "added" new
  * sessions, and sets "behind" if there is more to do.
  */
 void mesh_retention_run(mesh_retention_t *retention, mesh_txn_t *txn,
-                        mesh_now_t now, size_t added);
+                        size_t added);
 
 
 #endif /* MESH_STORE_RETENTION_H */

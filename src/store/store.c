@@ -205,17 +205,16 @@ mesh_store_append(mesh_txn_t *txn, mesh_table_t table, mesh_str_t key,
 }
 
 
-void
+bool
 mesh_store_delete(mesh_txn_t *txn, mesh_table_t table, mesh_str_t key)
 {
     MDB_val k;
 
     k = mesh_store_val(key);
 
-    if (txn->error == 0) {
-        (void) mesh_store_found(
-            txn, mdb_del(txn->txn, txn->store->tables[table], &k, NULL));
-    }
+    return txn->error == 0
+           && mesh_store_found(
+               txn, mdb_del(txn->txn, txn->store->tables[table], &k, NULL));
 }
 
 
@@ -319,6 +318,24 @@ mesh_store_release(mesh_cursor_t *cursor)
     if (cursor->cursor != NULL) {
         mdb_cursor_close(cursor->cursor);
     }
+}
+
+
+bool
+mesh_store_near(mesh_txn_t *txn, mesh_table_t table, mesh_str_t *key, bool back,
+                mesh_str_t *value)
+{
+    bool          found;
+    mesh_cursor_t cursor;
+
+    mesh_store_cursor(&cursor, txn, table);
+    found = mesh_store_seek(&cursor, *key, back);
+    mesh_store_release(&cursor);
+
+    *key = cursor.key;
+    *value = cursor.value;
+
+    return found;
 }
 
 

@@ -37,6 +37,15 @@ typedef enum {
     MESH_TABLE_OUTBOX,
     MESH_TABLE_STORMS,
     MESH_TABLE_DUE,
+    MESH_TABLE_LETTERS,
+    MESH_TABLE_PARCELS,
+    MESH_TABLE_FINISHED,
+    MESH_TABLE_QUEUE,
+    MESH_TABLE_LANES,
+    MESH_TABLE_LEDGER,
+    MESH_TABLE_EXPIRY,
+    MESH_TABLE_REPLIES,
+    MESH_TABLE_INPUTS,
 
     MESH_TABLES
 } mesh_table_t;
@@ -103,7 +112,8 @@ void mesh_store_put(mesh_txn_t *txn, mesh_table_t table, mesh_str_t key,
 void mesh_store_append(mesh_txn_t *txn, mesh_table_t table, mesh_str_t key,
                        mesh_str_t value);
 
-void mesh_store_delete(mesh_txn_t *txn, mesh_table_t table, mesh_str_t key);
+/* Returns whether there was such a row. */
+bool mesh_store_delete(mesh_txn_t *txn, mesh_table_t table, mesh_str_t key);
 
 uint64_t mesh_store_rows(mesh_txn_t *txn, mesh_table_t table);
 uint64_t mesh_store_bytes(mesh_txn_t *txn, mesh_table_t table);
@@ -117,6 +127,10 @@ void mesh_store_release(mesh_cursor_t *cursor);
 
 /* To the first key that is not before "key" or, going "back", not after it. */
 bool mesh_store_seek(mesh_cursor_t *cursor, mesh_str_t key, bool back);
+
+/* Likewise, without a cursor: "key" becomes that of the row. */
+bool mesh_store_near(mesh_txn_t *txn, mesh_table_t table, mesh_str_t *key,
+                     bool back, mesh_str_t *value);
 
 /* The table's first row. */
 bool mesh_store_first(mesh_txn_t *txn, mesh_table_t table, mesh_str_t *key,

@@ -22,8 +22,17 @@ typedef struct {
 } stored_t;
 
 
-static mesh_scribe_t scribe;
-static mesh_round_t  turn;
+static mesh_scribe_t  scribe;
+static mesh_round_t   turn;
+static int32_t        dead_pid;
+static mesh_replay_t *replays; /* handed out, and not yet looked at */
+
+
+static inline bool
+is_alive(int32_t pid)
+{
+    return pid != dead_pid;
+}
 
 
 /* A new worker: what the last one was sending is never reported. */
@@ -31,6 +40,13 @@ static mesh_round_t  turn;
 static inline void
 new_scribe(int32_t pid)
 {
+    mesh_replay_t *replay;
+
+    while ((replay = replays) != NULL) {
+        replays = replay->next;
+        free(replay);
+    }
+
     while (scribe.nsends) {
         free(scribe.sends[--scribe.nsends]);
     }
@@ -41,6 +57,7 @@ new_scribe(int32_t pid)
     scribe.ring = mesh_state_ring(zone);
     scribe.policy = policy;
     scribe.pid = pid;
+    scribe.alive = is_alive;
 
     scribe.retention = (mesh_retention_t){
         .lifetime = { policy->limits.session_ttl, 30 * MESH_DAY },
@@ -52,6 +69,8 @@ new_scribe(int32_t pid)
 static inline void
 start_scribe(size_t max_size, const char *yaml)
 {
+    dead_pid = 0;
+
     start(4 * MIB, yaml);
     open_store(max_size);
     new_scribe(WORKER);
@@ -75,6 +94,7 @@ write_all(void)
 {
     unsigned         n;
     mesh_delivery_t *first, **link;
+    mesh_replay_t   *replay;
 
     first = NULL;
     link = &first;
@@ -89,6 +109,14 @@ write_all(void)
         for (*link = turn.deliveries; *link; link = &(*link)->next) {
             /* void */
         }
+
+        while ((replay = turn.replays) != NULL) {
+            turn.replays = replay->next;
+            replay->next = replays;
+            replays = replay;
+        }
+
+        turn.tasks = NULL;
 
     } while (turn.more || (turn.next_due != 0 && turn.next_due <= now.wall));
 

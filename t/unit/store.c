@@ -5,7 +5,6 @@
 #include "store_test.h"
 
 #include "base/buf.h"
-#include "base/encode.h"
 #include "store/index.h"
 
 
@@ -122,6 +121,46 @@ test_truncated(void **state)
 }
 
 
+/* The first release had ten tables. */
+
+static void
+test_fewer_tables(void **state)
+{
+    unsigned   table;
+    mesh_log_t log;
+    mesh_row_t row = { .head = { 1, 1, 7 }, .session.head.generation = 5 };
+    uint64_t   first, next;
+
+    open_store(MESH_STORE_MIN_SIZE);
+    begin(true);
+
+    mesh_log_begin(&log, &txn);
+    mesh_log_add(&log, &(mesh_event_t){ .session = MESH_STR("s") });
+    mesh_log_flush(&log);
+    mesh_rows_put(&txn, mesh_str("s"), &row);
+
+    for (table = 10; table < MESH_TABLES; table++) {
+        assert_int_equal(mdb_drop(txn.txn, store.tables[table], 1), 0);
+    }
+
+    end();
+    open_store(MESH_STORE_MIN_SIZE);
+    begin(true);
+
+    mesh_log_range(&txn, &first, &next);
+    assert_int_equal(next - first, 1);
+    assert_true(mesh_rows_get(&txn, mesh_str("s"), 7, &row));
+
+    for (table = 10; table < MESH_TABLES; table++) {
+        mesh_store_put(&txn, table, mesh_str("k"), mesh_str("v"));
+        assert_int_equal(mesh_store_rows(&txn, table), 1);
+    }
+
+    holds("meta", mesh_str("identity"), "0100000000000000bc0a000000000000");
+    end();
+}
+
+
 static void
 test_an_error_sticks(void **state)
 {
@@ -186,22 +225,6 @@ test_an_older_zone_lifts_no_halt(void **state)
  * Existing stores hold the bytes below.  If a test of them fails, the format
  * has changed: undo that, or raise MESH_STORE_FORMAT and convert.
  */
-
-static void
-holds(const char *table, mesh_str_t key, const char *hex)
-{
-    char    text[512];
-    MDB_dbi dbi;
-    MDB_val k = { key.len, (void *) key.data }, v;
-
-    assert_int_equal(mdb_dbi_open(txn.txn, table, 0, &dbi), 0);
-    assert_int_equal(mdb_get(txn.txn, dbi, &k, &v), 0);
-    assert_true(2 * v.mv_size < sizeof(text));
-
-    *mesh_encode_hex(text, v.mv_data, v.mv_size) = '\0';
-    assert_string_equal(text, hex);
-}
-
 
 static void
 test_format_of_events(void **state)
@@ -325,6 +348,7 @@ main(void)
         store_test(test_newer),
         store_test(test_garbage),
         store_test(test_truncated),
+        store_test(test_fewer_tables),
         store_test(test_an_error_sticks),
         store_test(test_an_older_zone_lifts_no_halt),
         store_test(test_format_of_events),

@@ -16,6 +16,7 @@
 
 #include <cmocka.h>
 
+#include "base/encode.h"
 #include "store/query.h"
 #include "store/rows.h"
 
@@ -126,6 +127,24 @@ file_size(void)
     assert_int_equal(stat(data_file, &file), 0);
 
     return (size_t) file.st_size;
+}
+
+
+/* Compares a row's bytes, in the open transaction. */
+
+static inline void
+holds(const char *table, mesh_str_t key, const char *hex)
+{
+    char    text[512];
+    MDB_dbi dbi;
+    MDB_val k = { key.len, (void *) key.data }, v;
+
+    assert_int_equal(mdb_dbi_open(txn.txn, table, 0, &dbi), 0);
+    assert_int_equal(mdb_get(txn.txn, dbi, &k, &v), 0);
+    assert_true(2 * v.mv_size < sizeof(text));
+
+    *mesh_encode_hex(text, v.mv_data, v.mv_size) = '\0';
+    assert_string_equal(text, hex);
 }
 
 
