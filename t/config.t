@@ -92,6 +92,15 @@ scenario 'a bad mesh file is named with its line and column' => sub {
             'an inline URL', 8,
             qr/connection/,  target('url: "https://a.example"')
         ],
+        [
+            'a path that is unsafe in a request',
+            5, qr/path/,
+            $POLICY . qq(  editor: {health: {path: "/up HTTP/1.0\\r\\nX: y"}}\n)
+        ],
+        [
+            'a misspelt fallback',
+            5, qr/response/, "$POLICY  editor: {fallback: [{respones: 1}]}\n"
+        ],
         [ 'an alias bomb', '\d+', qr/alias/, $POLICY . $bomb ],
         [ 'deep nesting',  5, qr/deep|nest/, $POLICY . 'a: ' . '[' x 10_000 ],
       )
@@ -125,6 +134,18 @@ scenario 'what is doubtful gets a warning' => sub {
             'critic: {can_call: [writer]}'
         ],
         [
+            'a fallback to nobody',
+            qr/:4:\d+: .*ignored.*did you mean "writer"/,
+            'critic: {}',
+            'critic: {fallback: [writter]}'
+        ],
+        [
+            'an unknown type in a contract',
+            qr/:4:\d+: .*unknown type "boolen"/,
+            'critic: {}',
+            'critic: {enforce_yields: true, yields: {approved: boolen}}'
+        ],
+        [
             'a control that is not enforced',
             qr/:\d+:\d+: (?=.*manager_can_override_policy).*not enforced/,
             'agents:',
@@ -138,6 +159,34 @@ scenario 'what is doubtful gets a warning' => sub {
 
         has [ $code, $output ], [ 0, qr/\[warn\].*$words/ ], $name;
     }
+};
+
+scenario 'the settings of recovery load without a warning' => sub {
+    my ($code, $output) = check(policy => $POLICY . <<~'YAML');
+          editor:
+            idempotent: true
+            max_in_flight: 4
+            persistent_statuses: [402]
+            keep_inputs: true
+            heartbeat: true
+            backup: critic
+            enforce_yields: true
+            enforce_yields_retry: 1
+            yields: {text: string}
+            fallback: [{agent: critic}, {response: {text: Later.}}]
+            can_call: {agent: writer, max_traversals: 1, on_exhausted: critic}
+        mesh:
+          max_retries: 2
+          backoff: {base: 50ms, max: 1s}
+          call_timeout: 30
+          idempotency_ttl: 1h
+          dead_letter_alert: 5
+        manager: {can_intervene: true, agent_timeout_threshold: 20}
+        self_healing: {actions_enabled: true, error_rate: 0.5}
+        YAML
+
+    is $code, 0, 'it passes' or diag $output;
+    unlike $output, qr/\[warn\]/, 'and names nothing as ignored';
 };
 
 scenario 'the environment fills in values' => sub {

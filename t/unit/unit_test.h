@@ -24,4 +24,23 @@ reads(mesh_str_t s, const char *text)
 }
 
 
+/* A copy with " for each ', which keeps JSON in a test readable. */
+
+static inline mesh_str_t
+requote(const char *text, char *out, size_t size)
+{
+    size_t i;
+
+    assert_true(strlen(text) < size);
+
+    for (i = 0; text[i] != '\0'; i++) {
+        out[i] = (char) (text[i] == '\'' ? '"' : text[i]);
+    }
+
+    out[i] = '\0';
+
+    return (mesh_str_t){ i, out };
+}
+
+
 #endif /* MESH_T_UNIT_TEST_H */
