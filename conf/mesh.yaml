@@ -16,6 +16,15 @@ mesh:
   # and then gets one probe. The defaults are 5 and 30s.
   circuit_breaker: {failure_threshold: 3, cooldown: 2s}
 
+  # A call that never reached its agent, or got 429, is tried again after a
+  # random wait, up to three times per agent and session. These are the
+  # defaults. Other failures are retried only at an agent marked "idempotent".
+  max_retries: 3
+  backoff: {base: 200ms, max: 10s}
+
+  # How long an agent may take to begin its reply. There is no default.
+  call_timeout: 45s
+
 manager:
   escalation:
     targets:

@@ -169,12 +169,13 @@ scenario 'the settings of recovery load without a warning' => sub {
             persistent_statuses: [402]
             keep_inputs: true
             heartbeat: true
-            backup: critic
+            backup: spare
             enforce_yields: true
             enforce_yields_retry: 1
             yields: {text: string}
-            fallback: [{agent: critic}, {response: {text: Later.}}]
-            can_call: {agent: writer, max_traversals: 1, on_exhausted: critic}
+            fallback: [{agent: spare}, {response: {text: Later.}}]
+            can_call: {agent: writer, max_traversals: 1, on_exhausted: spare}
+          spare: {path: /agents/spare/run}
         mesh:
           max_retries: 2
           backoff: {base: 50ms, max: 1s}
