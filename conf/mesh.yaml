@@ -23,7 +23,7 @@ mesh:
   backoff: {base: 200ms, max: 10s}
 
   # How long an agent may take to begin its reply. There is no default.
-  call_timeout: 45s
+  call_timeout: 5m
 
 manager:
   escalation:
