@@ -37,8 +37,9 @@ ngx_mesh_reply_send(ngx_http_request_t *r, ngx_uint_t status, mesh_str_t body)
     r->headers_out.status = status;
     r->headers_out.content_length_n = (off_t) body.len;
 
-    r->headers_out.content_type = ngx_mesh_ngx_str(mesh_str(
-        status == NGX_HTTP_OK ? "application/json" : MESH_PROBLEM_TYPE));
+    r->headers_out.content_type = ngx_mesh_ngx_str(
+        mesh_str(status < NGX_HTTP_SPECIAL_RESPONSE ? "application/json"
+                                                    : MESH_PROBLEM_TYPE));
     r->headers_out.content_type_len = r->headers_out.content_type.len;
     r->headers_out.content_type_lowcase = NULL;
 
