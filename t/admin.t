@@ -222,6 +222,62 @@ scenario 'status, mesh and agents' => sub {
       'agents';
 };
 
+scenario 'mesh shows the settings of recovery' => sub {
+    my $gw = gateway(policy => <<~'YAML');
+        entry_points: [{name: ticket, target: writer}]
+        mesh: {backoff: {base: 50ms}, idempotency_ttl: 1h}
+        manager: {coordination_rules: {max_retries: 2}}
+        agents:
+          writer:
+            path: /agents/writer/run
+            idempotent: true
+            call_timeout: 1.5
+            max_in_flight: 20
+            persistent_statuses: [402]
+            keep_inputs: true
+            yields: {text: string}
+            enforce_yields: true
+            enforce_yields_retry: 1
+            fallback: [{agent: spare}, {response: {text: none}}]
+            can_call: [{agent: writer, max_traversals: 1, on_exhausted: spare}]
+          spare: {path: /agents/spare/run, fallback: [{defer: true}]}
+        YAML
+
+    has $gw->get('mesh'),
+      {
+        retries => {
+            max_retries       => 2,
+            backoff           => { base => 0.05, max => 10 },
+            idempotency_ttl   => 3600,
+            dead_letter_alert => 10,
+        },
+        agents => [
+            {
+                path                 => '/agents/writer/run',
+                idempotent           => 'true',
+                call_timeout         => 1.5,
+                max_in_flight        => 20,
+                persistent_statuses  => [402],
+                keep_inputs          => 'true',
+                yields               => { text => 'string' },
+                enforce_yields_retry => 1,
+                fallback             =>
+                  [ { agent => 'spare' }, { response => { text => 'none' } } ],
+            },
+            {
+                idempotent    => 'false',
+                call_timeout  => undef,
+                max_in_flight => undef,
+                dead_letters  => 'true',
+                yields        => undef,
+                fallback      => [ { defer => 'true' } ],
+            },
+        ],
+        edges => [ { on_exhausted => 'spare' } ],
+      },
+      'mesh';
+};
+
 scenario 'a session shows its call tree' => sub {
     my $gw      = gateway(@SUPPORT);
     my $entry   = $gw->begin(writer => session => 'a:1', ask => 'hold=entry');

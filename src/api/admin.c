@@ -2,41 +2,16 @@
 #include "wire/problem.h"
 
 
-#define MESH_ADMIN_PAGE 100
-
-
-struct mesh_admin_route_s {
-    const char       *path; /* a "*" is an agent's name or a session's id */
-    mesh_view_pt      view;
-    unsigned          params;
-    mesh_event_type_t action; /* 0 for a GET */
-};
+typedef struct {
+    unsigned    status;
+    const char *code;
+    const char *title;
+} mesh_admin_problem_t;
 
 
 /* clang-format off */
 
-static const mesh_admin_route_t mesh_admin_routes[] = {
-    { "v1/status",            mesh_view_status,   0, 0 },
-    { "v1/mesh",              mesh_view_mesh,     0, 0 },
-    { "v1/agents",            mesh_view_agents,   MESH_PARAMS_LIST, 0 },
-    { "v1/agents/*",          mesh_view_agent,    0, 0 },
-    { "v1/agents/*/open",     mesh_view_agent,    0, MESH_EVENT_ADMIN_OPEN },
-    { "v1/agents/*/reset",    mesh_view_agent,    0, MESH_EVENT_ADMIN_RESET },
-    { "v1/sessions",          mesh_view_sessions,
-      MESH_PARAMS_LIST | MESH_PARAMS_SESSIONS, 0 },
-    { "v1/sessions/*",        mesh_view_session,  0, 0 },
-    { "v1/sessions/*/halt",   mesh_view_session,  0, MESH_EVENT_ADMIN_HALT },
-    { "v1/sessions/*/resume", mesh_view_session,  0, MESH_EVENT_ADMIN_RESUME },
-    { "v1/events",            mesh_view_events,
-      MESH_PARAMS_LIST | MESH_PARAMS_EVENTS, 0 },
-};
-
-
-static const struct {
-    unsigned    status;
-    const char *code;
-    const char *title;
-} mesh_admin_problems[] = {
+static const mesh_admin_problem_t mesh_admin_problems[] = {
     { 400, "BadRequest",       "Bad request" },
     { 401, "Unauthorized",     "A valid token is needed" },
     { 403, "Forbidden",        "Not allowed" },
@@ -47,7 +22,36 @@ static const struct {
     { 500, "InternalError",    "Internal error" },
 };
 
+
+/* By mesh_conflict_t. */
+
+static const mesh_admin_problem_t mesh_admin_conflicts[] = {
+    { 409, "NotOpen",       "The dead letter is not open" },
+    { 409, "ForceNeeded",   "The call may have been acted on" },
+    { 409, "NotReplayable", "The dead letter cannot be replayed" },
+    { 409, "NoInput",       "There is no input to send" },
+    { 409, "NoPath",        "The agent's path is not known" },
+    { 409, "SessionHalted", "The session is halted" },
+};
+
 /* clang-format on */
+
+
+static bool
+mesh_admin_complain(mesh_admin_t *admin, const mesh_admin_problem_t *problem,
+                    mesh_str_t detail)
+{
+    mesh_buf_free(&admin->reply);
+    admin->status = problem->status;
+
+    mesh_problem_write(&(mesh_problem_t){ .code = mesh_str(problem->code),
+                                          .title = mesh_str(problem->title),
+                                          .detail = detail,
+                                          .status = problem->status },
+                       &admin->reply);
+
+    return false;
+}
 
 
 bool
@@ -70,122 +74,44 @@ mesh_admin_refuse(mesh_admin_t *admin, unsigned status, const char *fmt, ...)
         }
     }
 
-    mesh_buf_free(&admin->reply);
-    admin->status = status;
-
-    mesh_problem_write(
-        &(mesh_problem_t){ .code = mesh_str(mesh_admin_problems[i].code),
-                           .title = mesh_str(mesh_admin_problems[i].title),
-                           .detail = mesh_buf_str(&detail),
-                           .status = status },
-        &admin->reply);
-
-    return false;
-}
-
-
-static bool
-mesh_admin_match(const mesh_admin_route_t *route, mesh_str_t path,
-                 mesh_str_t *name)
-{
-    mesh_str_t pattern, wanted, given;
-
-    *name = mesh_str("");
-
-    for (pattern = mesh_str(route->path); pattern.len; /* void */) {
-        wanted = mesh_str_cut(&pattern, '/');
-        given = mesh_str_cut(&path, '/');
-
-        if (mesh_str_is(wanted, "*") && given.len) {
-            *name = given;
-
-        } else if (!mesh_str_eq(wanted, given)) {
-            return false;
-        }
-    }
-
-    return path.len == 0;
-}
-
-
-static bool
-mesh_admin_find_route(mesh_admin_t *admin, const mesh_admin_request_t *request)
-{
-    size_t     i;
-    mesh_str_t name;
-
-    for (i = 0; i < mesh_countof(mesh_admin_routes); i++) {
-        if (mesh_admin_match(&mesh_admin_routes[i], request->path, &name)) {
-            break;
-        }
-    }
-
-    if (i == mesh_countof(mesh_admin_routes)) {
-        return mesh_admin_refuse(admin, 404,
-                                 "There is no such route; those under v1/ are "
-                                 "status, mesh, agents, sessions and events.");
-    }
-
-    admin->route = &mesh_admin_routes[i];
-    admin->acts = admin->route->action != 0;
-    admin->name = mesh_arena_copy(&admin->arena, name);
-    admin->control.actor = mesh_arena_copy(&admin->arena, request->actor);
-
-    if (admin->name.data == NULL || admin->control.actor.data == NULL) {
-        return mesh_admin_refuse(admin, 500, "Out of memory.");
-    }
-
-    if (admin->acts ? mesh_str_is(request->method, "POST")
-                    : mesh_str_is(request->method, "GET")
-                          || mesh_str_is(request->method, "HEAD"))
-    {
-        return true;
-    }
-
-    admin->allow = admin->acts ? "POST" : "GET, HEAD";
-
-    return mesh_admin_refuse(admin, 405, "This route takes %s.", admin->allow);
-}
-
-
-static bool
-mesh_admin_find_subject(mesh_admin_t *admin)
-{
-    if (admin->route->view == mesh_view_agent) {
-        admin->agent = mesh_policy_agent(admin->policy, admin->name);
-        admin->control.agent = admin->agent;
-
-        return admin->agent != NULL
-               || mesh_admin_refuse(admin, 404,
-                                    "The mesh has no agent \"%.*s\".",
-                                    MESH_FMT(admin->name));
-    }
-
-    if (admin->route->view == mesh_view_session) {
-        admin->control.session = admin->name;
-
-        return mesh_session_valid_id(admin->name)
-               || mesh_admin_refuse(admin, 404, "That is no session's id.");
-    }
-
-    return true;
+    return mesh_admin_complain(admin, &mesh_admin_problems[i],
+                               mesh_buf_str(&detail));
 }
 
 
 bool
-mesh_admin_parse(mesh_admin_t *admin, const mesh_admin_request_t *request)
+mesh_admin_conflict(mesh_admin_t *admin, mesh_conflict_t conflict,
+                    const char *detail)
 {
-    admin->limit = MESH_ADMIN_PAGE;
+    return mesh_admin_complain(admin, &mesh_admin_conflicts[conflict],
+                               mesh_str(detail));
+}
 
-    if (!mesh_admin_find_route(admin, request)
-        || !mesh_admin_find_subject(admin)
-        || !mesh_params_read_query(admin, request->query, admin->route->params))
-    {
+
+void
+mesh_admin_unwritten(mesh_admin_t *admin, int error)
+{
+    if (admin->letters.total.done == 0) {
+        mesh_admin_refuse(
+            admin, 503,
+            "The action was not taken, as it cannot be recorded: %s.",
+            mesh_store_error(error));
+
+    } else {
+        mesh_admin_refuse(admin, 503,
+                          "The action stopped after %zu letters, as the rest "
+                          "cannot be recorded: %s.",
+                          admin->letters.total.done, mesh_store_error(error));
+    }
+}
+
+
+bool
+mesh_admin_parse(mesh_admin_t *admin, mesh_str_t query, mesh_str_t body)
+{
+    if (!mesh_form_read_query(admin, query)) {
         return false;
     }
-
-    admin->control.action = admin->route->action;
-    admin->control.limits = &admin->policy->limits;
 
     admin->live.agents = mesh_arena_array(&admin->arena, admin->limit,
                                           sizeof(mesh_admin_agent_t));
@@ -194,7 +120,23 @@ mesh_admin_parse(mesh_admin_t *admin, const mesh_admin_request_t *request)
         return mesh_admin_refuse(admin, 500, "Out of memory.");
     }
 
-    return !admin->acts || mesh_params_read_body(admin, request->body);
+    /* a large body is parsed off the event loop */
+
+    if (admin->kind == MESH_ADMIN_RERUN) {
+        admin->rerun.form = mesh_arena_copy(&admin->arena, body);
+
+        return admin->rerun.form.data != NULL
+               || mesh_admin_refuse(admin, 500, "Out of memory.");
+    }
+
+    if (admin->kind != MESH_ADMIN_READ && !mesh_form_read_body(admin, body)) {
+        return false;
+    }
+
+    return !(admin->route->body & MESH_PARAMS_ALL) || admin->letters.filtered
+           || mesh_admin_refuse(admin, 400,
+                                "Give a filter, or {\"all\": true} to act on "
+                                "every dead letter.");
 }
 
 
@@ -238,14 +180,10 @@ mesh_admin_write(const char *data, size_t len, void *reply)
 
 
 void
-mesh_admin_answer(mesh_admin_t *admin, mesh_txn_t *txn)
+mesh_admin_reply(mesh_admin_t *admin, json_t *json)
 {
-    json_t *json;
-
-    json = admin->route->view(admin, txn);
-
     if (admin->status == 0) {
-        admin->status = 200;
+        admin->status = admin->accepted ? 202 : 200;
 
         admin->exhausted |=
             json == NULL
@@ -264,8 +202,24 @@ mesh_admin_answer(mesh_admin_t *admin, mesh_txn_t *txn)
 
 
 void
+mesh_admin_answer(mesh_admin_t *admin, mesh_txn_t *txn)
+{
+    json_t *json;
+
+    admin->pending = false;
+
+    json = admin->route->view(admin, txn);
+
+    if (!admin->pending) {
+        mesh_admin_reply(admin, json);
+    }
+}
+
+
+void
 mesh_admin_free(mesh_admin_t *admin)
 {
+    mesh_admin_rerun_free(&admin->rerun);
     mesh_arena_free(&admin->arena);
     mesh_buf_free(&admin->reply);
 }

@@ -1,7 +1,7 @@
 /*
- * The operators' API.  A request is parsed; its action, if it has one, is taken
- * on the shared state; and then it is answered from the store, on any thread.
- * It owns copies of all that it reads, the policy aside.
+ * The operators' API.  A request is routed and parsed; its action, if it has
+ * one, is taken as its kind says; and then it is answered from the store, on
+ * any thread.  It owns copies of all that it reads, the configuration aside.
  */
 
 #ifndef MESH_API_ADMIN_H
@@ -9,8 +9,11 @@
 
 
 #include "core/control.h"
+#include "flow/triage.h"
 #include "state/state.h"
 #include "store/query.h"
+#include "wire/json.h"
+#include "wire/parcel.h"
 
 
 #define MESH_ADMIN_BODY_MAX 65536
@@ -18,13 +21,12 @@
 
 typedef struct mesh_admin_route_s mesh_admin_route_t;
 
-typedef struct {
-    mesh_str_t method;
-    mesh_str_t path;  /* decoded, from "v1/" on */
-    mesh_str_t query; /* as sent */
-    mesh_str_t body;
-    mesh_str_t actor;
-} mesh_admin_request_t;
+typedef enum {
+    MESH_ADMIN_READ = 0,
+    MESH_ADMIN_CONTROL, /* it acts on the shared state */
+    MESH_ADMIN_TRIAGE,  /* it changes dead letters, in the store */
+    MESH_ADMIN_RERUN    /* it calls an agent */
+} mesh_admin_kind_t;
 
 typedef struct {
     mesh_tally_t   tally;
@@ -43,45 +45,123 @@ typedef struct {
 } mesh_admin_live_t;
 
 typedef struct {
+    uint64_t             id; /* of the letter in the path; or 0 */
+    mesh_letter_filter_t filter;
+    bool                 filtered; /* a filter was given, or "all" */
+    bool                 force;
+    mesh_triage_rc_t     rc;
+    mesh_triage_tally_t  batch; /* that was last written */
+    mesh_triage_tally_t  total; /* of those that were committed */
+} mesh_admin_letters_t;
+
+typedef struct {
+    mesh_str_t        form;     /* the operator's body, still to be parsed */
+    bool              has_path; /* the agent has one of its own */
+    mesh_json_value_t feedback;
+    mesh_json_value_t new_input;
+
+    /* The call to make; a target that is empty is the agent's own path. */
+    mesh_event_t  about;
+    mesh_parcel_t request;
+
+    /* What those two point into. */
+    mesh_buf_t kept;
+    mesh_buf_t unsealed;
+    mesh_buf_t headers;
+    mesh_buf_t replaced;
+    mesh_buf_t amended;
+} mesh_admin_rerun_t;
+
+typedef struct {
     /* Set by the caller, in a zeroed one. */
-    const mesh_policy_t *policy;
-    const char          *nginx; /* its version */
-    mesh_lifetime_t      lifetime;
-    mesh_now_t           now;
+    const mesh_policy_t  *policy;
+    const mesh_keyring_t *keyring;
+    const char           *nginx; /* its version */
+    mesh_lifetime_t       lifetime;
+    mesh_now_t            now;
 
     mesh_arena_t              arena;
     const mesh_admin_route_t *route;
-    mesh_str_t                name; /* in the path */
+    mesh_admin_kind_t         kind;
+    mesh_str_t                name; /* of the session in the path */
     const mesh_agent_t       *agent;
-    bool                      acts;
-    mesh_control_t            control;
-    size_t                    limit;
-    mesh_query_t      query; /* its "after" and order serve every list */
-    mesh_str_t        state;
-    mesh_code_t       cause;
-    mesh_admin_live_t live;
-    bool              exhausted; /* of memory */
+    mesh_control_t            control; /* with any action's actor and reason */
+    mesh_msec_t               wait;    /* for the end of a replay or a rerun */
 
-    unsigned    status; /* 0 until there is a reply */
+    size_t       limit;
+    mesh_query_t query; /* its "after" and order serve every list */
+    mesh_str_t   state;
+    mesh_code_t  cause;
+
+    mesh_admin_letters_t letters;
+    mesh_admin_rerun_t   rerun;
+    mesh_admin_live_t    live;
+    mesh_msec_t          deadline;  /* of "wait", on the monotonic clock */
+    bool                 pending;   /* the answer is put off */
+    bool                 exhausted; /* of memory */
+
+    bool        accepted; /* what was asked for has not ended: a 202 */
+    unsigned    status;   /* 0 until there is a reply */
     const char *allow;
     mesh_buf_t  reply;
 } mesh_admin_t;
 
 
-/* Returns false if that settles the reply already. */
-bool mesh_admin_parse(mesh_admin_t *admin, const mesh_admin_request_t *request);
+/*
+ * Both return false if that settles the reply already.  The path is decoded,
+ * and runs from "v1/" on; the query is as it was sent.
+ */
+bool mesh_admin_route(mesh_admin_t *admin, mesh_str_t method, mesh_str_t path,
+                      mesh_str_t actor);
+bool mesh_admin_parse(mesh_admin_t *admin, mesh_str_t query, mesh_str_t body);
 
 /* Copies what the reply needs; the caller holds the zone's lock. */
 void mesh_admin_observe(mesh_admin_t *admin, mesh_state_t *state);
 
-/* "txn" may have failed already: some routes answer without a store. */
+/*
+ * "txn" may have failed already: some routes answer without a store.  While it
+ * leaves the request "pending", ask again a little later.
+ */
 void mesh_admin_answer(mesh_admin_t *admin, mesh_txn_t *txn);
 
 /* Makes the reply a problem, and returns false. */
 bool mesh_admin_refuse(mesh_admin_t *admin, unsigned status, const char *fmt,
                        ...) __attribute__((format(printf, 3, 4)));
 
+/* Refuses, as the store has not taken a write. */
+void mesh_admin_unwritten(mesh_admin_t *admin, int error);
+
 void mesh_admin_free(mesh_admin_t *admin);
+
+
+/* triage.c */
+
+/* One batch, which may be written again if it is not committed. */
+void mesh_admin_triage(mesh_admin_t *admin, mesh_flow_t *flow);
+
+/* The batch is committed.  Returns whether there is another to write. */
+bool mesh_admin_triaged(mesh_admin_t *admin);
+
+
+/* rerun.c */
+
+typedef struct {
+    uint64_t    call; /* 0 if nginx turned it away */
+    unsigned    status;
+    mesh_code_t code;
+    mesh_str_t  body;
+} mesh_admin_reply_t;
+
+/* Works out the call to make, or refuses.  A large body takes a while. */
+void mesh_admin_rerun_plan(mesh_admin_t *admin, mesh_txn_t *txn);
+
+void mesh_admin_rerun_record(mesh_admin_t *admin, mesh_flow_t *flow);
+
+/* "reply" is NULL while the call still runs. */
+void mesh_admin_rerun_answer(mesh_admin_t             *admin,
+                             const mesh_admin_reply_t *reply);
+
+void mesh_admin_rerun_free(mesh_admin_rerun_t *rerun);
 
 
 #endif /* MESH_API_ADMIN_H */

@@ -1,17 +1,58 @@
 /*
- * The views of the gateway itself: its status, its policy and its agents.
+ * The views of the gateway itself: its status and its agents.
  */
 
 #include "api/view.h"
 #include "base/version.h"
+#include "flow/ledger.h"
 
 
 static json_t *
-mesh_view_store(mesh_admin_t *admin, mesh_txn_t *txn, const char **state)
+mesh_view_letter_census(mesh_txn_t *txn, bool *full)
 {
-    int      error;
-    json_t  *store, *contents;
-    uint64_t first, next;
+    mesh_letter_census_t census = { 0 };
+
+    mesh_letter_census(txn, &census);
+    *full |= census.full;
+
+    return mesh_render_object((mesh_member_t[]){
+        { "open", mesh_render_number(census.open) },
+        { "bytes", mesh_render_number(census.bytes) },
+        { "max_bytes", mesh_render_number(census.quota) },
+        { "dropped", mesh_render_number(census.dropped) },
+        { "full", json_boolean(census.full) },
+        { NULL, NULL },
+    });
+}
+
+
+static json_t *
+mesh_view_ledger_census(mesh_txn_t *txn, bool *full)
+{
+    mesh_ledger_census_t census = { 0 };
+
+    mesh_ledger_census(txn, &census);
+    *full |= census.full;
+
+    return mesh_render_object((mesh_member_t[]){
+        { "keys", mesh_render_number(census.keys) },
+        { "bytes", mesh_render_number(census.bytes) },
+        { "max_bytes", mesh_render_number(census.quota) },
+        { "reply_bytes", mesh_render_number(census.reply_bytes) },
+        { "max_reply_bytes", mesh_render_number(census.reply_quota) },
+        { "full", json_boolean(census.full) },
+        { NULL, NULL },
+    });
+}
+
+
+static json_t *
+mesh_view_store(mesh_admin_t *admin, mesh_txn_t *txn, bool *degraded)
+{
+    const char *state;
+    int         error;
+    json_t     *store, *contents;
+    uint64_t    first, next;
 
     contents = NULL;
 
@@ -31,6 +72,8 @@ mesh_view_store(mesh_admin_t *admin, mesh_txn_t *txn, const char **state)
               mesh_render_number(mesh_store_rows(txn, MESH_TABLE_SESSIONS)) },
             { "outbox",
               mesh_render_number(mesh_store_rows(txn, MESH_TABLE_OUTBOX)) },
+            { "dead_letters", mesh_view_letter_census(txn, degraded) },
+            { "idempotency", mesh_view_ledger_census(txn, degraded) },
             { NULL, NULL },
         });
     }
@@ -38,12 +81,14 @@ mesh_view_store(mesh_admin_t *admin, mesh_txn_t *txn, const char **state)
     error = admin->live.health == MESH_HEALTH_FAILED ? admin->live.error
                                                      : txn->error;
 
-    *state = error                                    ? "unavailable"
-             : admin->live.health == MESH_HEALTH_FULL ? "full"
-                                                      : "ok";
+    state = error                                    ? "unavailable"
+            : admin->live.health == MESH_HEALTH_FULL ? "full"
+                                                     : "ok";
+
+    *degraded |= strcmp(state, "ok") != 0;
 
     store = mesh_render_object((mesh_member_t[]){
-        { "state", json_string(*state) },
+        { "state", json_string(state) },
         { "error", error ? json_string(mesh_store_error(error)) : json_null() },
         { "lost_events", mesh_render_number(admin->live.census.lost) },
         { NULL, NULL },
@@ -62,12 +107,12 @@ mesh_view_store(mesh_admin_t *admin, mesh_txn_t *txn, const char **state)
 json_t *
 mesh_view_status(mesh_admin_t *admin, mesh_txn_t *txn)
 {
+    bool                     degraded = false;
     json_t                  *store, *policy, *zone;
-    const char              *state;
     const mesh_admin_live_t *live;
 
     live = &admin->live;
-    store = mesh_view_store(admin, txn, &state);
+    store = mesh_view_store(admin, txn, &degraded);
 
     policy = mesh_render_object((mesh_member_t[]){
         { "name", mesh_render_text(admin->policy->name) },
@@ -87,143 +132,13 @@ mesh_view_status(mesh_admin_t *admin, mesh_txn_t *txn)
     });
 
     return mesh_render_object((mesh_member_t[]){
-        { "status", json_string(strcmp(state, "ok") == 0 ? "ok" : "degraded") },
+        { "status", json_string(degraded ? "degraded" : "ok") },
         { "version", json_string(MESH_VERSION) },
         { "nginx", json_string(admin->nginx) },
         { "started", mesh_render_time(live->census.started) },
         { "policy", policy },
         { "store", store },
         { "zone", zone },
-        { NULL, NULL },
-    });
-}
-
-
-static json_t *
-mesh_view_limits(const mesh_limits_t *limits)
-{
-    return mesh_render_object((mesh_member_t[]){
-        { "max_chain_events", mesh_render_limit(limits->max_chain_events) },
-        { "max_call_depth", mesh_render_limit(limits->max_call_depth) },
-        { "max_agent_calls", mesh_render_limit(limits->max_agent_calls) },
-        { "chain_scope", json_string(limits->per_turn ? "turn" : "session") },
-        { "session_ttl", mesh_render_seconds(limits->session_ttl) },
-        { "context_ttl", mesh_render_seconds(limits->context_ttl) },
-        { NULL, NULL },
-    });
-}
-
-
-static json_t *
-mesh_view_texts(mesh_admin_t *admin, const mesh_str_t *texts, size_t n)
-{
-    size_t  i;
-    json_t *array;
-
-    array = json_array();
-
-    for (i = 0; i < n; i++) {
-        mesh_render_push(admin, array, mesh_render_text(texts[i]));
-    }
-
-    return array;
-}
-
-
-static json_t *
-mesh_view_node(mesh_admin_t *admin, const mesh_agent_t *agent)
-{
-    return mesh_render_object((mesh_member_t[]){
-        { "name", mesh_render_text(agent->name) },
-        { "type", mesh_render_text(agent->type) },
-        { "originates", json_boolean(agent->originates) },
-        { "free", mesh_view_texts(admin, agent->free, agent->nfree) },
-        { NULL, NULL },
-    });
-}
-
-
-static json_t *
-mesh_view_edge(const mesh_agent_t *from, const mesh_edge_t *edge)
-{
-    return mesh_render_object((mesh_member_t[]){
-        { "from", mesh_render_text(from->name) },
-        { "to", mesh_render_text(edge->target) },
-        { "condition", mesh_render_text(edge->condition) },
-        { "max_traversals", mesh_render_limit(edge->max_traversals) },
-        { NULL, NULL },
-    });
-}
-
-
-static json_t *
-mesh_view_entry(const mesh_edge_t *entry)
-{
-    return mesh_render_object((mesh_member_t[]){
-        { "name", mesh_render_text(entry->name) },
-        { "target", mesh_render_text(entry->target) },
-        { "condition", mesh_render_text(entry->condition) },
-        { NULL, NULL },
-    });
-}
-
-
-static json_t *
-mesh_view_target(const mesh_target_t *target)
-{
-    return mesh_render_object((mesh_member_t[]){
-        { "type", json_string("webhook") },
-        { "connection", mesh_render_text(target->connection) },
-        { "method", mesh_render_text(target->method) },
-        { NULL, NULL },
-    });
-}
-
-
-json_t *
-mesh_view_mesh(mesh_admin_t *admin, mesh_txn_t *txn)
-{
-    size_t               i, k;
-    json_t              *entries, *agents, *edges, *targets, *warnings;
-    const mesh_agent_t  *agent;
-    const mesh_policy_t *policy;
-
-    policy = admin->policy;
-
-    entries = json_array();
-    agents = json_array();
-    edges = json_array();
-    targets = json_array();
-    warnings = mesh_view_texts(admin, policy->warnings, policy->nwarnings);
-
-    for (i = 0; i < policy->nentry_points; i++) {
-        mesh_render_push(admin, entries,
-                         mesh_view_entry(&policy->entry_points[i]));
-    }
-
-    for (i = 0; i < policy->nagents; i++) {
-        agent = &policy->agents[i];
-        mesh_render_push(admin, agents, mesh_view_node(admin, agent));
-
-        for (k = 0; k < agent->nedges; k++) {
-            mesh_render_push(admin, edges,
-                             mesh_view_edge(agent, &agent->edges[k]));
-        }
-    }
-
-    for (i = 0; i < policy->ntargets; i++) {
-        mesh_render_push(admin, targets, mesh_view_target(&policy->targets[i]));
-    }
-
-    return mesh_render_object((mesh_member_t[]){
-        { "name", mesh_render_text(policy->name) },
-        { "limits", mesh_view_limits(&policy->limits) },
-        { "open", json_boolean(policy->open) },
-        { "entry_points", entries },
-        { "agents", agents },
-        { "edges", edges },
-        { "escalation_targets", targets },
-        { "warnings", warnings },
         { NULL, NULL },
     });
 }

@@ -14,9 +14,7 @@ typedef struct {
 } mesh_view_page_t;
 
 
-/* What was read before an error is not the whole answer. */
-
-static json_t *
+json_t *
 mesh_view_checked(mesh_admin_t *admin, const mesh_txn_t *txn, json_t *json)
 {
     if (txn->error != 0) {

@@ -1,18 +1,16 @@
 /*
- * The parameters of an admin request, in its query string or its body.
+ * The parameters of admin requests, and what each of them sets.
  */
 
 #include <ctype.h>
+#include <stdlib.h>
 
 #include "api/view.h"
-#include "base/encode.h"
+#include "wire/json_value.h"
 
 
-#define MESH_PARAMS_MAX_LIMIT 1000
 #define MESH_PARAMS_MAX_GRANT 1000000000
-
-
-typedef bool (*mesh_params_read_pt)(mesh_admin_t *admin, mesh_str_t value);
+#define MESH_PARAMS_MAX_WAIT  MESH_MINUTE
 
 
 static bool
@@ -136,105 +134,97 @@ mesh_params_cause(mesh_admin_t *admin, mesh_str_t value)
 }
 
 
-/* clang-format off */
-
-static const struct {
-    const char         *name;
-    unsigned            group;
-    mesh_params_read_pt read;
-    const char         *expects;
-} mesh_params[] = {
-    { "limit", MESH_PARAMS_LIST, mesh_params_limit, "a number from 1 up" },
-    { "after", MESH_PARAMS_LIST, mesh_params_after, "the \"next\" of a page" },
-    { "order", MESH_PARAMS_LIST, mesh_params_order, "asc or desc" },
-
-    { "session",        MESH_PARAMS_EVENTS, mesh_params_session,     "" },
-    { "correlation_id", MESH_PARAMS_EVENTS, mesh_params_correlation, "" },
-    { "agent",          MESH_PARAMS_EVENTS, mesh_params_agent,       "" },
-    { "type",           MESH_PARAMS_EVENTS, mesh_params_type,        "" },
-    { "since",          MESH_PARAMS_EVENTS, mesh_params_since,
-      "an RFC 3339 time, or a duration with its unit, such as 10m" },
-
-    { "state", MESH_PARAMS_SESSIONS, mesh_params_state,
-      "active, halted or ended" },
-    { "cause", MESH_PARAMS_SESSIONS, mesh_params_cause,
-      "a code, such as ChainCapExceeded or Operator" },
-};
-
-/* clang-format on */
-
-
-/* Its data is NULL if memory runs out. */
-
-static mesh_str_t
-mesh_params_decode(mesh_admin_t *admin, mesh_str_t text)
+static bool
+mesh_params_code(mesh_admin_t *admin, mesh_str_t value)
 {
-    char  *out, hex[2];
-    size_t i, len;
+    admin->letters.filter.code = mesh_code_find(value);
 
-    out = mesh_arena_alloc(&admin->arena, text.len + 1);
+    return admin->letters.filter.code != MESH_OK;
+}
 
-    for (i = 0, len = 0; out != NULL && i < text.len; i++, len++) {
-        out[len] = (char) (text.data[i] == '+' ? ' ' : text.data[i]);
 
-        if (text.data[i] == '%' && text.len - i > 2) {
-            hex[0] = (char) tolower((unsigned char) text.data[i + 1]);
-            hex[1] = (char) tolower((unsigned char) text.data[i + 2]);
+/* The bit of a name's place in a list; 0 if it has none. */
 
-            if (mesh_encode_read_hex(mesh_bytes_of(hex), &out[len], 1)) {
-                i += 2;
-            }
+static unsigned
+mesh_params_bit(const char *const *names, mesh_str_t value)
+{
+    unsigned i;
+
+    for (i = 0; names[i] != NULL; i++) {
+        if (mesh_str_is(value, names[i])) {
+            return mesh_letter_bit(i);
         }
     }
 
-    return (mesh_str_t){ len, out };
+    return 0;
 }
 
 
 static bool
-mesh_params_read(mesh_admin_t *admin, mesh_str_t name, mesh_str_t value,
-                 unsigned allowed)
+mesh_params_letter_state(mesh_admin_t *admin, mesh_str_t value)
 {
-    size_t i;
+    admin->letters.filter.states =
+        mesh_params_bit(mesh_view_letter_states, value);
 
-    for (i = 0; i < mesh_countof(mesh_params); i++) {
-        if (!(mesh_params[i].group & allowed)
-            || !mesh_str_is(name, mesh_params[i].name))
-        {
-            continue;
-        }
-
-        value = mesh_params_decode(admin, value);
-
-        if (value.data == NULL) {
-            return mesh_admin_refuse(admin, 500, "Out of memory.");
-        }
-
-        return value.len == 0 || mesh_params[i].read(admin, value)
-               || mesh_admin_refuse(admin, 400, "\"%s\" must be %s.",
-                                    mesh_params[i].name,
-                                    mesh_params[i].expects);
-    }
-
-    return mesh_admin_refuse(admin, 400,
-                             "This route has no parameter \"%.*s\".",
-                             MESH_FMT(mesh_str_clip(name, MESH_NAME_MAX)));
+    return admin->letters.filter.states != 0;
 }
 
 
-bool
-mesh_params_read_query(mesh_admin_t *admin, mesh_str_t query, unsigned allowed)
+static bool
+mesh_params_outcome(mesh_admin_t *admin, mesh_str_t value)
 {
-    mesh_str_t name, value;
+    admin->letters.filter.outcomes =
+        mesh_params_bit(mesh_view_letter_outcomes, value);
 
-    while (query.len) {
-        value = mesh_str_cut(&query, '&');
-        name = mesh_str_cut(&value, '=');
+    return admin->letters.filter.outcomes != 0;
+}
 
-        if (name.len && !mesh_params_read(admin, name, value, allowed)) {
-            return false;
-        }
+
+static bool
+mesh_params_flag(mesh_str_t value, bool *flag)
+{
+    if (mesh_str_is(value, "true") || mesh_str_is(value, "1")) {
+        *flag = true;
+        return true;
     }
+
+    return mesh_str_is(value, "false") || mesh_str_is(value, "0");
+}
+
+
+static bool
+mesh_params_all(mesh_admin_t *admin, mesh_str_t value)
+{
+    return mesh_params_flag(value, &admin->letters.filtered);
+}
+
+
+static bool
+mesh_params_force(mesh_admin_t *admin, mesh_str_t value)
+{
+    return mesh_params_flag(value, &admin->letters.force);
+}
+
+
+static bool
+mesh_params_wait(mesh_admin_t *admin, mesh_str_t value)
+{
+    mesh_msec_t wait;
+
+    if (!mesh_time_parse_duration(value, &wait)) {
+        return false;
+    }
+
+    admin->wait = mesh_min(wait, MESH_PARAMS_MAX_WAIT);
+
+    return true;
+}
+
+
+static bool
+mesh_params_reason(mesh_admin_t *admin, mesh_str_t value)
+{
+    admin->control.reason = value;
 
     return true;
 }
@@ -243,25 +233,17 @@ mesh_params_read_query(mesh_admin_t *admin, mesh_str_t query, unsigned allowed)
 /* A number that was saved in quotes, or as 5.0, means the same. */
 
 static bool
-mesh_params_grant(mesh_admin_t *admin, const char *key, const json_t *value,
-                  uint32_t *grant)
+mesh_params_grant(mesh_str_t value, uint32_t *grant)
 {
-    double   number;
-    uint64_t digits;
+    char  *end;
+    double number;
 
-    number = json_is_number(value) ? json_number_value(value) : -1;
+    number = strtod(value.data, &end);
 
-    if (json_is_string(value)
-        && mesh_str_to_uint(mesh_str(json_string_value(value)), &digits))
+    if (!isdigit((unsigned char) value.data[0]) || end != value.data + value.len
+        || number > MESH_PARAMS_MAX_GRANT || number != (uint32_t) number)
     {
-        number = (double) digits;
-    }
-
-    if (number < 0 || number > MESH_PARAMS_MAX_GRANT
-        || number != (uint32_t) number) {
-        return mesh_admin_refuse(admin, 400,
-                                 "\"%s\" must be a whole number from 0 to %d.",
-                                 key, MESH_PARAMS_MAX_GRANT);
+        return false;
     }
 
     *grant = (uint32_t) number;
@@ -271,75 +253,93 @@ mesh_params_grant(mesh_admin_t *admin, const char *key, const json_t *value,
 
 
 static bool
-mesh_params_read_field(mesh_admin_t *admin, const char *key,
-                       const json_t *value)
+mesh_params_hops(mesh_admin_t *admin, mesh_str_t value)
 {
-    bool            resumes;
-    mesh_control_t *control;
-
-    control = &admin->control;
-    resumes = control->action == MESH_EVENT_ADMIN_RESUME;
-
-    if (resumes && strcmp(key, "hops") == 0) {
-        return mesh_params_grant(admin, key, value, &control->hops);
-    }
-
-    if (resumes && strcmp(key, "calls") == 0) {
-        return mesh_params_grant(admin, key, value, &control->calls);
-    }
-
-    if (strcmp(key, "reason") != 0) {
-        return mesh_admin_refuse(
-            admin, 400,
-            "The body has no field \"%.*s\"; it takes %s\"reason\".",
-            MESH_FMT(mesh_str_clip(mesh_str(key), MESH_NAME_MAX)),
-            resumes ? "\"hops\", \"calls\" and " : "");
-    }
-
-    if (!json_is_string(value)) {
-        return mesh_admin_refuse(admin, 400, "\"reason\" must be a string.");
-    }
-
-    control->reason =
-        mesh_arena_copy(&admin->arena, mesh_str(json_string_value(value)));
-
-    return control->reason.data != NULL
-           || mesh_admin_refuse(admin, 500, "Out of memory.");
+    return mesh_params_grant(value, &admin->control.hops);
 }
 
 
-bool
-mesh_params_read_body(mesh_admin_t *admin, mesh_str_t body)
+static bool
+mesh_params_calls(mesh_admin_t *admin, mesh_str_t value)
 {
-    json_t      *json, *value;
-    const char  *key;
-    json_error_t error;
-
-    body = mesh_str_trim(mesh_str_skip_bom(body));
-
-    if (body.len == 0) {
-        return true;
-    }
-
-    json = json_loadb(body.data, body.len, JSON_REJECT_DUPLICATES, &error);
-
-    if (json == NULL) {
-        mesh_admin_refuse(admin, 400,
-                          "The body is not valid JSON, at line %d, column %d.",
-                          error.line, error.column);
-
-    } else if (!json_is_object(json)) {
-        mesh_admin_refuse(admin, 400, "The body must be a JSON object.");
-    }
-
-    json_object_foreach (json, key, value) {
-        if (!json_is_null(value) && !mesh_params_read_field(admin, key, value))
-        {
-            break;
-        }
-    }
-
-    json_decref(json);
-
-    return admin->status == 0;
+    return mesh_params_grant(value, &admin->control.calls);
 }
+
+
+static bool
+mesh_params_feedback(mesh_admin_t *admin, mesh_str_t value)
+{
+    admin->rerun.feedback =
+        (mesh_json_value_t){ mesh_json_value_type(value.data[0]), value };
+
+    return true;
+}
+
+
+static bool
+mesh_params_new_input(mesh_admin_t *admin, mesh_str_t value)
+{
+    admin->rerun.new_input =
+        (mesh_json_value_t){ mesh_json_value_type(value.data[0]), value };
+
+    return true;
+}
+
+
+/* clang-format off */
+
+#define MESH_PARAMS_FILTER (MESH_PARAMS_EVENTS | MESH_PARAMS_LETTERS)
+
+const mesh_param_t mesh_params[] = {
+    { "limit", MESH_PARAMS_LIMIT, MESH_PARAM_SCALAR, mesh_params_limit,
+      "a number from 1 up" },
+    { "after", MESH_PARAMS_PAGE, MESH_PARAM_SCALAR, mesh_params_after,
+      "the \"next\" of a page" },
+    { "order", MESH_PARAMS_PAGE, MESH_PARAM_STRING, mesh_params_order,
+      "asc or desc" },
+
+    { "session", MESH_PARAMS_FILTER, MESH_PARAM_STRING, mesh_params_session,
+      "a session's id" },
+    { "correlation_id", MESH_PARAMS_FILTER, MESH_PARAM_STRING,
+      mesh_params_correlation, "a correlation id" },
+    { "agent", MESH_PARAMS_FILTER, MESH_PARAM_STRING, mesh_params_agent,
+      "an agent's name" },
+    { "since", MESH_PARAMS_FILTER, MESH_PARAM_STRING, mesh_params_since,
+      "an RFC 3339 time, or a duration with its unit, such as 10m" },
+    { "type", MESH_PARAMS_EVENTS, MESH_PARAM_STRING, mesh_params_type,
+      "a type of event" },
+
+    { "state", MESH_PARAMS_SESSIONS, MESH_PARAM_STRING, mesh_params_state,
+      "active, halted or ended" },
+    { "cause", MESH_PARAMS_SESSIONS, MESH_PARAM_STRING, mesh_params_cause,
+      "a code, such as ChainCapExceeded or Operator" },
+
+    { "code", MESH_PARAMS_LETTERS, MESH_PARAM_STRING, mesh_params_code,
+      "a code, such as AgentError or AgentTimeout" },
+    { "outcome", MESH_PARAMS_LETTERS, MESH_PARAM_STRING, mesh_params_outcome,
+      "failed, unknown or degraded" },
+    { "state", MESH_PARAMS_LETTERS, MESH_PARAM_STRING, mesh_params_letter_state,
+      "open, queued, replaying, replayed or discarded" },
+    { "all", MESH_PARAMS_ALL, MESH_PARAM_SCALAR, mesh_params_all,
+      "true or false" },
+    { "force", MESH_PARAMS_FORCE, MESH_PARAM_SCALAR, mesh_params_force,
+      "true or false" },
+
+    { "hops", MESH_PARAMS_GRANT, MESH_PARAM_SCALAR, mesh_params_hops,
+      "a whole number from 0 to 1000000000" },
+    { "calls", MESH_PARAMS_GRANT, MESH_PARAM_SCALAR, mesh_params_calls,
+      "a whole number from 0 to 1000000000" },
+
+    { "feedback", MESH_PARAMS_INPUT, MESH_PARAM_JSON, mesh_params_feedback,
+      "JSON" },
+    { "new_input", MESH_PARAMS_INPUT, MESH_PARAM_JSON, mesh_params_new_input,
+      "JSON" },
+    { "wait", MESH_PARAMS_WAIT, MESH_PARAM_SCALAR, mesh_params_wait,
+      "a number of seconds, or a duration such as 500ms" },
+    { "reason", MESH_PARAMS_REASON, MESH_PARAM_STRING, mesh_params_reason,
+      "a string" },
+
+    { NULL, 0, 0, NULL, NULL },
+};
+
+/* clang-format on */

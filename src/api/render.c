@@ -8,20 +8,42 @@
 #include "base/encode.h"
 
 
+/* Many parsers refuse a NUL, even an escaped one. */
+
+json_t *
+mesh_render_verbatim(mesh_str_t text)
+{
+    if (text.len == 0) {
+        return json_string("");
+    }
+
+    return memchr(text.data, '\0', text.len)
+               ? NULL
+               : json_stringn(text.data, text.len);
+}
+
+
 json_t *
 mesh_render_text(mesh_str_t text)
+{
+    return text.len ? mesh_render_string(text) : json_null();
+}
+
+
+json_t *
+mesh_render_string(mesh_str_t text)
 {
     size_t     n;
     json_t    *json;
     mesh_buf_t clean = { 0 };
 
-    json = text.len ? json_stringn(text.data, text.len) : json_null();
+    json = mesh_render_verbatim(text);
     if (json != NULL) {
         return json;
     }
 
     for (/* void */; text.len; text.data += n, text.len -= n) {
-        n = mesh_str_utf8_len(text);
+        n = text.data[0] != '\0' ? mesh_str_utf8_len(text) : 0;
 
         mesh_buf_add(&clean, n ? text.data : "?", n + !n);
         n += !n;
@@ -89,6 +111,27 @@ mesh_render_call(uint64_t id)
     mesh_encode_hex64(text, id);
 
     return json_stringn(text, sizeof(text));
+}
+
+
+json_t *
+mesh_render_letter(uint32_t id)
+{
+    return json_sprintf("%" PRIu32, id);
+}
+
+
+json_t *
+mesh_render_code(unsigned code)
+{
+    return mesh_render_text(mesh_code_info(code)->name);
+}
+
+
+json_t *
+mesh_render_status(unsigned status)
+{
+    return status ? json_integer(status) : json_null();
 }
 
 
@@ -169,6 +212,15 @@ mesh_render_outcome(mesh_admin_t *admin, json_t *object,
     if (head->type == MESH_EVENT_COMPLETED || head->type == MESH_EVENT_FAILED) {
         mesh_render_set(admin, object, "duration_ms",
                         json_integer(head->duration));
+
+    } else if (head->type == MESH_EVENT_RETRY) {
+        mesh_render_set(admin, object, "delay_ms",
+                        json_integer(head->duration));
+    }
+
+    if (event->letter != 0) {
+        mesh_render_set(admin, object, "dead_letter",
+                        mesh_render_letter(event->letter));
     }
 
     mesh_render_set_text(admin, object, "detail", event->detail);

@@ -15,11 +15,50 @@
 #include "store/rows.h"
 
 
-/* The parameters that a route takes. */
-#define MESH_PARAMS_LIST     0x01
-#define MESH_PARAMS_EVENTS   0x02
-#define MESH_PARAMS_SESSIONS 0x04
+/* The parameters that a route takes, in its query or its body. */
+#define MESH_PARAMS_LIMIT    0x0001
+#define MESH_PARAMS_PAGE     0x0002
+#define MESH_PARAMS_EVENTS   0x0004
+#define MESH_PARAMS_SESSIONS 0x0008
+#define MESH_PARAMS_LETTERS  0x0010
+#define MESH_PARAMS_ALL      0x0020
+#define MESH_PARAMS_REASON   0x0040
+#define MESH_PARAMS_GRANT    0x0080
+#define MESH_PARAMS_FORCE    0x0100
+#define MESH_PARAMS_WAIT     0x0200
+#define MESH_PARAMS_INPUT    0x0400
 
+#define MESH_PARAMS_LIST (MESH_PARAMS_LIMIT | MESH_PARAMS_PAGE)
+
+#define MESH_PARAMS_MAX_LIMIT 1000
+
+
+/* What a parameter may be in a body. */
+typedef enum {
+    MESH_PARAM_STRING = 0,
+    MESH_PARAM_SCALAR, /* which is read as its text */
+    MESH_PARAM_JSON    /* which is read as it was written */
+} mesh_param_form_t;
+
+typedef struct {
+    const char       *name;
+    unsigned          group;
+    mesh_param_form_t form;
+
+    /* The value lasts, is never empty, and unless it is JSON ends in a NUL. */
+    bool (*read)(mesh_admin_t *admin, mesh_str_t value);
+
+    const char *expects;
+} mesh_param_t;
+
+typedef enum {
+    MESH_CONFLICT_NOT_OPEN = 0,
+    MESH_CONFLICT_FORCE_NEEDED,
+    MESH_CONFLICT_NOT_REPLAYABLE,
+    MESH_CONFLICT_NO_INPUT,
+    MESH_CONFLICT_NO_PATH,
+    MESH_CONFLICT_SESSION_HALTED
+} mesh_conflict_t;
 
 typedef struct {
     const char *key;
@@ -27,6 +66,19 @@ typedef struct {
 } mesh_member_t;
 
 typedef json_t *(*mesh_view_pt)(mesh_admin_t *admin, mesh_txn_t *txn);
+
+struct mesh_admin_route_s {
+    const char       *path; /* with ":agent", ":session" or ":letter" in it */
+    mesh_admin_kind_t kind;
+    mesh_event_type_t action;
+    mesh_view_pt      view;
+    unsigned          query; /* of MESH_PARAMS_* */
+    unsigned          body;
+};
+
+
+/* It ends with one that has no name. */
+extern const mesh_param_t mesh_params[];
 
 
 json_t *mesh_view_status(mesh_admin_t *admin, mesh_txn_t *txn);
@@ -36,6 +88,29 @@ json_t *mesh_view_agent(mesh_admin_t *admin, mesh_txn_t *txn);
 json_t *mesh_view_sessions(mesh_admin_t *admin, mesh_txn_t *txn);
 json_t *mesh_view_session(mesh_admin_t *admin, mesh_txn_t *txn);
 json_t *mesh_view_events(mesh_admin_t *admin, mesh_txn_t *txn);
+json_t *mesh_view_letters(mesh_admin_t *admin, mesh_txn_t *txn);
+json_t *mesh_view_letter(mesh_admin_t *admin, mesh_txn_t *txn);
+json_t *mesh_view_groups(mesh_admin_t *admin, mesh_txn_t *txn);
+json_t *mesh_view_replay(mesh_admin_t *admin, mesh_txn_t *txn);
+json_t *mesh_view_tally(mesh_admin_t *admin, mesh_txn_t *txn);
+
+/* Refuses if the store has failed: what was read is not the whole answer. */
+json_t *mesh_view_checked(mesh_admin_t *admin, const mesh_txn_t *txn,
+                          json_t *json);
+
+/* Makes it the reply, unless there is one already. */
+void mesh_admin_reply(mesh_admin_t *admin, json_t *json);
+
+/* Makes the reply a 409, and returns false. */
+bool mesh_admin_conflict(mesh_admin_t *admin, mesh_conflict_t conflict,
+                         const char *detail);
+
+/* Each ends with NULL. */
+extern const char *const mesh_view_letter_states[];
+extern const char *const mesh_view_letter_outcomes[];
+
+mesh_letter_filter_t mesh_view_letter_filter(const mesh_admin_t *admin);
+void                 mesh_view_no_letter(mesh_admin_t *admin);
 
 /* The agents of a page; "i" counts from its first. */
 const mesh_agent_t *mesh_view_page_agent(const mesh_admin_t *admin, size_t i);
@@ -44,16 +119,26 @@ const mesh_agent_t *mesh_view_page_agent(const mesh_admin_t *admin, size_t i);
 void mesh_tree_add(mesh_admin_t *admin, mesh_txn_t *txn, const mesh_row_t *row,
                    json_t *session);
 
-bool mesh_params_read_query(mesh_admin_t *admin, mesh_str_t query,
-                            unsigned allowed);
-bool mesh_params_read_body(mesh_admin_t *admin, mesh_str_t body);
+/* The body must last as long as the request if it may hold any JSON. */
+bool mesh_form_read_query(mesh_admin_t *admin, mesh_str_t query);
+bool mesh_form_read_body(mesh_admin_t *admin, mesh_str_t body);
 
-/* Null if it is empty; bytes that are not UTF-8 become question marks. */
+/* Null if it is empty; NUL, and what is not UTF-8, become question marks. */
 json_t *mesh_render_text(mesh_str_t text);
+
+/* The same, but an empty one is a string too. */
+json_t *mesh_render_string(mesh_str_t text);
+
+/* NULL if any of its bytes would have to become a question mark. */
+json_t *mesh_render_verbatim(mesh_str_t text);
+
 json_t *mesh_render_number(uint64_t number);
 json_t *mesh_render_time(mesh_msec_t wall);
 json_t *mesh_render_seconds(mesh_msec_t duration);
 json_t *mesh_render_call(uint64_t id);
+json_t *mesh_render_letter(uint32_t id);
+json_t *mesh_render_code(unsigned code);
+json_t *mesh_render_status(unsigned status);
 json_t *mesh_render_limit(uint32_t limit);
 json_t *mesh_render_list(json_t *items, uint64_t next);
 
@@ -73,6 +158,14 @@ void mesh_render_set_number(mesh_admin_t *admin, json_t *object,
 /* Sets what an event says of its call's decision and outcome. */
 void mesh_render_outcome(mesh_admin_t *admin, json_t *object,
                          const mesh_event_t *event);
+
+
+static inline bool
+mesh_view_letter_is_under_way(const mesh_letter_t *letter)
+{
+    return letter->state == MESH_LETTER_QUEUED
+           || letter->state == MESH_LETTER_REPLAYING;
+}
 
 
 #endif /* MESH_API_VIEW_H */

@@ -2,13 +2,16 @@
 #include "nginx/body.h"
 #include "nginx/call.h"
 #include "nginx/headers.h"
+#include "nginx/rerun.h"
 #include "nginx/zone.h"
 
-#include "api/admin.h"
-#include "api/tokens.h"
+
+/* Between looks at a replay, which any worker may be sending. */
+#define NGX_MESH_ADMIN_POLL_MIN 5
+#define NGX_MESH_ADMIN_POLL_MAX 200
 
 
-/* The part that goes to the reader thread, and may outlive the request. */
+/* The part that goes to the threads, and may outlive the request. */
 
 typedef struct {
     ngx_mesh_job_t job;
@@ -23,17 +26,45 @@ struct ngx_mesh_admin_s {
     ngx_mesh_admin_job_t *job;
     mesh_admin_t         *api;
     ngx_mesh_park_t      *park;
-    mesh_str_t            actor;
+    size_t                body_limit;
+    ngx_mesh_body_t       body;
     mesh_step_t           step;
+    ngx_msec_t            poll;
+    ngx_mesh_rerun_t     *rerun;
 
     void (*next)(ngx_mesh_admin_t *admin); /* when it is resumed */
+    void (*then)(ngx_mesh_admin_t *admin); /* when its job has run */
 };
 
 
+static void ngx_mesh_admin_ask(ngx_mesh_admin_t *admin);
+
+
 static void
-ngx_mesh_admin_run_job(ngx_mesh_job_t *job, mesh_txn_t *txn)
+ngx_mesh_admin_run_read(ngx_mesh_job_t *job, mesh_txn_t *txn)
 {
-    mesh_admin_answer(&((ngx_mesh_admin_job_t *) job)->api, txn);
+    mesh_admin_t *api = &((ngx_mesh_admin_job_t *) job)->api;
+
+    if (api->kind == MESH_ADMIN_RERUN) {
+        mesh_admin_rerun_plan(api, txn);
+
+    } else {
+        mesh_admin_answer(api, txn);
+    }
+}
+
+
+static void
+ngx_mesh_admin_run_write(mesh_task_t *task, mesh_flow_t *flow)
+{
+    mesh_admin_t *api = &((ngx_mesh_admin_job_t *) task)->api;
+
+    if (api->kind == MESH_ADMIN_RERUN) {
+        mesh_admin_rerun_record(api, flow);
+
+    } else {
+        mesh_admin_triage(api, flow);
+    }
 }
 
 
@@ -53,6 +84,10 @@ ngx_mesh_admin_cleanup(void *data)
     if (admin->job != NULL) {
         ngx_mesh_job_drop(&admin->job->job);
     }
+
+    if (admin->rerun != NULL) {
+        ngx_mesh_job_drop(&admin->rerun->job);
+    }
 }
 
 
@@ -65,11 +100,12 @@ ngx_mesh_admin_new_job(ngx_mesh_admin_t *admin)
         return NGX_ERROR;
     }
 
-    admin->job->job.run = ngx_mesh_admin_run_job;
+    admin->job->job.run = ngx_mesh_admin_run_read;
     admin->job->job.free = ngx_mesh_admin_free_job;
 
     admin->api = &admin->job->api;
     admin->api->policy = admin->mmcf->policy;
+    admin->api->keyring = &admin->mmcf->keyring;
     admin->api->lifetime = admin->mmcf->lifetime;
     admin->api->nginx = NGINX_VERSION;
     admin->api->now = ngx_mesh_zone_now();
@@ -135,46 +171,168 @@ ngx_mesh_admin_send(ngx_mesh_admin_t *admin)
 static void
 ngx_mesh_admin_finish(ngx_mesh_admin_t *admin)
 {
-    /* a job that is overdue stays with the thread */
+    ngx_http_finalize_request(admin->request, ngx_mesh_admin_send(admin));
+}
 
-    if (admin->job->job.busy) {
-        ngx_mesh_job_drop(&admin->job->job);
 
-        if (ngx_mesh_admin_new_job(admin) != NGX_OK) {
-            ngx_http_finalize_request(admin->request, NGX_ERROR);
-            return;
-        }
+/* A job that is overdue stays with its thread. */
 
-        mesh_admin_refuse(admin->api, NGX_HTTP_SERVICE_UNAVAILABLE,
-                          "The store did not answer in time.");
+static void
+ngx_mesh_admin_give_up(ngx_mesh_admin_t *admin)
+{
+    ngx_flag_t changes;
+
+    changes = admin->api->kind == MESH_ADMIN_TRIAGE
+              && admin->job->job.task.run != NULL;
+
+    ngx_mesh_job_drop(&admin->job->job);
+
+    if (ngx_mesh_admin_new_job(admin) != NGX_OK) {
+        ngx_http_finalize_request(admin->request, NGX_ERROR);
+        return;
     }
 
-    ngx_http_finalize_request(admin->request, ngx_mesh_admin_send(admin));
+    mesh_admin_refuse(admin->api, NGX_HTTP_SERVICE_UNAVAILABLE,
+                      "The store did not answer in time%s.",
+                      changes ? ", and may yet take the action" : "");
+
+    ngx_mesh_admin_finish(admin);
+}
+
+
+static void
+ngx_mesh_admin_ran(ngx_mesh_admin_t *admin)
+{
+    if (admin->job->job.busy) {
+        ngx_mesh_admin_give_up(admin);
+        return;
+    }
+
+    if (admin->job->job.error != 0) {
+        mesh_admin_unwritten(admin->api, admin->job->job.error);
+    }
+
+    if (admin->api->status != 0) {
+        ngx_mesh_admin_finish(admin);
+
+    } else {
+        admin->then(admin);
+    }
+}
+
+
+/* Goes on with "next" once the job has run, unless that settles the reply. */
+
+static void
+ngx_mesh_admin_run(ngx_mesh_admin_t *admin, ngx_flag_t writes,
+                   void (*next)(ngx_mesh_admin_t *admin))
+{
+    admin->next = ngx_mesh_admin_ran;
+    admin->then = next;
+    admin->job->job.task.run = writes ? ngx_mesh_admin_run_write : NULL;
+
+    ngx_mesh_park_job(admin->park, &admin->job->job);
+}
+
+
+static void
+ngx_mesh_admin_wait(ngx_mesh_admin_t *admin, ngx_msec_t most,
+                    void (*next)(ngx_mesh_admin_t *admin))
+{
+    admin->next = next;
+
+    ngx_add_timer(&admin->park->event, most);
+}
+
+
+static void
+ngx_mesh_admin_ask_later(ngx_mesh_admin_t *admin)
+{
+    admin->poll = ngx_max(2 * admin->poll, NGX_MESH_ADMIN_POLL_MIN);
+    admin->poll = ngx_min(admin->poll, NGX_MESH_ADMIN_POLL_MAX);
+
+    ngx_mesh_admin_wait(admin, admin->poll, ngx_mesh_admin_ask);
+}
+
+
+static void
+ngx_mesh_admin_report_rerun(ngx_mesh_admin_t *admin)
+{
+    ngx_mesh_rerun_answer(admin->rerun, admin->api);
+
+    ngx_mesh_job_drop(&admin->rerun->job);
+    admin->rerun = NULL;
+
+    ngx_mesh_admin_finish(admin);
+}
+
+
+static void
+ngx_mesh_admin_send_rerun(ngx_mesh_admin_t *admin)
+{
+    ngx_mesh_admin_wait(admin, (ngx_msec_t) admin->api->wait,
+                        ngx_mesh_admin_report_rerun);
+
+    admin->rerun = ngx_mesh_rerun_send(admin->api, &admin->park->event);
+
+    if (admin->rerun == NULL) {
+        ngx_http_finalize_request(admin->request, NGX_ERROR);
+    }
+}
+
+
+static void
+ngx_mesh_admin_record_rerun(ngx_mesh_admin_t *admin)
+{
+    ngx_mesh_admin_run(admin, 1, ngx_mesh_admin_send_rerun);
 }
 
 
 static void
 ngx_mesh_admin_ask(ngx_mesh_admin_t *admin)
 {
-    if (admin->api->acts
-        && !ngx_mesh_park_committed(admin->request, admin->step.position))
-    {
-        mesh_admin_refuse(
-            admin->api, NGX_HTTP_SERVICE_UNAVAILABLE,
-            "The action is in effect but not on disk, so a restart "
-            "may undo it; see nginx's error log.");
-
-        ngx_mesh_admin_finish(admin);
-        return;
-    }
-
     admin->api->now = ngx_mesh_zone_now();
 
     mesh_admin_observe(admin->api, ngx_mesh_zone_lock(admin->mmcf));
     ngx_mesh_zone_unlock(admin->mmcf);
 
-    admin->next = ngx_mesh_admin_finish;
-    ngx_mesh_park_job(admin->park, &admin->job->job);
+    ngx_mesh_admin_run(admin, 0,
+                       admin->api->kind == MESH_ADMIN_RERUN
+                           ? ngx_mesh_admin_record_rerun
+                           : ngx_mesh_admin_ask_later);
+}
+
+
+static void
+ngx_mesh_admin_triaged(ngx_mesh_admin_t *admin)
+{
+    admin->api->now = ngx_mesh_zone_now();
+
+    if (mesh_admin_triaged(admin->api)) {
+        ngx_mesh_admin_run(admin, 1, ngx_mesh_admin_triaged);
+
+    } else if (admin->api->status != 0) {
+        ngx_mesh_admin_finish(admin);
+
+    } else {
+        ngx_mesh_admin_ask(admin);
+    }
+}
+
+
+static void
+ngx_mesh_admin_acted(ngx_mesh_admin_t *admin)
+{
+    if (ngx_mesh_park_committed(admin->request, admin->step.position)) {
+        ngx_mesh_admin_ask(admin);
+        return;
+    }
+
+    mesh_admin_refuse(admin->api, NGX_HTTP_SERVICE_UNAVAILABLE,
+                      "The action is in effect but not on disk, so a restart "
+                      "may undo it; see nginx's error log.");
+
+    ngx_mesh_admin_finish(admin);
 }
 
 
@@ -194,7 +352,7 @@ ngx_mesh_admin_act(ngx_mesh_admin_t *admin)
     ngx_mesh_zone_unlock(admin->mmcf);
 
     if (rc == MESH_STEP_DONE) {
-        admin->next = ngx_mesh_admin_ask;
+        admin->next = ngx_mesh_admin_acted;
         ngx_mesh_park_commit(admin->park, admin->step.position);
         return;
     }
@@ -251,45 +409,27 @@ static void
 ngx_mesh_admin_refuse_body(ngx_mesh_admin_t *admin)
 {
     mesh_admin_refuse(admin->api, NGX_HTTP_REQUEST_ENTITY_TOO_LARGE,
-                      "The body may have at most %d bytes.",
-                      MESH_ADMIN_BODY_MAX);
+                      "The body may have at most %zu bytes.",
+                      admin->body_limit);
 }
 
 
 static void
-ngx_mesh_admin_parse(ngx_mesh_admin_t *admin)
+ngx_mesh_admin_begin(ngx_mesh_admin_t *admin)
 {
-    ngx_int_t           rc;
-    ngx_mesh_body_t     body;
-    ngx_http_request_t *r;
+    switch (admin->api->kind) {
 
-    r = admin->request;
-    rc = ngx_mesh_body_open(r, &body, MESH_ADMIN_BODY_MAX);
-
-    if (rc == NGX_DECLINED) {
-        ngx_mesh_admin_refuse_body(admin);
-        ngx_mesh_admin_finish(admin);
-
-    } else if (rc != NGX_OK || ngx_mesh_body_fill(&body) != NGX_OK) {
-        ngx_http_finalize_request(r, NGX_HTTP_INTERNAL_SERVER_ERROR);
-
-    } else if (!mesh_admin_parse(admin->api,
-                                 &(mesh_admin_request_t){
-                                     .method = ngx_mesh_str(r->method_name),
-                                     .path = ngx_mesh_admin_path(r),
-                                     .query = ngx_mesh_str(r->args),
-                                     .body = body.bytes,
-                                     .actor = admin->actor,
-                                 }))
-    {
-        ngx_mesh_admin_finish(admin);
-
-    } else if (admin->api->acts) {
+    case MESH_ADMIN_CONTROL:
         ngx_mesh_zone_step(admin->mmcf, &admin->step,
                            admin->api->control.session);
         ngx_mesh_admin_act(admin);
+        break;
 
-    } else {
+    case MESH_ADMIN_TRIAGE:
+        ngx_mesh_admin_run(admin, 1, ngx_mesh_admin_triaged);
+        break;
+
+    default:
         /* the answer is to show all that was decided before the question */
         admin->next = ngx_mesh_admin_ask;
         ngx_mesh_park_commit(admin->park,
@@ -298,79 +438,52 @@ ngx_mesh_admin_parse(ngx_mesh_admin_t *admin)
 }
 
 
-/* A browser adds cookies and passwords by itself, for whichever site asks. */
-
-static ngx_flag_t
-ngx_mesh_admin_is_cross_site(ngx_http_request_t *r)
+static void
+ngx_mesh_admin_parse(ngx_mesh_admin_t *admin)
 {
-    mesh_str_t site, origin;
+    ngx_int_t           rc;
+    ngx_http_request_t *r;
 
-    site = ngx_mesh_headers_get(r, "Sec-Fetch-Site");
+    r = admin->request;
+    rc = ngx_mesh_body_fill(&admin->body);
 
-    if (site.len != 0) {
-        return !mesh_str_is(site, "same-origin") && !mesh_str_is(site, "none");
+    if (rc == NGX_AGAIN) {
+        admin->next = ngx_mesh_admin_parse;
+        ngx_mesh_park_yield(admin->park);
+
+    } else if (rc != NGX_OK) {
+        ngx_http_finalize_request(r, NGX_HTTP_INTERNAL_SERVER_ERROR);
+
+    } else if (mesh_admin_parse(admin->api, ngx_mesh_str(r->args),
+                                admin->body.bytes))
+    {
+        ngx_mesh_body_close(r, &admin->body);
+        ngx_mesh_admin_begin(admin);
+
+    } else {
+        ngx_mesh_admin_finish(admin);
     }
-
-    origin = ngx_mesh_headers_get(r, "Origin");
-
-    if (origin.len == 0) {
-        return 0;
-    }
-
-    (void) mesh_str_cut(&origin, '/');
-    (void) mesh_str_cut(&origin, '/');
-
-    return origin.len == 0
-           || !mesh_str_caseeq(origin, ngx_mesh_headers_get(r, "Host"));
 }
 
 
-/* Returns false after making the reply a refusal. */
-
-static bool
-ngx_mesh_admin_authorize(ngx_mesh_admin_t *admin, ngx_mesh_admin_conf_t *conf)
+static void
+ngx_mesh_admin_received(ngx_mesh_admin_t *admin)
 {
-    bool                acts;
-    ngx_str_t           user = ngx_null_string;
-    ngx_http_request_t *r;
-    const mesh_token_t *token;
+    ngx_int_t rc;
 
-    r = admin->request;
-    acts = !(r->method & (NGX_HTTP_GET | NGX_HTTP_HEAD));
+    rc = ngx_mesh_body_open(admin->request, &admin->body, admin->body_limit);
 
-    if (conf->user != NULL) {
-        if (ngx_http_complex_value(r, conf->user, &user) != NGX_OK
-            || user.len == 0) {
-            return mesh_admin_refuse(
-                admin->api, NGX_HTTP_FORBIDDEN,
-                "nginx has named no user for this request.");
-        }
+    if (rc == NGX_OK) {
+        ngx_mesh_admin_parse(admin);
 
-        admin->actor = ngx_mesh_str(user);
+    } else if (rc == NGX_DECLINED) {
+        ngx_mesh_admin_refuse_body(admin);
+        ngx_mesh_admin_finish(admin);
 
     } else {
-        token = mesh_tokens_find(conf->tokens->elts, conf->tokens->nelts,
-                                 ngx_mesh_headers_get(r, "Authorization"));
-        if (token == NULL) {
-            return mesh_admin_refuse(admin->api, NGX_HTTP_UNAUTHORIZED,
-                                     "Send a known token, as \"Authorization: "
-                                     "Bearer TOKEN\".");
-        }
-
-        if (acts && !token->acts) {
-            return mesh_admin_refuse(admin->api, NGX_HTTP_FORBIDDEN,
-                                     "This token may only read.");
-        }
-
-        admin->actor = mesh_str(token->name);
+        ngx_http_finalize_request(admin->request,
+                                  NGX_HTTP_INTERNAL_SERVER_ERROR);
     }
-
-    if (acts && ngx_mesh_admin_is_cross_site(r)) {
-        return mesh_admin_refuse(admin->api, NGX_HTTP_FORBIDDEN,
-                                 "A page of another site cannot act here.");
-    }
-
-    return true;
 }
 
 
@@ -403,6 +516,7 @@ ngx_int_t
 ngx_mesh_admin_handler(ngx_http_request_t *r)
 {
     ngx_int_t            rc;
+    mesh_str_t           actor;
     ngx_mesh_admin_t    *admin;
     ngx_mesh_loc_conf_t *mlcf;
 
@@ -419,16 +533,26 @@ ngx_mesh_admin_handler(ngx_http_request_t *r)
 
     mlcf = ngx_http_get_module_loc_conf(r, ngx_mesh_module);
 
-    if (!ngx_mesh_admin_authorize(admin, mlcf->admin)) {
+    if (!ngx_mesh_admin_authorize(r, mlcf->admin, admin->api, &actor)
+        || !mesh_admin_route(admin->api, ngx_mesh_str(r->method_name),
+                             ngx_mesh_admin_path(r), actor))
+    {
         return ngx_mesh_admin_send(admin);
     }
 
-    if (r->headers_in.content_length_n > MESH_ADMIN_BODY_MAX) {
+    admin->body_limit = MESH_ADMIN_BODY_MAX;
+
+    if (admin->api->kind == MESH_ADMIN_RERUN) {
+        admin->body_limit = ngx_max(admin->body_limit, mlcf->body_limit);
+        ngx_mesh_rerun_locate(admin->mmcf, admin->api);
+    }
+
+    if (r->headers_in.content_length_n > (off_t) admin->body_limit) {
         ngx_mesh_admin_refuse_body(admin);
         return ngx_mesh_admin_send(admin);
     }
 
-    admin->next = ngx_mesh_admin_parse;
+    admin->next = ngx_mesh_admin_received;
 
     rc = ngx_http_read_client_request_body(r, ngx_mesh_admin_resume);
 

@@ -1,4 +1,5 @@
 #include "nginx/reader.h"
+#include "nginx/replay.h"
 #include "nginx/webhook.h"
 #include "nginx/worker.h"
 #include "nginx/writer.h"
@@ -34,6 +35,7 @@ typedef struct {
     mesh_buf_t       forced;
     size_t           abandoned;
     mesh_delivery_t *deliveries;
+    mesh_replay_t   *replays;
 } ngx_mesh_news_t;
 
 
@@ -167,6 +169,7 @@ ngx_mesh_writer_work(ngx_mesh_news_t *news)
     if (news->error == 0) {
         news->error = mesh_scribe_round(ngx_mesh_writer.scribe, round);
         news->deliveries = round->deliveries;
+        news->replays = round->replays;
         news->abandoned = round->abandoned;
     }
 
@@ -264,7 +267,7 @@ ngx_mesh_writer_serve(void)
     ngx_mesh_writer_return_jobs(round, fresh.error);
 
     if (urgent || round->more || fresh.opened || fresh.deliveries
-        || fresh.abandoned || fresh.error != news->error)
+        || fresh.replays || fresh.abandoned || fresh.error != news->error)
     {
         ngx_mesh_worker_wake();
     }
@@ -277,6 +280,7 @@ ngx_mesh_writer_serve(void)
     news->error = fresh.error;
     news->abandoned += fresh.abandoned;
     ngx_mesh_writer_join_lists(&news->deliveries, fresh.deliveries);
+    ngx_mesh_replay_join(&news->replays, fresh.replays);
 
     /* whoever asked may wait for events that one round did not reach */
     orders->urgent |= urgent && round->more;
@@ -621,4 +625,6 @@ ngx_mesh_writer_collect(void)
         news.deliveries = delivery->next;
         ngx_mesh_webhook_send(mmcf, delivery);
     }
+
+    ngx_mesh_replay_send(mmcf, news.replays);
 }

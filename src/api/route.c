@@ -1,0 +1,199 @@
+/*
+ * The routes of the admin API, and what the names in their paths stand for.
+ */
+
+#include "api/view.h"
+
+
+#define MESH_ROUTE_PAGE 100
+#define MESH_ROUTE_WAIT (10 * MESH_SECOND)
+
+#define MESH_ROUTE_MANY (MESH_PARAMS_LETTERS | MESH_PARAMS_ALL)
+
+
+/* clang-format off */
+
+#define MESH_ROUTE_GET(path, view, query)                                      \
+    { path, MESH_ADMIN_READ, 0, view, query, 0 }
+
+/* What an action takes in its query, it takes in its body too. */
+#define MESH_ROUTE_POST(path, kind, action, view, query, body)                 \
+    { path, MESH_ADMIN_##kind, MESH_EVENT_ADMIN_##action, view, query,         \
+      (query) | (body) | MESH_PARAMS_REASON }
+
+
+/* The first that matches is taken. */
+
+static const mesh_admin_route_t mesh_admin_routes[] = {
+    MESH_ROUTE_GET("v1/status", mesh_view_status, 0),
+    MESH_ROUTE_GET("v1/mesh", mesh_view_mesh, 0),
+    MESH_ROUTE_GET("v1/events", mesh_view_events,
+        MESH_PARAMS_LIST | MESH_PARAMS_EVENTS),
+
+    MESH_ROUTE_GET("v1/agents", mesh_view_agents, MESH_PARAMS_LIST),
+    MESH_ROUTE_GET("v1/agents/:agent", mesh_view_agent, 0),
+    MESH_ROUTE_POST("v1/agents/:agent/open", CONTROL, OPEN,
+        mesh_view_agent, 0, 0),
+    MESH_ROUTE_POST("v1/agents/:agent/reset", CONTROL, RESET,
+        mesh_view_agent, 0, 0),
+
+    MESH_ROUTE_GET("v1/sessions", mesh_view_sessions,
+        MESH_PARAMS_LIST | MESH_PARAMS_SESSIONS),
+    MESH_ROUTE_GET("v1/sessions/:session", mesh_view_session, 0),
+    MESH_ROUTE_POST("v1/sessions/:session/halt", CONTROL, HALT,
+        mesh_view_session, 0, 0),
+    MESH_ROUTE_POST("v1/sessions/:session/resume", CONTROL, RESUME,
+        mesh_view_session, 0, MESH_PARAMS_GRANT),
+    MESH_ROUTE_POST("v1/sessions/:session/agents/:agent/rerun", RERUN, RERUN,
+        NULL, MESH_PARAMS_WAIT, MESH_PARAMS_INPUT),
+
+    MESH_ROUTE_GET("v1/dead-letters", mesh_view_letters,
+        MESH_PARAMS_LIST | MESH_PARAMS_LETTERS),
+    MESH_ROUTE_GET("v1/dead-letters/groups", mesh_view_groups,
+        MESH_PARAMS_LIMIT | MESH_PARAMS_LETTERS),
+    MESH_ROUTE_POST("v1/dead-letters/replay", TRIAGE, REPLAY,
+        mesh_view_tally, MESH_ROUTE_MANY | MESH_PARAMS_FORCE, 0),
+    MESH_ROUTE_POST("v1/dead-letters/discard", TRIAGE, DISCARD,
+        mesh_view_tally, MESH_ROUTE_MANY, 0),
+    MESH_ROUTE_GET("v1/dead-letters/:letter", mesh_view_letter, 0),
+    MESH_ROUTE_POST("v1/dead-letters/:letter/replay", TRIAGE, REPLAY,
+        mesh_view_replay, MESH_PARAMS_FORCE | MESH_PARAMS_WAIT, 0),
+    MESH_ROUTE_POST("v1/dead-letters/:letter/discard", TRIAGE, DISCARD,
+        mesh_view_letter, 0, 0),
+};
+
+/* clang-format on */
+
+
+static bool
+mesh_route_matches(const mesh_admin_route_t *route, mesh_str_t path)
+{
+    mesh_str_t pattern, wanted, given;
+
+    for (pattern = mesh_str(route->path); pattern.len; /* void */) {
+        wanted = mesh_str_cut(&pattern, '/');
+        given = mesh_str_cut(&path, '/');
+
+        if (wanted.data[0] == ':' ? given.len == 0
+                                  : !mesh_str_eq(wanted, given)) {
+            return false;
+        }
+    }
+
+    return path.len == 0;
+}
+
+
+static bool
+mesh_route_allows(mesh_admin_t *admin, mesh_str_t method)
+{
+    bool reads;
+
+    reads = admin->kind == MESH_ADMIN_READ;
+
+    if (reads ? mesh_str_is(method, "GET") || mesh_str_is(method, "HEAD")
+              : mesh_str_is(method, "POST"))
+    {
+        return true;
+    }
+
+    admin->allow = reads ? "GET, HEAD" : "POST";
+
+    return mesh_admin_refuse(admin, 405, "This route takes %s.", admin->allow);
+}
+
+
+static bool
+mesh_route_bind(mesh_admin_t *admin, mesh_str_t wanted, mesh_str_t given)
+{
+    if (mesh_str_is(wanted, ":agent")) {
+        admin->agent = mesh_policy_agent(admin->policy, given);
+
+        return admin->agent != NULL
+               || mesh_admin_refuse(admin, 404,
+                                    "The mesh has no agent \"%.*s\".",
+                                    MESH_FMT(given));
+    }
+
+    if (mesh_str_is(wanted, ":session")) {
+        admin->name = given;
+
+        return mesh_session_valid_id(given)
+               || mesh_admin_refuse(admin, 404, "That is no session's id.");
+    }
+
+    if (mesh_str_is(wanted, ":letter")) {
+        return (mesh_str_to_uint(given, &admin->letters.id)
+                && admin->letters.id != 0)
+               || mesh_admin_refuse(admin, 404, "That is no dead letter's id.");
+    }
+
+    return true;
+}
+
+
+static const mesh_admin_route_t *
+mesh_route_find(mesh_str_t path)
+{
+    size_t i;
+
+    for (i = 0; i < mesh_countof(mesh_admin_routes); i++) {
+        if (mesh_route_matches(&mesh_admin_routes[i], path)) {
+            return &mesh_admin_routes[i];
+        }
+    }
+
+    return NULL;
+}
+
+
+bool
+mesh_admin_route(mesh_admin_t *admin, mesh_str_t method, mesh_str_t path,
+                 mesh_str_t actor)
+{
+    mesh_str_t pattern, wanted;
+
+    admin->route = mesh_route_find(path);
+
+    if (admin->route == NULL) {
+        return mesh_admin_refuse(admin, 404,
+                                 "There is no such route; those under v1/ are "
+                                 "status, mesh, agents, sessions, dead-letters "
+                                 "and events.");
+    }
+
+    admin->kind = admin->route->kind;
+    admin->wait = MESH_ROUTE_WAIT;
+    admin->limit = admin->route->view == mesh_view_groups
+                       ? MESH_PARAMS_MAX_LIMIT
+                       : MESH_ROUTE_PAGE;
+
+    path = mesh_arena_copy(&admin->arena, path);
+    actor = mesh_arena_copy(&admin->arena, actor);
+
+    if (path.data == NULL || actor.data == NULL) {
+        return mesh_admin_refuse(admin, 500, "Out of memory.");
+    }
+
+    if (!mesh_route_allows(admin, method)) {
+        return false;
+    }
+
+    for (pattern = mesh_str(admin->route->path); pattern.len; /* void */) {
+        wanted = mesh_str_cut(&pattern, '/');
+
+        if (!mesh_route_bind(admin, wanted, mesh_str_cut(&path, '/'))) {
+            return false;
+        }
+    }
+
+    admin->control = (mesh_control_t){
+        .action = admin->route->action,
+        .actor = actor,
+        .session = admin->name,
+        .agent = admin->agent,
+        .limits = &admin->policy->limits,
+    };
+
+    return true;
+}

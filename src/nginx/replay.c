@@ -1,0 +1,195 @@
+#include "nginx/replay.h"
+#include "nginx/site.h"
+#include "nginx/writer.h"
+
+#include "wire/parcel.h"
+
+
+typedef struct {
+    ngx_mesh_job_t       job;
+    mesh_replay_result_t result;
+    char                 excerpt[MESH_LETTER_EXCERPT];
+} ngx_mesh_replay_report_t;
+
+
+/* Those for whose reports there was no memory wait for the next news. */
+static mesh_replay_t *ngx_mesh_replays;
+
+
+void
+ngx_mesh_replay_join(mesh_replay_t **list, mesh_replay_t *more)
+{
+    while (*list != NULL) {
+        list = &(*list)->next;
+    }
+
+    *list = more;
+}
+
+
+mesh_code_t
+ngx_mesh_replay_code(const ngx_mesh_result_t *result)
+{
+    if (result->code != MESH_OK) {
+        return result->code;
+    }
+
+    if (result->withdrawn) {
+        return MESH_GATEWAY_STOPPED;
+    }
+
+    if (result->status == 0 || result->status >= NGX_HTTP_INTERNAL_SERVER_ERROR)
+    {
+        return MESH_GATEWAY_ERROR;
+    }
+
+    /* a redirect that nginx made, to a login page say, is no success */
+
+    return result->status >= (result->call ? NGX_HTTP_BAD_REQUEST
+                                           : NGX_HTTP_SPECIAL_RESPONSE)
+               ? MESH_CALL_REJECTED
+               : MESH_OK;
+}
+
+
+static void
+ngx_mesh_replay_write(mesh_task_t *task, mesh_flow_t *flow)
+{
+    mesh_replay_report(flow, &((ngx_mesh_replay_report_t *) task)->result);
+}
+
+
+static void
+ngx_mesh_replay_free(ngx_mesh_job_t *job)
+{
+    ngx_free(job);
+}
+
+
+static void
+ngx_mesh_replay_done(void *data, const ngx_mesh_result_t *result)
+{
+    ngx_mesh_replay_report_t *report = data;
+
+    mesh_buf_t excerpt;
+
+    excerpt = mesh_buf_fixed(report->excerpt, sizeof(report->excerpt));
+    mesh_buf_add_str(&excerpt,
+                     mesh_str_clip(result->body, sizeof(report->excerpt)));
+
+    report->result.call = result->call;
+    report->result.status = (unsigned) result->status;
+    report->result.code = ngx_mesh_replay_code(result);
+    report->result.attempts = result->attempts;
+    report->result.unknown = result->unknown;
+    report->result.withdrawn = result->withdrawn;
+    report->result.excerpt = mesh_buf_str(&excerpt);
+
+    report->job.task.run = ngx_mesh_replay_write;
+    report->job.free = ngx_mesh_replay_free;
+    report->job.size = sizeof(*report);
+    report->job.stubborn = 1;
+
+    ngx_mesh_writer_post(&report->job);
+}
+
+
+/* Returns why the letter cannot be sent, or NULL once it is on its way. */
+
+static const char *
+ngx_mesh_replay_start(ngx_mesh_main_conf_t *mmcf, const mesh_replay_t *replay,
+                      ngx_mesh_replay_report_t *report, mesh_buf_t *memory)
+{
+    mesh_parcel_t       parcel;
+    const mesh_agent_t *agent;
+
+    agent = mesh_policy_agent(mmcf->policy, replay->about.agent);
+
+    if (agent == NULL) {
+        return "its agent is no longer in the mesh file";
+    }
+
+    if (!mesh_parcel_read(&parcel, replay->parcel)) {
+        return "its request is damaged";
+    }
+
+    if (!mesh_parcel_unseal(&parcel, &mmcf->keyring, memory)) {
+        return memory->failed ? "there is no memory for it"
+                              : "it was sealed under a key that is gone; put "
+                                "that back in mesh_secret_file";
+    }
+
+    if (ngx_mesh_site_host(mmcf, agent, parcel.server) == NULL) {
+        return "no location serves its agent";
+    }
+
+    ngx_mesh_detached_send(&(ngx_mesh_mission_t){
+        .purpose = NGX_MESH_REPLAY,
+        .agent = agent,
+        .about = replay->about,
+        .creator = parcel.creator,
+        .claim = parcel.claim,
+        .key = parcel.key,
+        .server = parcel.server,
+        .method = parcel.method,
+        .target = parcel.target,
+        .headers = parcel.headers,
+        .body = parcel.body,
+        .done = ngx_mesh_replay_done,
+        .data = report,
+    });
+
+    return NULL;
+}
+
+
+static void
+ngx_mesh_replay_fail(ngx_mesh_replay_report_t *report, const char *why)
+{
+    char       text[256];
+    mesh_buf_t message;
+
+    ngx_log_error(NGX_LOG_ERR, ngx_cycle->log, 0,
+                  "mesh: dead letter %uD was not sent: %s",
+                  report->result.letter, why);
+
+    message = mesh_buf_fixed(text, sizeof(text));
+    mesh_buf_printf(&message, "The letter was not sent: %s.", why);
+
+    ngx_mesh_replay_done(
+        report, &(ngx_mesh_result_t){ .body = mesh_buf_str(&message) });
+}
+
+
+void
+ngx_mesh_replay_send(ngx_mesh_main_conf_t *mmcf, mesh_replay_t *replays)
+{
+    const char               *why;
+    mesh_buf_t                memory;
+    mesh_replay_t            *replay;
+    ngx_mesh_replay_report_t *report;
+
+    ngx_mesh_replay_join(&ngx_mesh_replays, replays);
+
+    while ((replay = ngx_mesh_replays) != NULL) {
+        report = ngx_calloc(sizeof(ngx_mesh_replay_report_t), ngx_cycle->log);
+        if (report == NULL) {
+            return;
+        }
+
+        ngx_mesh_replays = replay->next;
+
+        report->result.letter = replay->letter;
+        report->result.token = replay->token;
+
+        memory = (mesh_buf_t){ 0 };
+        why = ngx_mesh_replay_start(mmcf, replay, report, &memory);
+
+        if (why != NULL) {
+            ngx_mesh_replay_fail(report, why);
+        }
+
+        mesh_buf_free(&memory);
+        free(replay);
+    }
+}

@@ -1,0 +1,24 @@
+/*
+ * Sending the dead letters that the writer's rounds hand out for replay.
+ */
+
+#ifndef NGX_MESH_REPLAY_H
+#define NGX_MESH_REPLAY_H
+
+
+#include "nginx/detached.h"
+
+#include "flow/replay.h"
+
+
+/* Appends "more" to a list.  Any thread may do it. */
+void ngx_mesh_replay_join(mesh_replay_t **list, mesh_replay_t *more);
+
+/* Takes over the list, and reports each to the writer, whatever happens. */
+void ngx_mesh_replay_send(ngx_mesh_main_conf_t *mmcf, mesh_replay_t *replays);
+
+/* Why a detached call failed, even if the gate never met it; or MESH_OK. */
+mesh_code_t ngx_mesh_replay_code(const ngx_mesh_result_t *result);
+
+
+#endif /* NGX_MESH_REPLAY_H */
