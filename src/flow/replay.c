@@ -6,8 +6,7 @@
 
 
 #define MESH_REPLAY_WATCH MESH_SECOND /* between looks at a lane's holder */
-#define MESH_REPLAY_PAUSE 200 /* before a lane that found no room asks again   \
-                               */
+#define MESH_REPLAY_PAUSE 200         /* when this worker has no room */
 
 
 /* Its key is the agent's name.  It is always due at some time. */

@@ -298,5 +298,11 @@ mesh_scribe_round(mesh_scribe_t *scribe, mesh_round_t *round)
             round->next_due = 0;
             return error;
         }
+
+        /* but a task cannot be made smaller */
+
+        if (round->tasks != NULL && !round->superseded) {
+            mesh_retention_make_room(&scribe->retention, scribe->store);
+        }
     }
 }

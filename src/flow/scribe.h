@@ -63,7 +63,7 @@ typedef struct {
 } mesh_round_t;
 
 
-/* Returns 0, or the store's error, in which case it has changed nothing. */
+/* Returns 0, or the store's error, in which case it has at most pruned. */
 int mesh_scribe_round(mesh_scribe_t *scribe, mesh_round_t *round);
 
 

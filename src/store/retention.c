@@ -246,3 +246,20 @@ mesh_retention_run(mesh_retention_t *retention, mesh_txn_t *txn, size_t added)
     mesh_retention_clear_shelves(retention, txn);
     mesh_retention_prune(retention, txn);
 }
+
+
+void
+mesh_retention_make_room(mesh_retention_t *retention, mesh_store_t *store)
+{
+    mesh_txn_t txn;
+
+    mesh_store_begin(&txn, store, true);
+    mesh_retention_prune(retention, &txn);
+
+    /* pages that the last commit freed are of use only after another */
+
+    mesh_store_put(&txn, MESH_TABLE_META, mesh_str("clock"),
+                   mesh_bytes_of(retention->clock.wall));
+
+    (void) mesh_store_end(&txn);
+}

@@ -42,5 +42,8 @@ void mesh_retention_tick(mesh_retention_t *retention, mesh_txn_t *txn,
 void mesh_retention_run(mesh_retention_t *retention, mesh_txn_t *txn,
                         size_t added);
 
+/* After a transaction that did not fit: one of its own, which only prunes. */
+void mesh_retention_make_room(mesh_retention_t *retention, mesh_store_t *store);
+
 
 #endif /* MESH_STORE_RETENTION_H */
