@@ -80,6 +80,13 @@ static ngx_command_t  ngx_mesh_commands[] = {
       0,
       NULL },
 
+    { ngx_string("mesh_api"),
+      NGX_HTTP_LOC_CONF|NGX_CONF_NOARGS,
+      ngx_mesh_location_api,
+      NGX_HTTP_LOC_CONF_OFFSET,
+      0,
+      NULL },
+
     { ngx_string("mesh_admin"),
       NGX_HTTP_LOC_CONF|NGX_CONF_TAKE1,
       ngx_mesh_location_admin,

@@ -165,7 +165,8 @@ mesh_admin_observe(mesh_admin_t *admin, mesh_state_t *state)
 
     for (i = 0; (agent = mesh_view_page_agent(admin, i)) != NULL; i++) {
         mesh_state_read_agent(state, agent, &live->agents[i].tally,
-                              &live->agents[i].breaker);
+                              &live->agents[i].breaker,
+                              &live->agents[i].vitals);
     }
 }
 

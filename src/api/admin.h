@@ -31,6 +31,7 @@ typedef enum {
 typedef struct {
     mesh_tally_t   tally;
     mesh_breaker_t breaker;
+    mesh_vitals_t  vitals;
 } mesh_admin_agent_t;
 
 /* What was copied from the zone. */

@@ -192,6 +192,41 @@ mesh_view_breaker(const mesh_admin_t *admin, const mesh_breaker_conf_t *conf,
 
 
 static json_t *
+mesh_view_vitals(const mesh_admin_t *admin, const mesh_agent_t *agent,
+                 const mesh_vitals_t *vitals)
+{
+    static const char *const grades[] = {
+        [MESH_VITALS_OK] = "ok",
+        [MESH_VITALS_SLOW] = "slow",
+        [MESH_VITALS_CRITICAL] = "critical",
+    };
+
+    bool                  watched, diverted;
+    mesh_msec_t           seen;
+    const mesh_healing_t *healing;
+
+    healing = &admin->policy->healing;
+    watched = mesh_vitals_watched(agent);
+    diverted = mesh_vitals_diverts(vitals, agent, healing, admin->now.mono);
+    seen = admin->now.wall - (admin->now.mono - vitals->seen);
+
+    return mesh_render_object((mesh_member_t[]){
+        { "state", json_string(!watched            ? "unwatched"
+                               : vitals->unhealthy ? "unhealthy"
+                                                   : "healthy") },
+        { "last_seen",
+          watched && vitals->heard ? mesh_render_time(seen) : json_null() },
+        { "healing",
+          json_string(
+              grades[healing->enabled ? vitals->grade : MESH_VITALS_OK]) },
+        { "diverted_to",
+          diverted ? mesh_render_text(agent->care.backup->name) : json_null() },
+        { NULL, NULL },
+    });
+}
+
+
+static json_t *
 mesh_view_live_agent(const mesh_admin_t *admin, size_t i)
 {
     json_t                   *calls;
@@ -212,6 +247,7 @@ mesh_view_live_agent(const mesh_admin_t *admin, size_t i)
     return mesh_render_object((mesh_member_t[]){
         { "name", mesh_render_text(agent->name) },
         { "breaker", mesh_view_breaker(admin, agent->breaker, &live->breaker) },
+        { "health", mesh_view_vitals(admin, agent, &live->vitals) },
         { "in_flight", mesh_render_number(live->tally.in_flight) },
         { "calls", calls },
         { "context_missing", mesh_render_number(live->tally.context_missing) },

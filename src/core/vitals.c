@@ -151,6 +151,18 @@ mesh_vitals_forgive(mesh_vitals_t *vitals)
 }
 
 
+void
+mesh_vitals_revive(mesh_vitals_t *vitals)
+{
+    if (vitals->unhealthy) {
+        mesh_vitals_forgive(vitals);
+    }
+
+    vitals->unhealthy = false;
+    vitals->missed = false;
+}
+
+
 uint32_t
 mesh_vitals_calls(const mesh_vitals_t *vitals, mesh_msec_t now,
                   uint32_t *failures)

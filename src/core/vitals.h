@@ -87,6 +87,9 @@ void mesh_vitals_note(mesh_vitals_t *vitals, bool failed, mesh_msec_t duration,
 /* Forgets its failures, and gives it its work back. */
 void mesh_vitals_forgive(mesh_vitals_t *vitals);
 
+/* It is alive; if it was unhealthy, what it did before no longer counts. */
+void mesh_vitals_revive(mesh_vitals_t *vitals);
+
 /* The calls of this period and the one before, and how many of them failed. */
 uint32_t mesh_vitals_calls(const mesh_vitals_t *vitals, mesh_msec_t now,
                            uint32_t *failures);

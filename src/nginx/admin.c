@@ -2,6 +2,7 @@
 #include "nginx/body.h"
 #include "nginx/call.h"
 #include "nginx/headers.h"
+#include "nginx/health.h"
 #include "nginx/rerun.h"
 #include "nginx/zone.h"
 
@@ -352,6 +353,7 @@ ngx_mesh_admin_act(ngx_mesh_admin_t *admin)
     ngx_mesh_zone_unlock(admin->mmcf);
 
     if (rc == MESH_STEP_DONE) {
+        ngx_mesh_health_obey(&api->control);
         admin->next = ngx_mesh_admin_acted;
         ngx_mesh_park_commit(admin->park, admin->step.position);
         return;

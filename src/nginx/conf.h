@@ -33,6 +33,7 @@ char *ngx_mesh_location_merge(ngx_conf_t *cf, void *parent, void *child);
 char *ngx_mesh_location_agent(ngx_conf_t *cf, ngx_command_t *cmd, void *conf);
 char *ngx_mesh_location_connection(ngx_conf_t *cf, ngx_command_t *cmd,
                                    void *conf);
+char *ngx_mesh_location_api(ngx_conf_t *cf, ngx_command_t *cmd, void *conf);
 char *ngx_mesh_location_admin(ngx_conf_t *cf, ngx_command_t *cmd, void *conf);
 
 ngx_mesh_connection_t *ngx_mesh_location_find(const ngx_mesh_main_conf_t *mmcf,

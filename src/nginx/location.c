@@ -1,5 +1,6 @@
 #include "nginx/admin.h"
 #include "nginx/conf.h"
+#include "nginx/service.h"
 #include "nginx/site.h"
 
 
@@ -29,7 +30,7 @@ ngx_mesh_location_create(ngx_conf_t *cf)
 static ngx_flag_t
 ngx_mesh_location_has_role(const ngx_mesh_loc_conf_t *mlcf)
 {
-    return mlcf->guard || mlcf->connection || mlcf->admin;
+    return mlcf->guard || mlcf->connection || mlcf->admin || mlcf->api;
 }
 
 
@@ -38,7 +39,7 @@ ngx_mesh_location_taken(const void *same)
 {
     return same ? "is duplicate"
                 : "cannot share a location with another of \"mesh_agent\", "
-                  "\"mesh_connection\" and \"mesh_admin\"";
+                  "\"mesh_connection\", \"mesh_api\" and \"mesh_admin\"";
 }
 
 
@@ -159,6 +160,28 @@ ngx_mesh_location_connection(ngx_conf_t *cf, ngx_command_t *cmd, void *conf)
     connection->key = ngx_mesh_secret_webhook(cf, &value[2]);
 
     return connection->key ? NGX_CONF_OK : NGX_CONF_ERROR;
+}
+
+
+char *
+ngx_mesh_location_api(ngx_conf_t *cf, ngx_command_t *cmd, void *conf)
+{
+    ngx_mesh_loc_conf_t *mlcf = conf;
+
+    ngx_http_core_loc_conf_t *clcf;
+
+    if (ngx_mesh_location_has_role(mlcf)) {
+        return ngx_mesh_location_taken(mlcf->api ? mlcf : NULL);
+    }
+
+    (void) ngx_mesh_conf_use(cf);
+
+    clcf = ngx_http_conf_get_module_loc_conf(cf, ngx_http_core_module);
+    clcf->handler = ngx_mesh_service_handler;
+
+    mlcf->api = 1;
+
+    return NGX_CONF_OK;
 }
 
 
@@ -286,7 +309,7 @@ ngx_mesh_location_merge(ngx_conf_t *cf, void *parent, void *child)
         return ngx_mesh_location_check_connection(cf, conf->connection);
     }
 
-    if (conf->admin != NULL) {
+    if (conf->admin != NULL || conf->api) {
         return NGX_CONF_OK;
     }
 
@@ -297,11 +320,13 @@ ngx_mesh_location_merge(ngx_conf_t *cf, void *parent, void *child)
 
     clcf = ngx_http_conf_get_module_loc_conf(cf, ngx_http_core_module);
 
-    if (clcf->noname && prev->admin != NULL) {
+    if (clcf->noname && (prev->admin != NULL || prev->api)) {
         conf->admin = prev->admin;
+        conf->api = prev->api;
 
         if (clcf->lmt_excpt) {
-            clcf->handler = ngx_mesh_admin_handler;
+            clcf->handler =
+                conf->api ? ngx_mesh_service_handler : ngx_mesh_admin_handler;
         }
     }
 

@@ -81,6 +81,7 @@ typedef struct {
     ngx_mesh_guard_t      *guard;
     ngx_mesh_connection_t *connection;
     ngx_mesh_admin_conf_t *admin;
+    ngx_flag_t             api;
 
     ngx_uint_t                mode;
     ngx_http_complex_value_t *caller;

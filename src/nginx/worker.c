@@ -1,6 +1,7 @@
 #include "nginx/carrier.h"
 #include "nginx/detached.h"
 #include "nginx/headers.h"
+#include "nginx/health.h"
 #include "nginx/park.h"
 #include "nginx/worker.h"
 #include "nginx/writer.h"
@@ -219,7 +220,8 @@ ngx_mesh_worker_init(ngx_cycle_t *cycle)
         || ngx_mesh_worker_open_bell(cycle) != NGX_OK
         || ngx_mesh_reader_start(cycle->log) != NGX_OK
         || ngx_mesh_writer_start(mmcf, cycle->log) != NGX_OK
-        || ngx_mesh_worker_enrol(mmcf, cycle->log) != NGX_OK)
+        || ngx_mesh_worker_enrol(mmcf, cycle->log) != NGX_OK
+        || ngx_mesh_health_init_worker(cycle, mmcf) != NGX_OK)
     {
         return NGX_ERROR;
     }

@@ -103,6 +103,7 @@ struct mesh_state_s {
 
     mesh_agent_slot_t *agents;
     uint32_t           nagents;
+    mesh_msec_t        reviewed; /* a hint: self-healing's last round */
 
     uint64_t       begun; /* the ring's head before the journalled step */
     mesh_journal_t journal;
@@ -129,6 +130,10 @@ mesh_msec_t mesh_state_stamp(mesh_state_t *state, mesh_msec_t wall);
 
 mesh_agent_slot_t *mesh_state_agent(mesh_state_t *state, uint64_t key,
                                     mesh_msec_t mono);
+
+/* It takes no slot: a key that has none gets one that is all zeroes. */
+const mesh_agent_slot_t *mesh_state_peek_agent(const mesh_state_t *state,
+                                               uint64_t            key);
 
 
 /* slots.c */

@@ -231,7 +231,7 @@ mesh_state_census(const mesh_state_t *state, mesh_census_t *census)
 }
 
 
-static const mesh_agent_slot_t *
+const mesh_agent_slot_t *
 mesh_state_peek_agent(const mesh_state_t *state, uint64_t key)
 {
     static const mesh_agent_slot_t unused;
@@ -246,10 +246,27 @@ mesh_state_peek_agent(const mesh_state_t *state, uint64_t key)
 
 void
 mesh_state_read_agent(mesh_state_t *state, const mesh_agent_t *agent,
-                      mesh_tally_t *tally, mesh_breaker_t *breaker)
+                      mesh_tally_t *tally, mesh_breaker_t *breaker,
+                      mesh_vitals_t *vitals)
 {
+    *vitals = mesh_state_peek_agent(state, agent->key)->vitals;
     *tally = mesh_state_peek_agent(state, agent->key)->tally;
     *breaker = mesh_state_peek_agent(state, agent->breaker->key)->breaker;
+}
+
+
+bool
+mesh_state_has_call(const mesh_state_t *state, uint32_t slot, uint64_t id)
+{
+    const mesh_call_slot_t *call;
+
+    if (slot == 0 || slot > state->calls.touched) {
+        return false;
+    }
+
+    call = mesh_slots_at(&state->calls, slot);
+
+    return call->head.id == id;
 }
 
 

@@ -12,6 +12,7 @@
 
 
 #include "core/breaker.h"
+#include "core/vitals.h"
 #include "state/ring.h"
 
 
@@ -72,7 +73,11 @@ void mesh_state_restore(mesh_state_t *state, const uint64_t *forced, size_t n,
 void mesh_state_census(const mesh_state_t *state, mesh_census_t *census);
 
 void mesh_state_read_agent(mesh_state_t *state, const mesh_agent_t *agent,
-                           mesh_tally_t *tally, mesh_breaker_t *breaker);
+                           mesh_tally_t *tally, mesh_breaker_t *breaker,
+                           mesh_vitals_t *vitals);
+
+/* Whether that call is still in flight, in that slot. */
+bool mesh_state_has_call(const mesh_state_t *state, uint32_t slot, uint64_t id);
 
 /* The processes that may hold calls; the list is the state's own. */
 size_t mesh_state_workers(const mesh_state_t *state, const int32_t **pids);

@@ -16,9 +16,10 @@ static mesh_tally_t
 tally_of(const char *name)
 {
     mesh_tally_t   tally;
+    mesh_vitals_t  vitals;
     mesh_breaker_t breaker;
 
-    mesh_state_read_agent(zone, agent(name), &tally, &breaker);
+    mesh_state_read_agent(zone, agent(name), &tally, &breaker, &vitals);
 
     return tally;
 }

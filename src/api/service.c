@@ -1,0 +1,206 @@
+#include <jansson.h>
+
+#include "api/service.h"
+#include "core/code.h"
+#include "core/vitals.h"
+#include "wire/problem.h"
+
+
+static void mesh_service_heartbeat(mesh_service_t *service);
+
+
+static const struct {
+    const char *method;
+    const char *path;
+    void (*answer)(mesh_service_t *service);
+} mesh_service_routes[MESH_SERVICE_ROUTES] = {
+    [MESH_SERVICE_HEARTBEAT] = { "POST", "/v1/heartbeat",
+                                 mesh_service_heartbeat },
+};
+
+
+static bool
+mesh_service_fail(mesh_service_t *service, unsigned status, const char *code,
+                  const char *title, const char *detail)
+{
+    service->status = status;
+
+    mesh_problem_write(&(mesh_problem_t){ .code = mesh_str(code),
+                                          .title = mesh_str(title),
+                                          .detail = mesh_str(detail),
+                                          .status = status },
+                       &service->reply);
+
+    return false;
+}
+
+
+static bool
+mesh_service_refuse(mesh_service_t *service, mesh_code_t code,
+                    const char *detail)
+{
+    const mesh_code_info_t *info;
+
+    info = mesh_code_info(code);
+
+    return mesh_service_fail(service, info->status, info->name.data,
+                             info->title, detail);
+}
+
+
+static bool
+mesh_service_forbid(mesh_service_t *service, const char *detail)
+{
+    return mesh_service_fail(service, 403, "Forbidden", "Not allowed", detail);
+}
+
+
+static bool
+mesh_service_find_route(mesh_service_t *service)
+{
+    size_t     i;
+    mesh_str_t path;
+
+    path = service->path;
+    path.len -= mesh_str_ends(path, mesh_str("/"));
+
+    for (i = 0; i < MESH_SERVICE_ROUTES; i++) {
+        if (!mesh_str_ends(path, mesh_str(mesh_service_routes[i].path))) {
+            continue;
+        }
+
+        if (mesh_str_is(service->method, mesh_service_routes[i].method)) {
+            service->route = (mesh_service_route_t) i;
+            return true;
+        }
+
+        service->allow = mesh_service_routes[i].method;
+
+        return mesh_service_fail(service, 405, "MethodNotAllowed",
+                                 "The method is not allowed",
+                                 "Use the method that the Allow header names.");
+    }
+
+    return mesh_service_fail(service, 404, "NotFound", "Not found",
+                             "There is no such route; an agent may POST to "
+                             "v1/heartbeat.");
+}
+
+
+/* "claim" is the name that the body gives, if any. */
+
+static bool
+mesh_service_identify(mesh_service_t *service, mesh_str_t claim)
+{
+    mesh_str_t name;
+
+    name = service->verified  ? service->caller
+           : service->context ? service->context->agent
+                              : claim;
+
+    if (service->forged
+        || (service->context && !mesh_str_eq(name, service->context->agent)))
+    {
+        return mesh_service_refuse(
+            service, MESH_CONTEXT_INVALID,
+            "The context was altered, or not handed to this caller; send back "
+            "that of a call being served, or none.");
+    }
+
+    if (service->expired && !service->verified) {
+        return mesh_service_refuse(
+            service, MESH_CONTEXT_EXPIRED,
+            "The context is older than context_ttl; send none, and name the "
+            "agent in the body, as {\"agent\": NAME}.");
+    }
+
+    service->agent = mesh_policy_agent(service->policy, name);
+
+    if (service->verified && service->agent == NULL) {
+        return mesh_service_forbid(service,
+                                   "mesh_caller names no agent for this "
+                                   "request; send the agent's credentials.");
+    }
+
+    if (name.len == 0) {
+        return mesh_service_refuse(
+            service, MESH_CONTEXT_MISSING,
+            "Say which agent this is: send its Mesh-Context header, or the "
+            "body {\"agent\": NAME}.");
+    }
+
+    if (claim.len != 0 && !mesh_str_eq(claim, name)) {
+        return mesh_service_forbid(service, "An agent may only speak for "
+                                            "itself; leave \"agent\" out.");
+    }
+
+    return service->agent != NULL
+           || mesh_service_refuse(service, MESH_UNKNOWN_AGENT,
+                                  "The mesh has no such agent; name one that "
+                                  "its \"agents\" declare.");
+}
+
+
+bool
+mesh_service_parse(mesh_service_t *service)
+{
+    json_t    *json, *claim;
+    mesh_str_t body;
+
+    if (!mesh_service_find_route(service)) {
+        return false;
+    }
+
+    if (service->oversize) {
+        return mesh_service_refuse(service, MESH_BODY_TOO_LARGE,
+                                   "The body may have at most 64 KiB.");
+    }
+
+    body = mesh_str_trim(mesh_str_skip_bom(service->body));
+
+    if (body.len == 0) {
+        return mesh_service_identify(service, body);
+    }
+
+    json = json_loadb(body.data, body.len, JSON_REJECT_DUPLICATES, NULL);
+    claim = json_object_get(json, "agent");
+
+    if (!json_is_object(json)) {
+        mesh_service_refuse(service, MESH_BAD_REQUEST,
+                            "The body must be empty, or one JSON object.");
+
+    } else if (claim != NULL && !json_is_string(claim)) {
+        mesh_service_refuse(service, MESH_BAD_REQUEST,
+                            "\"agent\" must be a string.");
+
+    } else {
+        mesh_service_identify(service,
+                              (mesh_str_t){ json_string_length(claim),
+                                            json_string_value(claim) });
+    }
+
+    json_decref(json);
+
+    return service->status == 0;
+}
+
+
+static void
+mesh_service_heartbeat(mesh_service_t *service)
+{
+    mesh_buf_add_text(&service->reply, "{\"agent\":");
+    mesh_buf_add_json(&service->reply, service->agent->name);
+
+    mesh_buf_printf(&service->reply, ",\"state\":\"%s\"}\n",
+                    mesh_vitals_watched(service->agent) ? "healthy"
+                                                        : "unwatched");
+}
+
+
+void
+mesh_service_answer(mesh_service_t *service)
+{
+    service->status = 200;
+
+    mesh_service_routes[service->route].answer(service);
+}

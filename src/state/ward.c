@@ -1,0 +1,56 @@
+#include "state/ward.h"
+#include "state/work.h"
+
+
+void
+mesh_ward_check(mesh_state_t *state, mesh_checkup_t *checkup,
+                mesh_checkup_pt decide)
+{
+    mesh_work_t         work;
+    mesh_step_t         step = { .now = checkup->now };
+    mesh_agent_slot_t  *slot;
+    const mesh_agent_t *agent;
+
+    agent = checkup->agent;
+    slot = mesh_state_agent(state, agent->key, step.now.mono);
+
+    checkup->vitals = slot->vitals;
+    checkup->breaker =
+        mesh_state_peek_agent(state, agent->breaker->key)->breaker;
+
+    if (agent->care.backup != NULL) {
+        checkup->backup =
+            mesh_state_peek_agent(state, agent->care.backup->key)->vitals;
+    }
+
+    decide(checkup);
+
+    if (checkup->events.n != 0) {
+        mesh_work_begin(&work, state, &step);
+        work.scene.events = checkup->events;
+        mesh_work_record(&work, 0);
+    }
+
+    mesh_journal_set(&state->journal, slot->vitals, checkup->vitals);
+    mesh_state_commit(state);
+}
+
+
+bool
+mesh_ward_knows(const mesh_state_t *state, const mesh_agent_t *agent)
+{
+    return mesh_state_peek_agent(state, agent->key)->key != 0;
+}
+
+
+mesh_msec_t
+mesh_ward_claim(mesh_state_t *state, mesh_msec_t interval, mesh_msec_t mono)
+{
+    if (mono - state->reviewed < interval) {
+        return state->reviewed + interval - mono;
+    }
+
+    state->reviewed = mono;
+
+    return 0;
+}
