@@ -15,9 +15,10 @@ use Time::HiRes  qw(CLOCK_MONOTONIC clock_gettime);
 
 use Test::Mesh::Util qw(free_port read_file run to_json);
 
-my $PROBED = 'free: ["GET /agents/writer/health"], health: {path: /agents/writer/health}';
-my $ACTS   = 'actions_enabled: true';
-my $KEY    = 'k' x 32;
+my $PROBED =
+  'free: ["GET /agents/writer/health"], health: {path: /agents/writer/health}';
+my $ACTS = 'actions_enabled: true';
+my $KEY  = 'k' x 32;
 
 sub policy (%o) {
     my $healing =
@@ -51,7 +52,7 @@ sub settings (%o) {
         workers => 2,
         hooks   => [ 'oncall', 'ops sign=ops.key' ],
         files   => { 'ops.key' => 'whsec_' . encode_base64($KEY) },
-        http    => $o{http} // '',
+        http    => $o{http}   // '',
         server  => $o{server} // <<~"CONF",
             location /mesh/ { mesh_api; ${\ ($o{api} // '') } }
 
@@ -293,8 +294,11 @@ scenario 'who a heartbeat is from' => sub {
 };
 
 scenario 'a context beats only while it is good' => sub {
-    my $gw = watching(writer => 'heartbeat: true', context_ttl => '1ms',
-        timeout => '1h');
+    my $gw = watching(
+        writer      => 'heartbeat: true',
+        context_ttl => '1ms',
+        timeout     => '1h'
+    );
 
     my $call = $gw->begin(writer => ask => 'hold=work');
     my @context =
@@ -404,7 +408,8 @@ scenario 'nginx -t warns of what the gateway cannot reach' => sub {
               c: {path: /agents/c/}
               d: {}
             YAML
-        server => 'location /d/ { mesh_agent d; } location ~ /b { mesh_agent b; }',
+        server =>
+          'location /d/ { mesh_agent d; } location ~ /b { mesh_agent b; }',
     );
 
     my $said = join '', $gw->check;

@@ -7,6 +7,9 @@
 #define MESH_STATE_PROBES     64  /* places that an agent's slot may have */
 #define MESH_STATE_END_EVENT  256 /* about what settling a call puts */
 
+/* Even the least zone holds a session that has every counter. */
+#define MESH_STATE_MIN_COUNTERS (MESH_SESSION_COUNTERS + 32)
+
 
 _Static_assert(sizeof(mesh_event_head_t) + (size_t) 4 * 2
                        + (size_t) 3 * MESH_CONTEXT_ID_MAX + MESH_NAME_MAX
@@ -58,15 +61,18 @@ mesh_state_create(void *memory, size_t size, uint64_t id, mesh_msec_t wall)
     rest =
         size - (size_t) (p - (char *) memory) - (size_t) 4 * MESH_STATE_ALIGN;
 
-    mesh_state_carve_slots(&p, &state->calls, sizeof(mesh_call_slot_t),
-                           rest * 3 / 10 / sizeof(mesh_call_slot_t));
-
     mesh_state_carve_slots(&p, &state->counters, sizeof(mesh_counter_slot_t),
-                           rest * 3 / 20 / sizeof(mesh_counter_slot_t));
+                           mesh_max(rest * 3 / 20 / sizeof(mesh_counter_slot_t),
+                                    MESH_STATE_MIN_COUNTERS));
+
+    rest -= state->counters.capacity * sizeof(mesh_counter_slot_t);
+
+    mesh_state_carve_slots(&p, &state->calls, sizeof(mesh_call_slot_t),
+                           rest * 6 / 17 / sizeof(mesh_call_slot_t));
 
     mesh_state_carve_slots(
         &p, &state->sessions, sizeof(mesh_session_slot_t),
-        rest * 11 / 20 / (sizeof(mesh_session_slot_t) + sizeof(uint32_t)));
+        rest * 11 / 17 / (sizeof(mesh_session_slot_t) + sizeof(uint32_t)));
 
     state->buckets =
         mesh_state_carve(&p, state->sessions.capacity * sizeof(uint32_t));
