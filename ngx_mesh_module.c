@@ -2,8 +2,8 @@
  * ngx_mesh_module: a gate between AI agents.
  *
  * The directives and the hooks, and nothing else.  A request meets the
- * precontent handler (call.c), the location's own content handler, and the
- * filters (attempt.c).  docs/architecture.md maps the rest.
+ * precontent handler (gate.c), the location's own content handler, and the
+ * filters (filter.c).  docs/architecture.md maps the rest.
  */
 
 #include "nginx/call.h"
@@ -197,7 +197,7 @@ ngx_mesh_init(ngx_conf_t *cf)
         return NGX_OK;
     }
 
-    ngx_mesh_attempt_init_filters();
+    ngx_mesh_filter_init();
 
     if (ngx_mesh_site_init(cf, mmcf) != NGX_OK
         || ngx_mesh_hook(cf, NGX_HTTP_POST_READ_PHASE,
@@ -214,5 +214,5 @@ ngx_mesh_init(ngx_conf_t *cf)
         return NGX_ERROR;
     }
 
-    return ngx_mesh_hook(cf, NGX_HTTP_PRECONTENT_PHASE, ngx_mesh_call_handler);
+    return ngx_mesh_hook(cf, NGX_HTTP_PRECONTENT_PHASE, ngx_mesh_gate_handler);
 }

@@ -1,4 +1,4 @@
-#include "core/admit.h"
+#include "core/retry.h"
 
 
 typedef struct {
@@ -54,6 +54,21 @@ mesh_admit_calls_left(const mesh_admit_t *a)
 }
 
 
+static bool
+mesh_admit_spends(const mesh_admit_t *a)
+{
+    return !a->plan->repeat && !a->plan->ordered;
+}
+
+
+static bool
+mesh_admit_counts_edge(const mesh_admit_t *a)
+{
+    return a->verdict->edge != NULL
+           && a->verdict->edge->max_traversals != MESH_UNLIMITED;
+}
+
+
 static mesh_code_t
 mesh_admit_over(mesh_admit_t *a, mesh_code_t code, uint64_t limit)
 {
@@ -83,6 +98,7 @@ mesh_admit_check_identity(mesh_admit_t *a)
 
     if (context == NULL) {
         return head->generation && head->creator != a->plan->creator
+                       && !a->plan->ordered
                    ? MESH_BAD_REQUEST
                    : MESH_OK;
     }
@@ -123,14 +139,25 @@ mesh_admit_check_route(mesh_admit_t *a)
         return a->plan->barred;
     }
 
+    /* the first call with its key has had the traversal, be it the last */
+
+    if (a->plan->route == NULL || a->plan->repeat || a->plan->conflict) {
+        return a->plan->conflict;
+    }
+
     for (ways = a->plan->ways; ways; ways &= ways - 1) {
         edge = a->plan->route->ways[__builtin_ctz(ways)].edge;
-        a->verdict->edge = edge;
+
+        if (a->verdict->edge == NULL || a->verdict->edge->on_exhausted == NULL)
+        {
+            a->verdict->edge = edge;
+        }
 
         if (edge->max_traversals == MESH_UNLIMITED
             || mesh_session_count(a->session, edge->key, a->turn)
                    < edge->max_traversals)
         {
+            a->verdict->edge = edge;
             return MESH_OK;
         }
     }
@@ -152,6 +179,10 @@ mesh_admit_check_limits(mesh_admit_t *a)
 
     limits = a->limits;
     head = &a->session->head;
+
+    if (!mesh_admit_spends(a)) {
+        return MESH_OK;
+    }
 
     if (a->plan->subject.head.depth > limits->max_call_depth) {
         return mesh_admit_over(a, MESH_CALL_DEPTH_EXCEEDED,
@@ -175,32 +206,63 @@ mesh_admit_check_limits(mesh_admit_t *a)
 
 
 static mesh_code_t
-mesh_admit_check_breaker(mesh_admit_t *a)
+mesh_admit_check_agent(mesh_admit_t *a)
 {
-    a->verdict->retry_after = mesh_breaker_wait(
-        &a->scene->breaker, a->plan->to->breaker, a->scene->now.mono);
+    mesh_msec_t          now;
+    mesh_verdict_t      *verdict;
+    const mesh_agent_t  *agent;
+    const mesh_policy_t *policy;
 
-    return a->verdict->retry_after ? MESH_CIRCUIT_OPEN : MESH_OK;
+    if (a->plan->repeat) {
+        return MESH_OK;
+    }
+
+    now = a->scene->now.mono;
+    verdict = a->verdict;
+    agent = a->plan->to;
+    policy = a->plan->policy;
+
+    verdict->retry_after =
+        a->plan->ordered ? 0 : mesh_retry_wait(a->scene, agent, a->turn);
+    if (verdict->retry_after) {
+        return mesh_admit_over(a, MESH_AGENT_FAILED_IN_SESSION,
+                               policy->retries.max_retries);
+    }
+
+    verdict->retry_after =
+        mesh_breaker_wait(&a->scene->breaker, agent->breaker, now);
+    if (verdict->retry_after) {
+        return MESH_CIRCUIT_OPEN;
+    }
+
+    verdict->retry_after =
+        mesh_vitals_wait(a->footing->vitals, agent, &policy->healing, now);
+    if (verdict->retry_after) {
+        return MESH_AGENT_UNHEALTHY;
+    }
+
+    return a->footing->in_flight >= agent->max_in_flight
+               ? mesh_admit_over(a, MESH_AGENT_BUSY, agent->max_in_flight)
+               : MESH_OK;
 }
 
 
 static mesh_code_t
 mesh_admit_check_room(mesh_admit_t *a)
 {
-    size_t             needed;
-    const mesh_edge_t *edge;
+    size_t needed;
 
-    if (a->footing->obstacle != MESH_OK || !a->plan->hop) {
+    if (a->footing->obstacle != MESH_OK || !a->plan->hop
+        || !mesh_admit_spends(a)) {
         return a->footing->obstacle;
     }
-
-    edge = a->verdict->edge;
 
     needed = a->limits->per_turn
              && mesh_session_count(a->session, MESH_COUNTER_HOPS, a->turn) == 0;
 
-    needed += edge->max_traversals != MESH_UNLIMITED
-              && mesh_session_count(a->session, edge->key, a->turn) == 0;
+    needed +=
+        mesh_admit_counts_edge(a)
+        && mesh_session_count(a->session, a->verdict->edge->key, a->turn) == 0;
 
     return a->session->head.ncounters + needed > MESH_SESSION_COUNTERS
                ? MESH_GATEWAY_FULL
@@ -211,9 +273,17 @@ mesh_admit_check_room(mesh_admit_t *a)
 /* The order of refusals. */
 
 static const mesh_admit_check_pt mesh_admit_checks[] = {
-    mesh_admit_check_identity, mesh_admit_check_halt,    mesh_admit_check_route,
-    mesh_admit_check_limits,   mesh_admit_check_breaker, mesh_admit_check_room,
+    mesh_admit_check_identity, mesh_admit_check_halt,  mesh_admit_check_route,
+    mesh_admit_check_limits,   mesh_admit_check_agent, mesh_admit_check_room,
 };
+
+
+bool
+mesh_admit_degrades(mesh_code_t code)
+{
+    return code == MESH_AGENT_FAILED_IN_SESSION || code == MESH_CIRCUIT_OPEN
+           || code == MESH_AGENT_UNHEALTHY || code == MESH_AGENT_BUSY;
+}
 
 
 /* Makes sure that there is a session, for a call that has no context. */
@@ -254,11 +324,11 @@ mesh_admit_spend(mesh_admit_t *a)
             mesh_session_spend(a->session, MESH_COUNTER_HOPS, a->turn);
         }
 
-        if (a->verdict->edge->max_traversals != MESH_UNLIMITED) {
+        if (mesh_admit_counts_edge(a)) {
             mesh_session_spend(a->session, a->verdict->edge->key, a->turn);
         }
 
-    } else {
+    } else if (!a->plan->joins) {
         mesh_session_next_turn(a->session);
         a->verdict->turn = head->turn;
 
@@ -269,38 +339,53 @@ mesh_admit_spend(mesh_admit_t *a)
     }
 
     head->calls += head->calls < UINT32_MAX;
-    head->in_flight++;
-    head->updated = a->scene->now.wall;
+}
 
-    a->scene->changed = true;
+
+static mesh_str_t
+mesh_admit_rule(const mesh_admit_t *a)
+{
+    if (a->plan->repeat) {
+        return mesh_str("Idempotency-Key");
+    }
+
+    if (a->plan->warrant != NULL) {
+        return mesh_str(a->plan->warrant);
+    }
+
+    if (a->verdict->edge != NULL && a->verdict->edge->condition.len != 0) {
+        return a->verdict->edge->condition;
+    }
+
+    return a->plan->hop ? mesh_str("can_call") : mesh_str("entry_points");
 }
 
 
 static void
 mesh_admit_pass(mesh_admit_t *a)
 {
-    mesh_event_t      *event;
-    const mesh_edge_t *edge;
+    mesh_event_t *event;
 
     if (a->plan->context == NULL) {
         mesh_admit_join(a);
     }
 
-    mesh_admit_spend(a);
+    if (mesh_admit_spends(a)) {
+        mesh_admit_spend(a);
+    }
 
-    mesh_breaker_admit(&a->scene->breaker, a->plan->to->breaker,
-                       a->plan->subject.head.call, a->scene->now.mono);
-
-    edge = a->verdict->edge;
+    a->session->head.in_flight++;
+    a->session->head.updated = a->scene->now.wall;
+    a->scene->changed = true;
 
     event = mesh_event_add(&a->scene->events, MESH_EVENT_ADMITTED,
                            &a->plan->subject);
+    event->rule = mesh_admit_rule(a);
 
-    event->rule = edge->condition.len ? edge->condition
-                  : a->plan->hop      ? mesh_str("can_call")
-                                      : mesh_str("entry_points");
+    if (a->scene->breaker.open && !a->plan->repeat) {
+        mesh_breaker_admit(&a->scene->breaker, a->plan->to->breaker,
+                           a->plan->subject.head.call, a->scene->now.mono);
 
-    if (a->scene->breaker.open) {
         event->detail = mesh_str("the breaker's probe");
     }
 }
@@ -395,6 +480,11 @@ mesh_admit_refuse(mesh_admit_t *a)
     {
         mesh_admit_intervene(a, event);
     }
+
+    a->verdict->diverted =
+        mesh_admit_degrades(code)
+        && mesh_vitals_diverts(a->footing->vitals, a->plan->to,
+                               &a->plan->policy->healing, a->scene->now.mono);
 
     if (info->retryable && a->verdict->retry_after == 0) {
         a->verdict->retry_after = 1;

@@ -10,6 +10,7 @@
 #include "core/breaker.h"
 #include "core/plan.h"
 #include "core/session.h"
+#include "core/vitals.h"
 
 
 /* A private copy of the state that one step reads and changes. */
@@ -18,6 +19,7 @@ typedef struct {
     mesh_session_t session;
     mesh_breaker_t breaker;
     bool           changed; /* the session has */
+    bool           room;    /* it may gain two counters */
     mesh_events_t  events;
 } mesh_scene_t;
 
@@ -26,6 +28,10 @@ typedef struct {
     bool        parent_in_flight;
     bool        unreadable; /* whether there is such a session is not known */
     mesh_code_t obstacle;   /* why it could not take an admitted call */
+
+    /* Of the agent that is called, if there is one. */
+    const mesh_vitals_t *vitals;
+    uint32_t             in_flight;
 } mesh_footing_t;
 
 typedef struct {
@@ -36,6 +42,7 @@ typedef struct {
     uint32_t             limit;
     uint32_t             retry_after;
     mesh_breaker_state_t breaker;
+    bool                 diverted; /* the agent's backup takes its work */
 
     /* For the agent's context, and its budget: MESH_UNLIMITED if not set. */
     uint64_t generation;
@@ -45,6 +52,9 @@ typedef struct {
     uint32_t calls_left;
 } mesh_verdict_t;
 
+
+/* Whether a refusal is for want of capacity, which a fallback may make up. */
+bool mesh_admit_degrades(mesh_code_t code);
 
 /* The scene's session is live, or has no generation. */
 void mesh_admit_decide(const mesh_plan_t *plan, const mesh_footing_t *footing,

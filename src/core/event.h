@@ -112,6 +112,14 @@ typedef struct {
 mesh_event_t *mesh_event_add(mesh_events_t *events, mesh_event_type_t type,
                              const mesh_event_t *like);
 
+/* Whether it tells of more than the course of one call. */
+static inline bool
+mesh_event_is_urgent(unsigned type)
+{
+    return type >= MESH_EVENT_HALTED && type != MESH_EVENT_RETRY
+           && type != MESH_EVENT_DEGRADED;
+}
+
 bool mesh_event_any(const mesh_events_t *events, mesh_event_type_t type);
 
 mesh_str_t mesh_event_type_name(unsigned type);

@@ -1,4 +1,4 @@
-#include "core/judge.h"
+#include "core/retry.h"
 
 
 mesh_code_t
@@ -69,7 +69,8 @@ mesh_judge_blame(const mesh_event_t *subject, const mesh_flight_t *flight,
 
     scene->breaker.observed = subject->head.flags & MESH_EVENT_OBSERVED;
 
-    if (outcome->escalates && !scene->breaker.observed) {
+    if (outcome->escalates && !scene->breaker.observed && !outcome->persistent)
+    {
         mesh_event_add(&scene->events, MESH_EVENT_ESCALATED, event);
     }
 }
@@ -87,28 +88,53 @@ mesh_judge_vouch(const mesh_event_t *subject, const mesh_flight_t *flight,
 }
 
 
-void
-mesh_judge_settle(const mesh_event_t *subject, const mesh_flight_t *flight,
+bool
+mesh_judge_reflects(const mesh_flight_t *flight, const mesh_outcome_t *outcome,
+                    const mesh_scene_t *scene)
+{
+    if (outcome->unheard || outcome->code == MESH_OK) {
+        return !outcome->unheard;
+    }
+
+    return (mesh_code_info(outcome->code)->blames
+            || outcome->code == MESH_YIELD_CONTRACT_FAILURE)
+           && mesh_judge_excuse(flight, outcome, scene) == NULL;
+}
+
+
+static mesh_event_t *
+mesh_judge_record(mesh_event_type_t type, const mesh_event_t *subject,
                   const mesh_outcome_t *outcome, mesh_scene_t *scene)
+{
+    mesh_event_t *event;
+
+    event = mesh_event_add(&scene->events, type, subject);
+
+    event->head.code = (uint8_t) outcome->code;
+    event->head.status = outcome->status;
+    event->attempts = outcome->attempts;
+    event->detail = outcome->detail;
+
+    return event;
+}
+
+
+static void
+mesh_judge_end(const mesh_event_t *subject, const mesh_flight_t *flight,
+               const mesh_outcome_t *outcome, mesh_scene_t *scene)
 {
     const char   *excuse;
     mesh_msec_t   duration;
     mesh_event_t *event;
 
     scene->session.head.in_flight--;
-    scene->session.head.updated = scene->now.wall;
-    scene->changed = true;
 
-    event = mesh_event_add(
-        &scene->events,
-        outcome->code ? MESH_EVENT_FAILED : MESH_EVENT_COMPLETED, subject);
+    event = mesh_judge_record(outcome->code ? MESH_EVENT_FAILED
+                                            : MESH_EVENT_COMPLETED,
+                              subject, outcome, scene);
 
     duration = mesh_max(scene->now.mono - flight->started, 0);
-
-    event->head.code = (uint8_t) outcome->code;
-    event->head.status = outcome->status;
     event->head.duration = (uint32_t) mesh_min(duration, UINT32_MAX);
-    event->attempts = 1;
 
     if (outcome->code == MESH_OK && !outcome->unheard) {
         mesh_judge_vouch(subject, flight, scene);
@@ -127,4 +153,79 @@ mesh_judge_settle(const mesh_event_t *subject, const mesh_flight_t *flight,
     }
 
     mesh_breaker_release(&scene->breaker, subject->head.call);
+}
+
+
+/*
+ * A request gives one escalation, and a breaker's opening comes first.  A
+ * replay gives none: a person has asked for it.
+ */
+
+static void
+mesh_judge_give_up(const mesh_event_t *subject, const mesh_outcome_t *outcome,
+                   mesh_scene_t *scene, mesh_ruling_t *ruling)
+{
+    mesh_event_t about;
+
+    about = *subject;
+    about.head.code = (uint8_t) ruling->reason;
+    about.head.status = outcome->status;
+    about.attempts = outcome->attempts;
+    about.rule = mesh_str(mesh_code_info(ruling->reason)->rule);
+    about.detail = outcome->detail.len ? outcome->detail
+                                       : mesh_code_info(outcome->code)->name;
+
+    if (ruling->reason == MESH_RETRIES_EXHAUSTED) {
+        about.head.flags |= MESH_EVENT_LIMITED;
+        about.limit = outcome->plan->policy->retries.max_retries;
+    }
+
+    if (ruling->action == MESH_RULING_HALT) {
+        mesh_session_halt(&scene->session, ruling->reason, scene->now.wall);
+        mesh_event_add(&scene->events, MESH_EVENT_HALTED, &about);
+
+    } else if (outcome->told || subject->letter != 0
+               || mesh_event_any(&scene->events, MESH_EVENT_ESCALATED))
+    {
+        ruling->told = true;
+    }
+
+    if (ruling->reason != MESH_OK && !ruling->told && outcome->escalates) {
+        mesh_event_add(&scene->events, MESH_EVENT_ESCALATED, &about);
+        ruling->told = true;
+    }
+}
+
+
+void
+mesh_judge_settle(const mesh_event_t *subject, mesh_flight_t *flight,
+                  const mesh_outcome_t *outcome, mesh_scene_t *scene,
+                  mesh_ruling_t *ruling)
+{
+    mesh_event_t *event;
+
+    *ruling = (mesh_ruling_t){ 0 };
+
+    scene->session.head.updated = scene->now.wall;
+    scene->changed = true;
+
+    if (outcome->plan != NULL) {
+        mesh_retry_rule(outcome, flight, scene, ruling);
+    }
+
+    if (mesh_judge_goes_on(ruling)) {
+        event = mesh_judge_record(MESH_EVENT_RETRY, subject, outcome, scene);
+
+        event->head.duration = (uint32_t) mesh_min(ruling->delay, UINT32_MAX);
+        event->rule = mesh_str(ruling->action == MESH_RULING_RETRY
+                                   ? "max_retries"
+                                   : "enforce_yields_retry");
+        return;
+    }
+
+    mesh_judge_end(subject, flight, outcome, scene);
+
+    if (outcome->plan != NULL && ruling->action != MESH_RULING_OVER) {
+        mesh_judge_give_up(subject, outcome, scene, ruling);
+    }
 }

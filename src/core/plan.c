@@ -168,6 +168,54 @@ mesh_plan_make(mesh_plan_t *plan, const mesh_policy_t *policy,
 }
 
 
+void
+mesh_plan_order(mesh_plan_t *plan, const mesh_policy_t *policy,
+                const mesh_facts_t *facts, const mesh_event_t *about,
+                uint64_t creator)
+{
+    *plan = (mesh_plan_t){
+        .policy = policy,
+        .to = facts->to,
+        .generation = facts->generation,
+        .creator = creator,
+        .named = true,
+        .ordered = true,
+        .warrant = about->letter ? "replay" : "rerun",
+        .subject = {
+            .head.call = facts->call,
+            .head.parent = about->head.parent,
+            .head.depth = mesh_max(about->head.depth, 1),
+            .session = about->session,
+            .correlation = facts->correlation,
+            .caller = mesh_str_clip(about->caller, MESH_NAME_MAX),
+            .agent = facts->to->name,
+            .actor = mesh_str_clip(about->actor, MESH_NAME_MAX),
+            .letter = about->letter,
+        },
+    };
+
+    if (!mesh_session_valid_id(about->session)) {
+        plan->subject.session = facts->new_session;
+    }
+}
+
+
+void
+mesh_plan_divert(mesh_plan_t *plan, mesh_code_t code, const mesh_agent_t *to,
+                 uint64_t call, const char *warrant)
+{
+    plan->to = to;
+    plan->subject.agent = to->name;
+    plan->subject.head.call = call;
+    plan->warrant = warrant;
+    plan->joins |= code == MESH_OK;
+
+    if (code == MESH_OK || code == MESH_EDGE_EXHAUSTED) {
+        plan->route = NULL;
+    }
+}
+
+
 const mesh_json_fields_t *
 mesh_plan_fields(const mesh_plan_t *plan)
 {

@@ -43,9 +43,15 @@ typedef struct {
     bool     hop;
     bool     named;
     bool     observe;
+    bool     ordered; /* by an operator, so that no route or cap binds it */
+    bool     repeat;  /* its Idempotency-Key has a reply on record */
+    bool     joins;   /* it goes on with a turn that an entry call has begun */
+
+    const char *warrant; /* the rule that lets it go without an edge */
 
     mesh_code_t disowned; /* a refusal that comes before the session's */
     mesh_code_t barred;   /* one that comes after them */
+    mesh_code_t conflict; /* the refusal that its Idempotency-Key earns */
     uint32_t    ways;     /* a bit for each of the route's that holds */
     size_t      body_limit;
     mesh_str_t  why; /* a refusal's reason, where its code does not say it */
@@ -57,6 +63,20 @@ bool mesh_plan_has_context(const mesh_facts_t *facts);
 
 void mesh_plan_make(mesh_plan_t *plan, const mesh_policy_t *policy,
                     const mesh_facts_t *facts);
+
+/* The plan of an operator's replay or rerun of the call "about". */
+void mesh_plan_order(mesh_plan_t *plan, const mesh_policy_t *policy,
+                     const mesh_facts_t *facts, const mesh_event_t *about,
+                     uint64_t creator);
+
+/*
+ * Turns a copy of a call's plan into that of another call, to an agent that
+ * stands in for the first, whose verdict was "code".  It takes the first one's
+ * edge, unless that is spent.
+ */
+void mesh_plan_divert(mesh_plan_t *plan, mesh_code_t code,
+                      const mesh_agent_t *to, uint64_t call,
+                      const char *warrant);
 
 /* If this is not NULL, one of the two that follow must complete the plan. */
 const mesh_json_fields_t *mesh_plan_fields(const mesh_plan_t *plan);

@@ -116,19 +116,25 @@ mesh_session_count(const mesh_session_t *session, uint64_t key, uint32_t turn)
 
 
 void
-mesh_session_spend(mesh_session_t *session, uint64_t key, uint32_t turn)
+mesh_session_set(mesh_session_t *session, uint64_t key, uint32_t turn,
+                 uint32_t count)
 {
     size_t i;
 
     i = mesh_session_find(session, key, turn);
 
-    if (i < session->head.ncounters) {
-        session->counters[i].count++;
-
-    } else if (i < MESH_SESSION_COUNTERS) {
-        session->counters[i] = (mesh_counter_t){ key, turn, 1 };
-        session->head.ncounters++;
+    if (i < MESH_SESSION_COUNTERS) {
+        session->counters[i] = (mesh_counter_t){ key, turn, count };
+        session->head.ncounters += i == session->head.ncounters;
     }
+}
+
+
+void
+mesh_session_spend(mesh_session_t *session, uint64_t key, uint32_t turn)
+{
+    mesh_session_set(session, key, turn,
+                     mesh_session_count(session, key, turn) + 1);
 }
 
 
@@ -186,7 +192,6 @@ mesh_session_forget(mesh_session_t *session, uint32_t oldest)
 void
 mesh_session_next_turn(mesh_session_t *session)
 {
-    size_t   i;
     uint32_t usual, oldest;
 
     session->head.turn++;
@@ -203,12 +208,6 @@ mesh_session_next_turn(mesh_session_t *session)
     }
 
     if (oldest != usual) {
-        mesh_session_spend(session, MESH_COUNTER_OLDEST, 0);
-
-        i = mesh_session_find(session, MESH_COUNTER_OLDEST, 0);
-
-        if (i < session->head.ncounters) {
-            session->counters[i].count = oldest;
-        }
+        mesh_session_set(session, MESH_COUNTER_OLDEST, 0, oldest);
     }
 }

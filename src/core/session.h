@@ -105,6 +105,8 @@ uint32_t mesh_session_count(const mesh_session_t *session, uint64_t key,
 
 /* A counter that is still zero needs room, which the caller has checked. */
 void mesh_session_spend(mesh_session_t *session, uint64_t key, uint32_t turn);
+void mesh_session_set(mesh_session_t *session, uint64_t key, uint32_t turn,
+                      uint32_t count);
 
 
 #endif /* MESH_CORE_SESSION_H */

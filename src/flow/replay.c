@@ -318,6 +318,7 @@ mesh_replay_copy(const mesh_letter_t *letter)
 
     replay->letter = letter->id;
     replay->token = letter->token;
+    replay->forced = letter->forced;
 
     packed =
         (mesh_str_t){ mesh_event_pack(&about, replay->data), replay->data };

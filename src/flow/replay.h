@@ -23,6 +23,7 @@ struct mesh_replay_s {
     mesh_replay_t *next;
     uint32_t       letter;
     uint32_t       token;
+    bool           forced;
     mesh_event_t   about; /* the letter's, with "actor" and "letter" set */
     mesh_str_t     parcel;
     char           data[];

@@ -1,126 +1,568 @@
 #include "nginx/call.h"
 #include "nginx/headers.h"
+#include "nginx/trail.h"
+#include "nginx/zone.h"
+
+#include "wire/provider.h"
 
 
-/* What nginx's upstream states say of a call. */
-
-typedef struct {
-    ngx_http_upstream_state_t *last;      /* try at the agent, if any */
-    ngx_flag_t                 begun;     /* nginx set out to reach it */
-    ngx_flag_t                 passed_on; /* to another upstream, since */
-} ngx_mesh_trail_t;
+/* For an attempt that is overdue, but cannot be broken off yet. */
+#define NGX_MESH_ATTEMPT_RECHECK 100
 
 
-static ngx_http_output_header_filter_pt ngx_mesh_next_header_filter;
-static ngx_http_output_body_filter_pt   ngx_mesh_next_body_filter;
-
-
-void
-ngx_mesh_attempt_begin(ngx_mesh_call_t *call)
+ngx_flag_t
+ngx_mesh_attempt_is_live(const ngx_mesh_call_t *call)
 {
-    ngx_http_request_t *r;
+    ngx_http_upstream_t *u;
 
-    r = call->request;
+    u = call->request->upstream;
 
-    /* nginx parts the states of one upstream from the next with an empty one */
-    call->attempt.first =
-        r->upstream_states ? r->upstream_states->nelts + 1 : 0;
-
-    /* templates may quote the body when the call has failed */
-
-    if (call->mmcf->policy->nquotes != 0) {
-        r->preserve_body = 1;
-    }
-}
-
-
-static ngx_mesh_trail_t
-ngx_mesh_attempt_trail(ngx_mesh_call_t *call)
-{
-    ngx_uint_t                 i;
-    ngx_array_t               *states;
-    ngx_mesh_trail_t           trail = { 0 };
-    ngx_http_upstream_state_t *state;
-
-    states = call->request->upstream_states;
-
-    if (states == NULL || states->nelts < call->attempt.first) {
-        return trail;
-    }
-
-    state = states->elts;
-
-    for (i = call->attempt.first; i < states->nelts && state[i].peer; i++) {
-        trail.last = &state[i];
-    }
-
-    trail.begun = 1;
-    trail.passed_on = i < states->nelts;
-
-    return trail;
+    return u != NULL && u->cleanup != NULL;
 }
 
 
 ngx_flag_t
-ngx_mesh_attempt_is_cached(ngx_mesh_call_t *call)
+ngx_mesh_attempt_is_unbuffered(const ngx_mesh_call_t *call)
 {
-#if (NGX_HTTP_CACHE)
-    return call->request->cached && !ngx_mesh_attempt_trail(call).begun;
-#else
-    return 0;
-#endif
+    return ngx_mesh_attempt_is_live(call)
+           && !call->request->upstream->buffering;
 }
 
 
-/* The code of a status that nginx made for want of the agent's. */
-
-static mesh_code_t
-ngx_mesh_attempt_silence(ngx_uint_t status)
+ngx_flag_t
+ngx_mesh_attempt_is_passed_on(const ngx_mesh_call_t *call)
 {
-    switch (status) {
+    return ngx_mesh_trail_follow(call->request, call->attempt.first).passed_on;
+}
 
-    case NGX_HTTP_BAD_GATEWAY:
-        return MESH_AGENT_UNREACHABLE;
 
-    case NGX_HTTP_GATEWAY_TIME_OUT:
-        return MESH_AGENT_TIMEOUT;
+void
+ngx_mesh_attempt_unbuffer(ngx_mesh_call_t *call)
+{
+    if (ngx_mesh_attempt_is_live(call)) {
+        call->request->upstream->buffering = 0;
+    }
+}
 
-    default:
-        return status < NGX_HTTP_INTERNAL_SERVER_ERROR
-                   ? mesh_judge_status((unsigned) status)
-                   : MESH_GATEWAY_ERROR;
+
+/* A page that nginx makes then comes to the filters, where it is held. */
+
+static void
+ngx_mesh_attempt_mute(ngx_mesh_call_t *call)
+{
+    ngx_http_request_t       *r;
+    ngx_http_core_loc_conf_t *clcf;
+
+    r = call->request;
+    clcf = ngx_http_get_module_loc_conf(r, ngx_http_core_module);
+
+    if (clcf->error_pages != NULL && !r->error_page && r->err_status == 0) {
+        r->error_page = 1;
+        call->attempt.muted = 1;
+    }
+}
+
+
+static void
+ngx_mesh_attempt_unmute(ngx_mesh_call_t *call)
+{
+    if (call->attempt.muted) {
+        call->request->error_page = 0;
+        call->attempt.muted = 0;
     }
 }
 
 
 /*
- * Judges by what the agent did, which error_page may have hidden from the
- * caller; else by "status", the one that nginx answers with.
+ * proxy_next_upstream sends a request that was sent already to another server,
+ * unless its method is unsafe and "non_idempotent" is not set.
  */
 
-static mesh_code_t
-ngx_mesh_attempt_judge(ngx_mesh_call_t *call, ngx_mesh_trail_t trail,
-                       ngx_uint_t *status)
+static void
+ngx_mesh_attempt_pin(ngx_mesh_call_t *call, ngx_http_upstream_t *u)
 {
-    if (trail.last != NULL && trail.last->status != 0) {
-        *status = trail.last->status;
+    ngx_http_request_t       *r;
+    ngx_http_upstream_conf_t *conf;
 
-        return trail.last->header_time == (ngx_msec_t) -1
-                   ? ngx_mesh_attempt_silence(*status)
-                   : mesh_judge_status((unsigned) *status);
+    r = call->request;
+
+    if (!(r->method & (NGX_HTTP_POST | NGX_HTTP_LOCK | NGX_HTTP_PATCH))) {
+        r->method |= NGX_HTTP_LOCK;
+        call->attempt.pinned = 1;
     }
 
-    /* no server was tried: the agent's name did not resolve */
+    if (!(u->conf->next_upstream & NGX_HTTP_UPSTREAM_FT_NON_IDEMPOTENT)) {
+        return;
+    }
 
-    if (trail.begun && trail.last == NULL
-        && *status != NGX_HTTP_INTERNAL_SERVER_ERROR)
+    conf = ngx_palloc(r->pool, sizeof(ngx_http_upstream_conf_t));
+
+    /* nginx tries no other server for a connection that has failed */
+
+    if (conf == NULL) {
+        r->connection->error = 1;
+        return;
+    }
+
+    *conf = *u->conf;
+    conf->next_upstream &= ~(ngx_uint_t) NGX_HTTP_UPSTREAM_FT_NON_IDEMPOTENT;
+
+    u->conf = conf;
+}
+
+
+/* The wait for a reply's first byte is over, one way or another. */
+
+static void
+ngx_mesh_attempt_relax(ngx_mesh_call_t *call)
+{
+    ngx_mesh_attempt_t *attempt;
+
+    attempt = &call->attempt;
+
+    if (attempt->pinned) {
+        call->request->method &= ~(ngx_uint_t) NGX_HTTP_LOCK;
+        attempt->pinned = 0;
+    }
+
+    if (attempt->timer != NULL && attempt->timer->timer_set) {
+        ngx_del_timer(attempt->timer);
+    }
+}
+
+
+static ngx_flag_t
+ngx_mesh_attempt_is_persistent(const ngx_mesh_call_t *call, ngx_uint_t status)
+{
+    size_t                 i;
+    const mesh_recovery_t *recovery;
+
+    recovery = &call->plan.to->recovery;
+
+    for (i = 0; i < recovery->npersistent; i++) {
+        if (recovery->persistent[i] == status) {
+            return 1;
+        }
+    }
+
+    return 0;
+}
+
+
+/* No filter is told that a reply was cut off, but the upstream's module is. */
+
+static void
+ngx_mesh_attempt_break(ngx_mesh_call_t *call, ngx_int_t rc)
+{
+    mesh_code_t code;
+
+    code = mesh_judge_status((unsigned) call->attempt.status);
+
+    if (code == MESH_OK) {
+        code = rc == NGX_HTTP_BAD_GATEWAY ? MESH_REPLY_CUT_OFF
+                                          : MESH_AGENT_TIMEOUT;
+    }
+
+    if (call->held.mode < NGX_MESH_HELD_HOLD
+        || ngx_mesh_held_clear(call) != NGX_OK) {
+        ngx_mesh_call_end(call, code, call->attempt.status);
+        return;
+    }
+
+    /* the caller has had nothing of it, so nginx may answer as for silence */
+
+    call->attempt.broken = code;
+    call->request->upstream->header_sent = 0;
+
+    ngx_mesh_attempt_mute(call);
+}
+
+
+static void
+ngx_mesh_attempt_finalize(ngx_http_request_t *r, ngx_int_t rc)
+{
+    ngx_mesh_call_t *call;
+
+    call = ngx_mesh_call_find(r);
+
+    if (call->attempt.finalize != NULL) {
+        call->attempt.finalize(r, rc);
+    }
+
+    ngx_mesh_attempt_relax(call);
+
+    if (call->state != NGX_MESH_CALL_ATTEMPT || rc < NGX_HTTP_BAD_REQUEST) {
+        return;
+    }
+
+    if (r->upstream->header_sent) {
+        if (rc == NGX_HTTP_BAD_GATEWAY || rc == NGX_HTTP_GATEWAY_TIME_OUT) {
+            ngx_mesh_attempt_break(call, rc);
+        }
+
+    } else if (!call->plan.observe
+               && (rc >= NGX_HTTP_INTERNAL_SERVER_ERROR
+                   || rc == NGX_HTTP_TOO_MANY_REQUESTS
+                   || ngx_mesh_attempt_is_persistent(call, (ngx_uint_t) rc)))
     {
-        *status = NGX_HTTP_BAD_GATEWAY;
+        ngx_mesh_attempt_mute(call);
+    }
+}
+
+
+static void
+ngx_mesh_attempt_hook(ngx_mesh_call_t *call, ngx_http_upstream_t *u)
+{
+    if (u->finalize_request != ngx_mesh_attempt_finalize) {
+        call->attempt.finalize = u->finalize_request;
+        u->finalize_request = ngx_mesh_attempt_finalize;
+    }
+}
+
+
+static void
+ngx_mesh_attempt_timeout_handler(ngx_event_t *ev)
+{
+    ngx_mesh_call_t    *call;
+    ngx_connection_t   *c;
+    ngx_http_request_t *r;
+
+    c = ev->data;
+    r = ((ngx_http_request_t *) c->data)->main;
+    call = ngx_mesh_call_find(r);
+
+    ngx_http_set_log_request(c->log, r);
+
+    /* the time that a caller takes over its body is not the agent's */
+
+    if (r->reading_body && call->plan.to->recovery.call_timeout != 0) {
+        ngx_add_timer(ev, (ngx_msec_t) call->plan.to->recovery.call_timeout);
+        return;
     }
 
-    return call->request->upstream != NULL && !ngx_mesh_attempt_is_cached(call)
-               ? ngx_mesh_attempt_silence(*status)
-               : mesh_judge_status((unsigned) *status);
+    if (r->aio || !ngx_mesh_attempt_is_live(call)) {
+        ngx_add_timer(ev, NGX_MESH_ATTEMPT_RECHECK);
+        return;
+    }
+
+    /* this closes the upstream, and drops a reference to the request */
+
+    r->main->count++;
+    (*r->upstream->cleanup)(r);
+
+    if (call->held.mode == NGX_MESH_HELD_DROP) {
+        ngx_http_finalize_request(r, ngx_http_send_special(r, NGX_HTTP_LAST));
+
+    } else {
+        ngx_log_error(NGX_LOG_ERR, c->log, 0,
+                      "mesh: agent \"%s\" did not answer within call_timeout",
+                      call->plan.to->name.data);
+
+        if (r->upstream->state != NULL) {
+            r->upstream->state->status = NGX_HTTP_GATEWAY_TIME_OUT;
+        }
+
+        call->attempt.broken = MESH_AGENT_TIMEOUT;
+
+        ngx_mesh_attempt_mute(call);
+        ngx_http_finalize_request(r, NGX_HTTP_GATEWAY_TIME_OUT);
+    }
+
+    ngx_http_run_posted_requests(c);
+}
+
+
+static void
+ngx_mesh_attempt_limit(ngx_mesh_call_t *call, ngx_msec_t timeout)
+{
+    ngx_event_t      *ev;
+    ngx_connection_t *c;
+
+    c = call->request->connection;
+    ev = call->attempt.timer;
+
+    if (ev == NULL) {
+        ev = ngx_pcalloc(call->request->pool, sizeof(ngx_event_t));
+        if (ev == NULL) {
+            c->error = 1;
+            return;
+        }
+
+        ev->handler = ngx_mesh_attempt_timeout_handler;
+        ev->data = c;
+        ev->log = c->log;
+
+        call->attempt.timer = ev;
+    }
+
+    ngx_add_timer(ev, timeout);
+}
+
+
+void
+ngx_mesh_attempt_abandon(ngx_mesh_call_t *call)
+{
+    if (ngx_mesh_attempt_is_live(call)) {
+        ngx_mesh_attempt_limit(call, 0);
+    }
+}
+
+
+/* Takes charge of an upstream that has not answered yet. */
+
+static void
+ngx_mesh_attempt_supervise(ngx_mesh_call_t *call, ngx_http_upstream_t *u)
+{
+    ngx_http_request_t    *r;
+    const mesh_recovery_t *recovery;
+
+    r = call->request;
+    recovery = &call->plan.to->recovery;
+
+    ngx_mesh_attempt_hook(call, u);
+
+    if (!recovery->idempotent) {
+        ngx_mesh_attempt_pin(call, u);
+    }
+
+    if (recovery->call_timeout != 0) {
+        ngx_mesh_attempt_limit(call, (ngx_msec_t) recovery->call_timeout);
+    }
+
+    /* a caller that hangs up will come back with its key, for the reply */
+
+    if (call->claim != NULL && u->cleanup != NULL) {
+        r->read_event_handler = ngx_http_block_reading;
+        r->write_event_handler = ngx_http_request_empty_handler;
+    }
+}
+
+
+static ngx_int_t
+ngx_mesh_attempt_handler(ngx_http_request_t *r)
+{
+    ngx_int_t            rc;
+    ngx_mesh_call_t     *call;
+    ngx_http_upstream_t *before;
+
+    call = ngx_http_get_module_ctx(r, ngx_mesh_module);
+    before = r->upstream;
+
+    /* it may fail at once, as when no server is live */
+
+    ngx_mesh_attempt_mute(call);
+
+    rc = call->attempt.handler(r);
+
+    ngx_mesh_attempt_unmute(call);
+
+    if (r->upstream == before || r->upstream->conf == NULL
+        || ngx_http_get_module_ctx(r, ngx_mesh_module) != call)
+    {
+        return rc;
+    }
+
+    call->attempt.upstream = r->upstream;
+
+    if (rc == NGX_DONE && call->state == NGX_MESH_CALL_ATTEMPT
+        && call->attempt.status == 0)
+    {
+        ngx_mesh_attempt_supervise(call, r->upstream);
+    }
+
+    return rc;
+}
+
+
+static void
+ngx_mesh_attempt_reset(ngx_mesh_call_t *call)
+{
+    ngx_mesh_attempt_t *attempt;
+
+    attempt = &call->attempt;
+
+    attempt->started = ngx_current_msec;
+    attempt->first = ngx_mesh_trail_mark(call->request);
+    attempt->status = 0;
+    attempt->broken = MESH_OK;
+    attempt->upstream = NULL;
+}
+
+
+static void
+ngx_mesh_attempt_wrap(ngx_mesh_call_t *call)
+{
+    ngx_http_request_t *r;
+
+    r = call->request;
+
+    if (!call->plan.observe && r->content_handler != NULL) {
+        call->attempt.handler = r->content_handler;
+        r->content_handler = ngx_mesh_attempt_handler;
+    }
+}
+
+
+void
+ngx_mesh_attempt_begin(ngx_mesh_call_t *call)
+{
+    if (call->attempt.upstream != NULL) {
+        call->attempt.reached |=
+            ngx_mesh_trail_follow(call->request, call->attempt.first).reached;
+    }
+
+    ngx_mesh_attempt_reset(call);
+    ngx_mesh_attempt_wrap(call);
+
+    /* it is needed again if the call fails */
+    call->request->preserve_body = 1;
+}
+
+
+void
+ngx_mesh_attempt_adopt(ngx_mesh_call_t *call)
+{
+    if (!ngx_mesh_trail_follow(call->request, call->attempt.first).begun) {
+        ngx_http_set_ctx(call->request, call, ngx_mesh_module);
+        ngx_mesh_attempt_wrap(call);
+    }
+}
+
+
+ngx_flag_t
+ngx_mesh_attempt_may_repeat(const ngx_mesh_call_t *call)
+{
+    ngx_http_request_t *r;
+
+    r = call->request;
+
+    return call->attempt.upstream != NULL
+           && call->attempt.upstream == r->upstream
+           && r->content_handler == ngx_mesh_attempt_handler;
+}
+
+
+ngx_int_t
+ngx_mesh_attempt_repeat(ngx_mesh_call_t *call)
+{
+    ngx_mesh_attempt_reset(call);
+
+    return ngx_mesh_attempt_handler(call->request);
+}
+
+
+static mesh_code_t
+ngx_mesh_attempt_judge(const ngx_mesh_call_t *call, ngx_uint_t *status)
+{
+    if (call->attempt.broken != MESH_OK) {
+        *status = call->attempt.status ? call->attempt.status : *status;
+
+        return call->attempt.broken;
+    }
+
+    return ngx_mesh_trail_judge(call->request, call->attempt.first, status);
+}
+
+
+mesh_code_t
+ngx_mesh_attempt_hear(ngx_mesh_call_t *call, ngx_uint_t *status)
+{
+    mesh_code_t         code;
+    ngx_http_request_t *r;
+
+    r = call->request;
+
+    call->held.special = call->attempt.muted && r->err_status != 0;
+
+    ngx_mesh_attempt_relax(call);
+
+    if (ngx_mesh_attempt_is_live(call)) {
+        ngx_mesh_attempt_hook(call, r->upstream);
+    }
+
+    *status = r->headers_out.status;
+    code = ngx_mesh_attempt_judge(call, status);
+
+    call->attempt.status = *status;
+
+    return code;
+}
+
+
+/* From the upstream's own list, which an intercepted reply leaves too. */
+
+static mesh_msec_t
+ngx_mesh_attempt_asked(ngx_http_upstream_t *u)
+{
+    return mesh_provider_retry_after(
+        ngx_mesh_headers_find(&u->headers_in.headers, "Retry-After"),
+        ngx_mesh_headers_find(&u->headers_in.headers, "retry-after-ms"),
+        ngx_mesh_zone_now().wall);
+}
+
+
+void
+ngx_mesh_attempt_describe(ngx_mesh_call_t *call, mesh_code_t code,
+                          ngx_uint_t status)
+{
+    mesh_outcome_t     *outcome;
+    ngx_mesh_trail_t    trail;
+    ngx_http_request_t *r;
+
+    r = call->request;
+    outcome = &call->outcome;
+    trail = ngx_mesh_trail_follow(r, call->attempt.first);
+
+    *outcome = (mesh_outcome_t){
+        .code = code,
+        .status = (uint16_t) status,
+        .unheard = trail.cached || call->plan.repeat,
+        .breaker = call->plan.to->breaker,
+        .escalates = call->mmcf->policy->escalates,
+        .attempts = (uint32_t) call->attempt.count,
+        .plan = call->plan.observe ? NULL : &call->plan,
+        .turn = call->verdict.turn,
+        .forsaken = r->pool == NULL,
+        .told = call->relay != NULL && call->relay->told,
+    };
+
+    if (code == MESH_OK || call->attempt.count == 0 || call->plan.observe) {
+        return;
+    }
+
+    /* a handler with no upstream is the agent itself */
+
+    outcome->reached =
+        trail.reached || call->attempt.reached
+        || (!trail.begun && !trail.cached && call->attempt.upstream == NULL);
+
+    if (code == MESH_AGENT_ERROR || code == MESH_CALL_REJECTED) {
+        outcome->persistent =
+            outcome->reached && ngx_mesh_attempt_is_persistent(call, status);
+        outcome->detail = mesh_str(
+            outcome->persistent ? "its status is among persistent_statuses"
+                                : "");
+
+        if (trail.reached && !trail.passed_on && !outcome->forsaken) {
+            outcome->asked = ngx_mesh_attempt_asked(r->upstream);
+        }
+    }
+}
+
+
+void
+ngx_mesh_attempt_finish(ngx_mesh_call_t *call)
+{
+    ngx_uint_t  status;
+    mesh_code_t code;
+
+    ngx_mesh_attempt_relax(call);
+    ngx_mesh_attempt_unmute(call);
+
+    status = call->attempt.status;
+    code = ngx_mesh_attempt_judge(call, &status);
+
+    ngx_mesh_attempt_describe(call, code, status);
 }
 
 
@@ -131,220 +573,47 @@ ngx_mesh_attempt_leave(ngx_mesh_call_t *call)
     mesh_code_t code;
 
     status = call->request->err_status;
-    code = ngx_mesh_attempt_judge(call, ngx_mesh_attempt_trail(call), &status);
+    code = ngx_mesh_attempt_judge(call, &status);
 
-    ngx_mesh_call_settle(call, code, status);
+    ngx_mesh_attempt_relax(call);
+    ngx_mesh_call_end(call, code, status);
 }
 
 
 void
 ngx_mesh_attempt_end(ngx_mesh_call_t *call)
 {
-    ngx_uint_t       status;
-    mesh_code_t      code;
-    ngx_mesh_trail_t trail = { 0 };
+    ngx_uint_t  status;
+    mesh_code_t code;
 
-    if (call->state == NGX_MESH_CALL_ATTEMPT) {
-        trail = ngx_mesh_attempt_trail(call);
+    ngx_mesh_attempt_relax(call);
+
+    if (call->ticket.slot == 0) {
+        return;
     }
 
     status = 0;
-    code = trail.last ? ngx_mesh_attempt_judge(call, trail, &status) : MESH_OK;
+    code = MESH_OK;
+
+    if (call->state == NGX_MESH_CALL_ATTEMPT
+        && ngx_mesh_trail_follow(call->request, call->attempt.first).last
+               != NULL)
+    {
+        code = ngx_mesh_attempt_judge(call, &status);
+    }
+
+    /* between two attempts, the last one's failure is already on record */
+
+    if (call->state == NGX_MESH_CALL_RETRY) {
+        call->attempt.first = ngx_mesh_trail_mark(call->request);
+    }
 
     if (code == MESH_OK && status != NGX_HTTP_SWITCHING_PROTOCOLS) {
         code = ngx_exiting && call->request->connection->close
                    ? MESH_GATEWAY_STOPPED
                    : MESH_CALLER_GONE;
-
         status = status ? status : NGX_HTTP_CLIENT_CLOSED_REQUEST;
     }
 
-    ngx_mesh_call_settle(call, code, status);
-}
-
-
-/* No filter is told that a reply was cut off, but the upstream's module is. */
-
-static void
-ngx_mesh_attempt_finalize(ngx_http_request_t *r, ngx_int_t rc)
-{
-    ngx_mesh_call_t *call;
-
-    call = ngx_mesh_call_find(r);
-    call->attempt.finalize(r, rc);
-
-    if (rc == NGX_HTTP_BAD_GATEWAY || rc == NGX_HTTP_GATEWAY_TIME_OUT) {
-        ngx_mesh_call_settle(call,
-                             rc == NGX_HTTP_BAD_GATEWAY ? MESH_REPLY_CUT_OFF
-                                                        : MESH_AGENT_TIMEOUT,
-                             call->attempt.status);
-    }
-}
-
-
-/* Follows a reply that has begun well to its end. */
-
-static void
-ngx_mesh_attempt_watch(ngx_mesh_call_t *call, ngx_uint_t status)
-{
-    ngx_http_request_t  *r;
-    ngx_http_upstream_t *u;
-
-    r = call->request;
-    u = r->upstream;
-
-    ngx_http_set_ctx(r, call, ngx_mesh_module);
-
-    call->attempt.status = status;
-    call->attempt.left = r->headers_out.content_length_n;
-
-    if (u != NULL && u->cleanup != NULL && call->attempt.finalize == NULL) {
-        call->attempt.finalize = u->finalize_request;
-        u->finalize_request = ngx_mesh_attempt_finalize;
-    }
-
-    /* others do not wait for the end of a probe's stream */
-
-    if (call->verdict.breaker == MESH_BREAKER_HALF_OPEN
-        && mesh_str_starts(ngx_mesh_str(r->headers_out.content_type),
-                           mesh_str("text/event-stream")))
-    {
-        ngx_mesh_call_vouch(call);
-    }
-}
-
-
-static void
-ngx_mesh_attempt_hear(ngx_mesh_call_t *call)
-{
-    ngx_uint_t          status;
-    mesh_code_t         code;
-    ngx_mesh_trail_t    trail;
-    ngx_http_request_t *r;
-
-    r = call->request;
-    status = r->headers_out.status;
-
-    trail = ngx_mesh_attempt_trail(call);
-    code = ngx_mesh_attempt_judge(call, trail, &status);
-
-    if (status == NGX_HTTP_SWITCHING_PROTOCOLS) {
-        ngx_mesh_call_vouch(call);
-
-    } else if (code != MESH_OK || trail.passed_on || r->method == NGX_HTTP_HEAD
-               || r->headers_out.content_length_n == 0
-               || r->headers_out.status == NGX_HTTP_NO_CONTENT
-               || r->headers_out.status == NGX_HTTP_NOT_MODIFIED)
-    {
-        ngx_mesh_call_settle(call, code, status);
-
-    } else {
-        ngx_mesh_attempt_watch(call, status);
-    }
-}
-
-
-/* "return" answers before the gate, and an operator may not know. */
-
-static void
-ngx_mesh_attempt_check_bypass(ngx_http_request_t *r)
-{
-    ngx_mesh_loc_conf_t       *mlcf;
-    ngx_http_core_main_conf_t *cmcf;
-
-    mlcf = ngx_http_get_module_loc_conf(r, ngx_mesh_module);
-
-    if (mlcf->guard == NULL || mlcf->guard->warned || mlcf->mode == NGX_MESH_OFF
-        || r->method == NGX_HTTP_OPTIONS
-        || r->headers_out.status >= NGX_HTTP_SPECIAL_RESPONSE)
-    {
-        return;
-    }
-
-    cmcf = ngx_http_get_module_main_conf(r, ngx_http_core_module);
-
-    if (cmcf->phase_engine.handlers[r->phase_handler].checker
-        == ngx_http_core_rewrite_phase)
-    {
-        mlcf->guard->warned = 1;
-
-        ngx_log_error(NGX_LOG_WARN, r->connection->log, 0,
-                      "mesh: \"return\" answered before the \"mesh_agent\" in "
-                      "%s:%ui, so the request was neither checked nor recorded",
-                      mlcf->guard->place.file, mlcf->guard->place.line);
-    }
-}
-
-
-static ngx_int_t
-ngx_mesh_attempt_header_filter(ngx_http_request_t *r)
-{
-    ngx_mesh_call_t *call;
-
-    if (r != r->main) {
-        return ngx_mesh_next_header_filter(r);
-    }
-
-    call = ngx_mesh_call_find(r);
-
-    if (call == NULL) {
-        ngx_mesh_attempt_check_bypass(r);
-    }
-
-    if (call == NULL || call->state == NGX_MESH_CALL_REFUSED) {
-        return ngx_mesh_next_header_filter(r);
-    }
-
-    if (call->state == NGX_MESH_CALL_ATTEMPT) {
-        ngx_mesh_attempt_hear(call);
-    }
-
-    if (ngx_mesh_headers_answer(call) != NGX_OK) {
-        return NGX_ERROR;
-    }
-
-    return ngx_mesh_next_header_filter(r);
-}
-
-
-static ngx_int_t
-ngx_mesh_attempt_body_filter(ngx_http_request_t *r, ngx_chain_t *in)
-{
-    ngx_chain_t        *cl;
-    ngx_mesh_call_t    *call;
-    ngx_mesh_attempt_t *attempt;
-
-    call = ngx_http_get_module_ctx(r, ngx_mesh_module);
-
-    if (call == NULL || call->state != NGX_MESH_CALL_ATTEMPT
-        || call->attempt.status == 0)
-    {
-        return ngx_mesh_next_body_filter(r, in);
-    }
-
-    attempt = &call->attempt;
-
-    for (cl = in; cl != NULL; cl = cl->next) {
-        if (attempt->left > 0) {
-            attempt->left -= ngx_min(attempt->left, ngx_buf_size(cl->buf));
-        }
-
-        if (attempt->left == 0 || cl->buf->last_buf) {
-            ngx_mesh_call_settle(call, MESH_OK, attempt->status);
-            break;
-        }
-    }
-
-    return ngx_mesh_next_body_filter(r, in);
-}
-
-
-void
-ngx_mesh_attempt_init_filters(void)
-{
-    ngx_mesh_next_header_filter = ngx_http_top_header_filter;
-    ngx_http_top_header_filter = ngx_mesh_attempt_header_filter;
-
-    ngx_mesh_next_body_filter = ngx_http_top_body_filter;
-    ngx_http_top_body_filter = ngx_mesh_attempt_body_filter;
+    ngx_mesh_call_end(call, code, status);
 }

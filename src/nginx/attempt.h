@@ -1,10 +1,6 @@
 /*
- * The attempt: watching the location's own handler answer a call.  Only this
- * file looks at nginx's upstream.
- *
- * A call is settled as soon as its outcome is certain, and before the caller
- * can have the whole reply: whatever the caller does next, on any worker, meets
- * a breaker that already knows.
+ * The attempt: running the location's own handler for a call, once or again,
+ * and learning what came of it.  Only this file looks at nginx's upstream.
  */
 
 #ifndef NGX_MESH_ATTEMPT_H
@@ -15,25 +11,62 @@
 
 
 typedef struct {
-    ngx_uint_t first;  /* of the request's upstream states, the call's own */
-    ngx_uint_t status; /* of a reply that has begun well */
-    off_t      left;   /* of its body; -1 if that is not known */
+    ngx_uint_t count;
+    ngx_msec_t started;
+    ngx_uint_t first; /* of the request's upstream states, the attempt's own */
+
+    ngx_uint_t  status; /* of a reply that has begun */
+    mesh_code_t broken; /* why there is no whole one */
+
+    ngx_http_handler_pt  handler;
+    ngx_http_upstream_t *upstream; /* that it made */
+    ngx_event_t         *timer;
 
     void (*finalize)(ngx_http_request_t *r, ngx_int_t rc);
+
+    unsigned muted : 1;   /* error_page is kept from the reply */
+    unsigned pinned : 1;  /* nginx takes the method for one that is unsafe */
+    unsigned reached : 1; /* the agent was, before a redirect to itself */
 } ngx_mesh_attempt_t;
 
 
-void ngx_mesh_attempt_init_filters(void);
-
+/* Before the content phase of its location, or of one that it is sent on to. */
 void ngx_mesh_attempt_begin(ngx_mesh_call_t *call);
+void ngx_mesh_attempt_adopt(ngx_mesh_call_t *call);
 
-/* Whether nginx answered from its cache, without asking the agent. */
-ngx_flag_t ngx_mesh_attempt_is_cached(ngx_mesh_call_t *call);
+ngx_flag_t ngx_mesh_attempt_may_repeat(const ngx_mesh_call_t *call);
 
-/* Settles a call whose request has been redirected to another agent. */
+/* Returns what a content handler does. */
+ngx_int_t ngx_mesh_attempt_repeat(ngx_mesh_call_t *call);
+
+/* A reply begins.  Returns its code, and sets "status" to the agent's own. */
+mesh_code_t ngx_mesh_attempt_hear(ngx_mesh_call_t *call, ngx_uint_t *status);
+
+/* Of the reply that begins: whether it is still to come from an upstream, */
+ngx_flag_t ngx_mesh_attempt_is_live(const ngx_mesh_call_t *call);
+
+/* whether nginx passes on each piece of it as that comes, */
+ngx_flag_t ngx_mesh_attempt_is_unbuffered(const ngx_mesh_call_t *call);
+
+/* and whether it is no longer the agent's, but that of a redirect. */
+ngx_flag_t ngx_mesh_attempt_is_passed_on(const ngx_mesh_call_t *call);
+
+void ngx_mesh_attempt_unbuffer(ngx_mesh_call_t *call);
+
+/* Stops reading a reply that is of no use. */
+void ngx_mesh_attempt_abandon(ngx_mesh_call_t *call);
+
+/* Fills in the call's outcome. */
+void ngx_mesh_attempt_describe(ngx_mesh_call_t *call, mesh_code_t code,
+                               ngx_uint_t status);
+
+/* The reply that was held is whole: stops watching, and describes it. */
+void ngx_mesh_attempt_finish(ngx_mesh_call_t *call);
+
+/* Ends a call whose request has been redirected to another agent. */
 void ngx_mesh_attempt_leave(ngx_mesh_call_t *call);
 
-/* Settles a call whose request is being freed. */
+/* Ends a call whose request is being freed. */
 void ngx_mesh_attempt_end(ngx_mesh_call_t *call);
 
 

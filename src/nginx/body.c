@@ -1,79 +1,61 @@
 #include "nginx/body.h"
 
 
-ngx_int_t
-ngx_mesh_body_open(ngx_http_request_t *r, ngx_mesh_body_t *body, size_t limit)
+ngx_flag_t
+ngx_mesh_body_is_whole(ngx_http_request_t *r)
 {
-    off_t        size;
     ngx_chain_t *cl;
 
-    *body = (ngx_mesh_body_t){ 0 };
-
-    if (r->request_body == NULL || r->request_body->bufs == NULL) {
-        return NGX_OK;
+    if (r->request_body == NULL) {
+        return r->headers_in.content_length_n <= 0 && !r->headers_in.chunked
+               && !r->discard_body;
     }
-
-    cl = r->request_body->bufs;
 
     /* a handler that streamed the body, or closed its file, used it up */
 
-    if (r->request_body_no_buffering || r->request_body->rest != 0
-        || (cl->buf->in_file && cl->buf->file->fd == NGX_INVALID_FILE))
+    if (r->request_body_no_buffering || r->reading_body
+        || r->request_body->rest > 0)
     {
-        return NGX_DECLINED;
-    }
-
-    for (size = 0; cl != NULL; cl = cl->next) {
-        size += ngx_buf_size(cl->buf);
-    }
-
-    if (size > (off_t) limit) {
-        return NGX_DECLINED;
+        return 0;
     }
 
     cl = r->request_body->bufs;
-    body->size = (size_t) size;
 
-    if (size == 0 || (cl->next == NULL && ngx_buf_in_memory(cl->buf))) {
-        body->bytes = (mesh_str_t){ body->size, (char *) cl->buf->pos };
-        return NGX_OK;
-    }
-
-    body->copy = ngx_pnalloc(r->pool, body->size);
-    body->bytes.data = (char *) body->copy;
-    body->next = cl;
-
-    return body->copy ? NGX_OK : NGX_ERROR;
+    return cl == NULL || !cl->buf->in_file
+           || cl->buf->file->fd != NGX_INVALID_FILE;
 }
 
 
-ngx_int_t
-ngx_mesh_body_fill(ngx_mesh_body_t *body)
+void
+ngx_mesh_body_start(ngx_http_request_t *r, ngx_mesh_body_t *body)
 {
-    size_t     n, budget;
-    u_char    *to;
+    *body = (ngx_mesh_body_t){ .next = r->request_body ? r->request_body->bufs
+                                                       : NULL };
+}
+
+
+ssize_t
+ngx_mesh_body_take(ngx_mesh_body_t *body, u_char *to, size_t size)
+{
+    size_t     n, taken;
     ngx_buf_t *b;
 
-    for (budget = NGX_MESH_BODY_SLICE; body->next != NULL; budget -= n) {
-        if (budget == 0) {
-            return NGX_AGAIN;
-        }
-
+    for (taken = 0; body->next != NULL && taken < size; taken += n) {
         b = body->next->buf;
-        to = body->copy + body->bytes.len;
-        n = (size_t) ngx_min(ngx_buf_size(b) - body->offset, (off_t) budget);
+        n = (size_t) ngx_min(ngx_buf_size(b) - body->offset,
+                             (off_t) (size - taken));
 
         if (ngx_buf_in_memory(b)) {
-            ngx_memcpy(to, b->pos + body->offset, n);
+            ngx_memcpy(to + taken, b->pos + body->offset, n);
 
         } else if (n != 0
-                   && ngx_read_file(b->file, to, n, b->file_pos + body->offset)
+                   && ngx_read_file(b->file, to + taken, n,
+                                    b->file_pos + body->offset)
                           != (ssize_t) n)
         {
             return NGX_ERROR;
         }
 
-        body->bytes.len += n;
         body->offset += (off_t) n;
 
         if (body->offset == ngx_buf_size(b)) {
@@ -82,7 +64,72 @@ ngx_mesh_body_fill(ngx_mesh_body_t *body)
         }
     }
 
-    return NGX_OK;
+    return (ssize_t) taken;
+}
+
+
+ngx_int_t
+ngx_mesh_body_open(ngx_http_request_t *r, ngx_mesh_body_t *body, size_t limit)
+{
+    off_t        size;
+    ngx_chain_t *cl;
+
+    ngx_mesh_body_start(r, body);
+
+    if (!ngx_mesh_body_is_whole(r)) {
+        return NGX_DECLINED;
+    }
+
+    for (size = 0, cl = body->next; cl != NULL; cl = cl->next) {
+        size += ngx_buf_size(cl->buf);
+    }
+
+    if (size > (off_t) limit) {
+        return NGX_DECLINED;
+    }
+
+    cl = body->next;
+    body->size = (size_t) size;
+
+    if (cl == NULL) {
+        return NGX_OK;
+    }
+
+    if (size == 0 || (cl->next == NULL && ngx_buf_in_memory(cl->buf))) {
+        body->bytes = (mesh_str_t){ body->size, (char *) cl->buf->pos };
+        body->next = NULL;
+
+        return NGX_OK;
+    }
+
+    body->copy = ngx_pnalloc(r->pool, body->size);
+    body->bytes.data = (char *) body->copy;
+
+    return body->copy ? NGX_OK : NGX_ERROR;
+}
+
+
+ngx_int_t
+ngx_mesh_body_fill(ngx_mesh_body_t *body)
+{
+    size_t  left;
+    ssize_t n;
+
+    left = body->size - body->bytes.len;
+
+    if (left == 0) {
+        return NGX_OK;
+    }
+
+    n = ngx_mesh_body_take(body, body->copy + body->bytes.len,
+                           ngx_min(left, NGX_MESH_BODY_SLICE));
+    if (n <= 0) {
+        return NGX_ERROR;
+    }
+
+    body->bytes.len += (size_t) n;
+
+    return (size_t) n < left ? NGX_AGAIN : NGX_OK;
 }
 
 

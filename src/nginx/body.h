@@ -23,6 +23,15 @@ typedef struct {
 } ngx_mesh_body_t;
 
 
+/* Whether nginx has all of it still, so that it can be sent again. */
+ngx_flag_t ngx_mesh_body_is_whole(ngx_http_request_t *r);
+
+/* For taking a whole body a piece at a time. */
+void ngx_mesh_body_start(ngx_http_request_t *r, ngx_mesh_body_t *body);
+
+/* Returns what it copied, less than "size" only at the end; or NGX_ERROR. */
+ssize_t ngx_mesh_body_take(ngx_mesh_body_t *body, u_char *to, size_t size);
+
 /* NGX_DECLINED if the body is over "limit", or was not kept. */
 ngx_int_t ngx_mesh_body_open(ngx_http_request_t *r, ngx_mesh_body_t *body,
                              size_t limit);

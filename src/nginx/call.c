@@ -1,3 +1,4 @@
+#include "nginx/body.h"
 #include "nginx/call.h"
 #include "nginx/headers.h"
 #include "nginx/writer.h"
@@ -7,6 +8,18 @@
 
 
 #define NGX_MESH_CALL_WHY 256
+
+
+static ngx_int_t ngx_mesh_call_run(ngx_mesh_call_t *call);
+
+
+static ngx_int_t
+ngx_mesh_call_go(ngx_mesh_call_t *call, ngx_mesh_call_state_t state)
+{
+    call->state = state;
+
+    return NGX_OK;
+}
 
 
 static mesh_step_rc_t
@@ -21,6 +34,491 @@ ngx_mesh_call_step(ngx_mesh_call_t *call)
     ngx_mesh_writer_poke(call->step.urgent);
 
     return rc;
+}
+
+
+static ngx_int_t
+ngx_mesh_call_read(ngx_mesh_call_t *call)
+{
+    char                      text[NGX_MESH_CALL_WHY];
+    ngx_int_t                 rc;
+    mesh_buf_t                why;
+    mesh_json_scan_t          scan;
+    const mesh_json_fields_t *fields;
+
+    fields = mesh_plan_fields(&call->plan);
+
+    if (fields == NULL) {
+        return ngx_mesh_call_go(call, NGX_MESH_CALL_CLAIM);
+    }
+
+    rc = ngx_mesh_handoff_scan(call, fields, &scan);
+
+    if (rc == NGX_OK) {
+        why = mesh_buf_fixed(text, sizeof(text));
+        mesh_plan_match(&call->plan, &scan, &why);
+
+    } else if (rc == NGX_DECLINED) {
+        mesh_plan_oversize(&call->plan, call->body_limit);
+
+    } else {
+        return rc;
+    }
+
+    ngx_mesh_handoff_close(call);
+    call->state = NGX_MESH_CALL_CLAIM;
+
+    return ngx_mesh_keep(call->request->pool, &call->plan.why);
+}
+
+
+static ngx_int_t
+ngx_mesh_call_claim(ngx_mesh_call_t *call)
+{
+    ngx_int_t rc;
+
+    rc = call->keyed ? ngx_mesh_claim_make(call) : NGX_OK;
+
+    return rc == NGX_OK ? ngx_mesh_call_go(call, NGX_MESH_CALL_ADMIT) : rc;
+}
+
+
+static ngx_int_t
+ngx_mesh_call_quote(ngx_mesh_call_t *call)
+{
+    char             text[MESH_QUOTES_MAX];
+    ngx_int_t        rc;
+    mesh_buf_t       quotes;
+    mesh_json_scan_t scan;
+
+    rc = ngx_mesh_handoff_scan(call, call->mmcf->policy->quote_fields, &scan);
+
+    if (rc == NGX_OK) {
+        quotes = mesh_buf_fixed(text, sizeof(text));
+        mesh_quote_pack(call->mmcf->policy, &scan, &quotes);
+
+        call->step.quotes = mesh_buf_str(&quotes);
+
+    } else if (rc != NGX_DECLINED) {
+        return rc;
+    }
+
+    ngx_mesh_handoff_close(call);
+
+    call->step.quoted = true;
+    call->state = NGX_MESH_CALL_ADMIT;
+
+    return ngx_mesh_keep(call->request->pool, &call->step.quotes);
+}
+
+
+/* Leads a call that has its verdict to the agent, or away from it. */
+
+static ngx_int_t
+ngx_mesh_call_steer(ngx_mesh_call_t *call)
+{
+    if (call->detached != NULL) {
+        call->detached->result.call = call->ticket.call;
+        call->detached->result.code = call->verdict.code;
+    }
+
+    if (call->verdict.code != MESH_OK && !call->plan.observe) {
+        return ngx_mesh_call_go(call, NGX_MESH_CALL_RECOVER);
+    }
+
+    return ngx_mesh_call_go(call, call->plan.repeat ? NGX_MESH_CALL_ANSWER
+                                                    : NGX_MESH_CALL_PREPARE);
+}
+
+
+static ngx_int_t
+ngx_mesh_call_admit(ngx_mesh_call_t *call)
+{
+    mesh_step_t   *step;
+    mesh_step_rc_t rc;
+
+    step = &call->step;
+
+    ngx_mesh_park_supply(call->park, step);
+
+    rc = ngx_mesh_call_step(call);
+
+    if (rc == MESH_STEP_QUOTE) {
+        return ngx_mesh_call_go(call, NGX_MESH_CALL_QUOTE);
+    }
+
+    if (rc != MESH_STEP_DONE) {
+        return ngx_mesh_park_step(call->park, rc, call->plan.subject.session);
+    }
+
+    /* no caller is told of a halt that a crash could still undo */
+
+    if (call->plan.observe || step->position == 0
+        || !(step->urgent || (call->mmcf->sync_each && call->ticket.slot != 0)))
+    {
+        return ngx_mesh_call_steer(call);
+    }
+
+    call->state = NGX_MESH_CALL_COMMIT;
+    ngx_mesh_park_commit(call->park, step->position);
+
+    return NGX_DONE;
+}
+
+
+static ngx_int_t
+ngx_mesh_call_commit(ngx_mesh_call_t *call)
+{
+    if (call->ticket.slot != 0 && !call->step.pass
+        && !ngx_mesh_park_committed(call->request, call->step.position))
+    {
+        ngx_mesh_call_end(call, MESH_STORE_UNAVAILABLE,
+                          NGX_HTTP_SERVICE_UNAVAILABLE);
+
+        call->verdict.code = MESH_STORE_UNAVAILABLE;
+        call->verdict.retry_after = 1;
+    }
+
+    return ngx_mesh_call_steer(call);
+}
+
+
+/* Whether it must be read even where proxy_request_buffering is off. */
+
+static ngx_flag_t
+ngx_mesh_call_needs_body(const ngx_mesh_call_t *call)
+{
+    const mesh_recovery_t *recovery;
+
+    recovery = &call->plan.to->recovery;
+
+    return recovery->idempotent || recovery->reasks || recovery->nfallbacks
+           || call->plan.to->keep_inputs;
+}
+
+
+static ngx_int_t
+ngx_mesh_call_prepare(ngx_mesh_call_t *call)
+{
+    ngx_int_t rc;
+
+    if (!call->plan.observe && ngx_mesh_call_needs_body(call)) {
+        rc = ngx_mesh_handoff_read(call);
+
+        if (rc == NGX_OK && call->plan.to->keep_inputs) {
+            rc = ngx_mesh_keep_input(call);
+        }
+
+        if (rc != NGX_OK) {
+            return rc;
+        }
+    }
+
+    call->attempt.count = 1;
+
+    return ngx_mesh_call_go(call, NGX_MESH_CALL_ATTEMPT);
+}
+
+
+/* Hands the request to the location's own handler. */
+
+static ngx_int_t
+ngx_mesh_call_attempt(ngx_mesh_call_t *call)
+{
+    if (call->state == NGX_MESH_CALL_ATTEMPT) {
+        ngx_mesh_attempt_begin(call);
+    }
+
+    if (ngx_mesh_headers_forward(call) != NGX_OK) {
+        return NGX_ERROR;
+    }
+
+    /* it is resumed at the next handler, as after NGX_DECLINED */
+
+    call->request->phase_handler++;
+    ngx_mesh_park_pause(call->park);
+
+    return NGX_DONE;
+}
+
+
+/* Has the outcome ruled on, and follows the ruling. */
+
+static ngx_int_t
+ngx_mesh_call_rule(ngx_mesh_call_t *call)
+{
+    ngx_mesh_settle_attempt(call);
+
+    if (call->ruling.action == MESH_RULING_REASK) {
+        return ngx_mesh_call_go(call, NGX_MESH_CALL_AMEND);
+    }
+
+    if (call->ruling.action == MESH_RULING_RETRY) {
+        call->state = NGX_MESH_CALL_RETRY;
+        ngx_mesh_park_sleep(call->park, (ngx_msec_t) call->ruling.delay);
+
+        return NGX_DONE;
+    }
+
+    ngx_mesh_inspect_restore(call);
+    call->state = NGX_MESH_CALL_RECOVER;
+
+    if (call->ruling.action != MESH_RULING_HALT) {
+        return NGX_OK;
+    }
+
+    ngx_mesh_park_commit(call->park, call->step.position);
+
+    return NGX_DONE;
+}
+
+
+static ngx_int_t
+ngx_mesh_call_judge(ngx_mesh_call_t *call)
+{
+    ngx_int_t rc;
+
+    rc = ngx_mesh_inspect_reply(call);
+    if (rc != NGX_OK) {
+        return rc;
+    }
+
+    call->outcome.again = ngx_mesh_attempt_may_repeat(call)
+                          && ngx_mesh_body_is_whole(call->request)
+                          && !ngx_mesh_park_is_deserted(call->park);
+
+    return ngx_mesh_call_rule(call);
+}
+
+
+static ngx_int_t
+ngx_mesh_call_amend(ngx_mesh_call_t *call)
+{
+    ngx_int_t rc;
+
+    rc = ngx_mesh_inspect_amend(call);
+
+    return rc == NGX_OK ? ngx_mesh_call_go(call, NGX_MESH_CALL_RETRY) : rc;
+}
+
+
+static ngx_int_t
+ngx_mesh_call_retry(ngx_mesh_call_t *call)
+{
+    call->request->read_event_handler = ngx_http_block_reading;
+
+    if (ngx_mesh_park_is_deserted(call->park)) {
+        return NGX_HTTP_CLIENT_CLOSED_REQUEST;
+    }
+
+    if (ngx_mesh_settle_is_halted(call)) {
+        call->outcome.again = false;
+
+        return ngx_mesh_call_rule(call);
+    }
+
+    call->state = NGX_MESH_CALL_ATTEMPT;
+    call->attempt.count++;
+
+    if (ngx_mesh_held_clear(call) != NGX_OK
+        || ngx_mesh_headers_forward(call) != NGX_OK)
+    {
+        return NGX_ERROR;
+    }
+
+    ngx_http_finalize_request(call->request, ngx_mesh_attempt_repeat(call));
+
+    return NGX_DONE;
+}
+
+
+static ngx_int_t
+ngx_mesh_call_recover(ngx_mesh_call_t *call)
+{
+    if (ngx_mesh_relay_choose(call) != NGX_OK) {
+        return NGX_ERROR;
+    }
+
+    return ngx_mesh_call_go(call, call->relay ? NGX_MESH_CALL_FILE
+                                              : NGX_MESH_CALL_ANSWER);
+}
+
+
+static ngx_int_t
+ngx_mesh_call_file(ngx_mesh_call_t *call)
+{
+    ngx_int_t rc;
+
+    rc = ngx_mesh_keep_letter(call);
+    if (rc != NGX_OK) {
+        return rc;
+    }
+
+    switch (call->relay->move) {
+
+    case NGX_MESH_MOVE_AGENT:
+        return ngx_mesh_call_go(call, NGX_MESH_CALL_DIVERT);
+
+    case NGX_MESH_MOVE_DEFER:
+        /* no caller is told that its call is kept unless it is */
+        return ngx_mesh_call_go(call, call->relay->letter
+                                          ? NGX_MESH_CALL_ANSWER
+                                          : NGX_MESH_CALL_RECOVER);
+
+    default:
+        return ngx_mesh_call_go(call, NGX_MESH_CALL_ANSWER);
+    }
+}
+
+
+static ngx_int_t
+ngx_mesh_call_divert(ngx_mesh_call_t *call)
+{
+    ngx_int_t rc;
+
+    rc = ngx_mesh_handoff_read(call);
+    if (rc != NGX_OK) {
+        return rc;
+    }
+
+    call->state = NGX_MESH_CALL_DIVERTED;
+
+    ngx_http_finalize_request(call->request, ngx_mesh_relay_divert(call));
+
+    return NGX_DONE;
+}
+
+
+/* nginx turned the request away before it met the other agent's gate. */
+
+static ngx_int_t
+ngx_mesh_call_diverted(ngx_mesh_call_t *call)
+{
+    ngx_mesh_relay_miss(call);
+
+    return ngx_mesh_call_go(call, NGX_MESH_CALL_RECOVER);
+}
+
+
+static ngx_int_t
+ngx_mesh_call_answer(ngx_mesh_call_t *call)
+{
+    ngx_int_t        rc;
+    ngx_mesh_call_t *speaker;
+
+    speaker = call->relay ? call->relay->speaker : call;
+
+    if (speaker != call) {
+        call->state = NGX_MESH_CALL_DONE;
+        speaker->state = NGX_MESH_CALL_ANSWER;
+        speaker->park->steadfast = 1;
+
+        ngx_http_set_ctx(call->request, speaker, ngx_mesh_module);
+
+        return ngx_mesh_call_run(speaker);
+    }
+
+    if (call->plan.repeat && call->verdict.code == MESH_OK) {
+        rc = ngx_mesh_claim_stage(call);
+
+        ngx_mesh_call_end(call, MESH_OK, call->request->headers_out.status);
+
+    } else {
+        rc = ngx_mesh_relay_stage(call);
+    }
+
+    if (rc != NGX_OK) {
+        return rc;
+    }
+
+    call->state = NGX_MESH_CALL_SEND;
+
+    return call->claim ? ngx_mesh_claim_close(call) : NGX_OK;
+}
+
+
+static ngx_int_t
+ngx_mesh_call_send(ngx_mesh_call_t *call)
+{
+    ngx_http_request_t *r;
+
+    r = call->request;
+
+    /* it is nginx's own page, and error_page now has its say */
+
+    if (call->held.special) {
+        call->state = NGX_MESH_CALL_DONE;
+        ngx_http_finalize_request(r, (ngx_int_t) r->headers_out.status);
+
+        return NGX_DONE;
+    }
+
+    call->state = NGX_MESH_CALL_SENT;
+    ngx_http_finalize_request(r, ngx_mesh_reply_flush(r, call->held.body));
+
+    return NGX_DONE;
+}
+
+
+/*
+ * Each returns NGX_OK to go on in the state that it has set, NGX_DONE if the
+ * request waits or has been finalized, or else what to finalize it with.
+ */
+static ngx_int_t (*const ngx_mesh_call_states[])(ngx_mesh_call_t *call) = {
+    [NGX_MESH_CALL_READ] = ngx_mesh_call_read,
+    [NGX_MESH_CALL_CLAIM] = ngx_mesh_call_claim,
+    [NGX_MESH_CALL_ADMIT] = ngx_mesh_call_admit,
+    [NGX_MESH_CALL_QUOTE] = ngx_mesh_call_quote,
+    [NGX_MESH_CALL_COMMIT] = ngx_mesh_call_commit,
+    [NGX_MESH_CALL_PREPARE] = ngx_mesh_call_prepare,
+    [NGX_MESH_CALL_ATTEMPT] = ngx_mesh_call_attempt,
+    [NGX_MESH_CALL_JUDGE] = ngx_mesh_call_judge,
+    [NGX_MESH_CALL_AMEND] = ngx_mesh_call_amend,
+    [NGX_MESH_CALL_RETRY] = ngx_mesh_call_retry,
+    [NGX_MESH_CALL_RECOVER] = ngx_mesh_call_recover,
+    [NGX_MESH_CALL_FILE] = ngx_mesh_call_file,
+    [NGX_MESH_CALL_DIVERT] = ngx_mesh_call_divert,
+    [NGX_MESH_CALL_DIVERTED] = ngx_mesh_call_diverted,
+    [NGX_MESH_CALL_ANSWER] = ngx_mesh_call_answer,
+    [NGX_MESH_CALL_SEND] = ngx_mesh_call_send,
+    [NGX_MESH_CALL_SENT] = ngx_mesh_call_attempt,
+    [NGX_MESH_CALL_DONE] = ngx_mesh_call_attempt,
+};
+
+
+static ngx_int_t
+ngx_mesh_call_run(ngx_mesh_call_t *call)
+{
+    ngx_int_t rc;
+
+    do {
+        rc = ngx_mesh_call_states[call->state](call);
+    } while (rc == NGX_OK);
+
+    return rc == NGX_ERROR ? NGX_HTTP_INTERNAL_SERVER_ERROR : rc;
+}
+
+
+static void
+ngx_mesh_call_resume(ngx_http_request_t *r)
+{
+    ngx_int_t        rc;
+    ngx_mesh_call_t *call;
+
+    call = ngx_http_get_module_ctx(r, ngx_mesh_module);
+
+    if (call->state == NGX_MESH_CALL_ATTEMPT
+        || call->state >= NGX_MESH_CALL_SENT) {
+        r->write_event_handler = ngx_http_core_run_phases;
+        ngx_http_core_run_phases(r);
+        return;
+    }
+
+    rc = ngx_mesh_call_run(call);
+
+    if (rc != NGX_DONE) {
+        ngx_http_finalize_request(r, rc);
+    }
 }
 
 
@@ -42,9 +540,91 @@ ngx_mesh_call_cleanup(void *data)
         (void) ngx_mesh_call_step(call);
     }
 
-    if (call->ticket.slot != 0) {
-        ngx_mesh_attempt_end(call);
+    ngx_mesh_attempt_end(call);
+
+    if (call->claim != NULL) {
+        ngx_mesh_claim_end(call);
     }
+}
+
+
+ngx_mesh_call_t *
+ngx_mesh_call_create(ngx_http_request_t *r)
+{
+    ngx_mesh_call_t     *call;
+    ngx_pool_cleanup_t  *cln;
+    ngx_mesh_loc_conf_t *mlcf;
+
+    call = ngx_pcalloc(r->pool, sizeof(ngx_mesh_call_t));
+    cln = ngx_pool_cleanup_add(r->pool, 0);
+
+    if (call == NULL || cln == NULL) {
+        return NULL;
+    }
+
+    mlcf = ngx_http_get_module_loc_conf(r, ngx_mesh_module);
+
+    call->request = r;
+    call->mmcf = ngx_http_get_module_main_conf(r, ngx_mesh_module);
+    call->headers = r->headers_in.headers.part;
+    call->method = ngx_mesh_str(r->method_name);
+    call->target = ngx_mesh_str(r->unparsed_uri);
+    call->body_limit = mlcf->body_limit;
+
+    call->park = ngx_mesh_park_create(r, ngx_mesh_call_resume);
+    if (call->park == NULL) {
+        return NULL;
+    }
+
+    cln->handler = ngx_mesh_call_cleanup;
+    cln->data = call;
+
+    return call;
+}
+
+
+ngx_int_t
+ngx_mesh_call_start(ngx_mesh_call_t *call)
+{
+    ngx_mesh_zone_step(call->mmcf, &call->step, call->plan.subject.session);
+
+    if (call->plan.observe) {
+        call->step.pass = true;
+        call->step.overdue = true;
+    }
+
+    /* one that stands in has the handoff, and the key, of the call before */
+
+    if (call->relay != NULL) {
+        call->state = NGX_MESH_CALL_ADMIT;
+    }
+
+    ngx_mesh_held_init(call);
+    ngx_http_set_ctx(call->request, call, ngx_mesh_module);
+
+    return ngx_mesh_call_run(call);
+}
+
+
+ngx_int_t
+ngx_mesh_call_return(ngx_mesh_call_t *call)
+{
+    /* an error page or a redirect is no way around a refusal */
+
+    if (call->state < NGX_MESH_CALL_ATTEMPT
+        || (call->verdict.code != MESH_OK && !call->plan.observe))
+    {
+        return call->request->err_status ? (ngx_int_t) call->request->err_status
+                                         : NGX_HTTP_FORBIDDEN;
+    }
+
+    if (call->state != NGX_MESH_CALL_ATTEMPT) {
+        call->state = NGX_MESH_CALL_DONE;
+    }
+
+    ngx_http_set_ctx(call->request, call, ngx_mesh_module);
+
+    return ngx_mesh_call_run(call);
 }
 
 
@@ -72,264 +652,11 @@ ngx_mesh_call_find(ngx_http_request_t *r)
 }
 
 
-static void
-ngx_mesh_call_resume(ngx_http_request_t *r)
-{
-    r->write_event_handler = ngx_http_core_run_phases;
-
-    ngx_http_core_run_phases(r);
-}
-
-
-/* nginx has read the body. */
-
-static void
-ngx_mesh_call_receive(ngx_http_request_t *r)
-{
-    ngx_mesh_call_t *call;
-
-    call = ngx_http_get_module_ctx(r, ngx_mesh_module);
-
-    ngx_mesh_park_pause(call->park);
-}
-
-
-/*
- * Scans the handoff.  Returns NGX_OK, or NGX_DECLINED if it is too large; else
- * what the phase's handler returns, which will be called again if that is
- * NGX_DONE.
- */
-
-static ngx_int_t
-ngx_mesh_call_scan(ngx_mesh_call_t *call, const mesh_json_fields_t *fields,
-                   mesh_json_scan_t *scan)
-{
-    ngx_int_t rc;
-
-    rc = ngx_mesh_handoff_scan(call, fields, scan, ngx_mesh_call_receive);
-
-    if (rc != NGX_AGAIN) {
-        return rc;
-    }
-
-    ngx_mesh_park_yield(call->park);
-
-    return NGX_DONE;
-}
-
-
-static ngx_int_t
-ngx_mesh_call_read(ngx_mesh_call_t *call)
-{
-    char                      text[NGX_MESH_CALL_WHY];
-    ngx_int_t                 rc;
-    mesh_buf_t                why;
-    mesh_json_scan_t          scan;
-    ngx_mesh_loc_conf_t      *mlcf;
-    const mesh_json_fields_t *fields;
-
-    fields = mesh_plan_fields(&call->plan);
-
-    if (fields == NULL) {
-        call->state = NGX_MESH_CALL_ADMIT;
-        return NGX_OK;
-    }
-
-    rc = ngx_mesh_call_scan(call, fields, &scan);
-
-    if (rc == NGX_OK) {
-        why = mesh_buf_fixed(text, sizeof(text));
-        mesh_plan_match(&call->plan, &scan, &why);
-
-    } else if (rc == NGX_DECLINED) {
-        mlcf = ngx_http_get_module_loc_conf(call->request, ngx_mesh_module);
-        mesh_plan_oversize(&call->plan, mlcf->body_limit);
-
-    } else {
-        return rc;
-    }
-
-    ngx_mesh_handoff_close(call);
-    call->state = NGX_MESH_CALL_ADMIT;
-
-    return ngx_mesh_keep(call->request->pool, &call->plan.why);
-}
-
-
-static ngx_int_t
-ngx_mesh_call_quote(ngx_mesh_call_t *call)
-{
-    char             text[MESH_QUOTES_MAX];
-    ngx_int_t        rc;
-    mesh_buf_t       quotes;
-    mesh_json_scan_t scan;
-
-    rc = ngx_mesh_call_scan(call, call->mmcf->policy->quote_fields, &scan);
-
-    if (rc == NGX_OK) {
-        quotes = mesh_buf_fixed(text, sizeof(text));
-        mesh_quote_pack(call->mmcf->policy, &scan, &quotes);
-        call->step.quotes = mesh_buf_str(&quotes);
-
-    } else if (rc != NGX_DECLINED) {
-        return rc;
-    }
-
-    ngx_mesh_handoff_close(call);
-
-    call->step.quoted = true;
-    call->state = NGX_MESH_CALL_ADMIT;
-
-    return ngx_mesh_keep(call->request->pool, &call->step.quotes);
-}
-
-
-/* Leads a call that has its verdict to the agent, or away from it. */
-
-static void
-ngx_mesh_call_steer(ngx_mesh_call_t *call)
-{
-    call->state = call->verdict.code == MESH_OK || call->plan.observe
-                      ? NGX_MESH_CALL_ATTEMPT
-                      : NGX_MESH_CALL_REFUSED;
-}
-
-
-static ngx_int_t
-ngx_mesh_call_admit(ngx_mesh_call_t *call)
-{
-    mesh_step_t   *step;
-    mesh_step_rc_t rc;
-
-    step = &call->step;
-
-    ngx_mesh_park_supply(call->park, step);
-
-    rc = ngx_mesh_call_step(call);
-
-    if (rc == MESH_STEP_QUOTE) {
-        call->state = NGX_MESH_CALL_QUOTE;
-        return NGX_OK;
-    }
-
-    if (rc != MESH_STEP_DONE) {
-        return ngx_mesh_park_step(call->park, rc, call->plan.subject.session);
-    }
-
-    ngx_mesh_call_steer(call);
-
-    /* no caller is told of a halt that a crash could still undo */
-
-    if (call->plan.observe || step->position == 0
-        || !(step->urgent || (call->mmcf->sync_each && call->ticket.slot != 0)))
-    {
-        return NGX_OK;
-    }
-
-    call->state = NGX_MESH_CALL_COMMIT;
-
-    ngx_mesh_park_commit(call->park, step->position);
-
-    return NGX_DONE;
-}
-
-
-static ngx_int_t
-ngx_mesh_call_commit(ngx_mesh_call_t *call)
-{
-    if (call->ticket.slot != 0 && !call->step.pass
-        && !ngx_mesh_park_committed(call->request, call->step.position))
-    {
-        ngx_mesh_call_settle(call, MESH_STORE_UNAVAILABLE,
-                             NGX_HTTP_SERVICE_UNAVAILABLE);
-
-        call->verdict.code = MESH_STORE_UNAVAILABLE;
-        call->verdict.retry_after = 1;
-    }
-
-    ngx_mesh_call_steer(call);
-
-    return NGX_OK;
-}
-
-
-static ngx_int_t
-ngx_mesh_call_attempt(ngx_mesh_call_t *call)
-{
-    ngx_mesh_attempt_begin(call);
-
-    if (ngx_mesh_headers_forward(call) != NGX_OK) {
-        return NGX_ERROR;
-    }
-
-    /* it is resumed at the next handler, as after NGX_DECLINED */
-
-    call->request->phase_handler++;
-    ngx_mesh_park_pause(call->park);
-
-    return NGX_DONE;
-}
-
-
-/* Each returns NGX_OK to go on in the state that it has set. */
-
-static ngx_int_t (*const ngx_mesh_call_states[])(ngx_mesh_call_t *call) = {
-    [NGX_MESH_CALL_READ] = ngx_mesh_call_read,
-    [NGX_MESH_CALL_ADMIT] = ngx_mesh_call_admit,
-    [NGX_MESH_CALL_QUOTE] = ngx_mesh_call_quote,
-    [NGX_MESH_CALL_COMMIT] = ngx_mesh_call_commit,
-    [NGX_MESH_CALL_ATTEMPT] = ngx_mesh_call_attempt,
-    [NGX_MESH_CALL_REFUSED] = ngx_mesh_reply_refuse,
-    [NGX_MESH_CALL_DONE] = ngx_mesh_call_attempt,
-};
-
-
-static ngx_mesh_call_t *
-ngx_mesh_call_create(ngx_http_request_t *r, ngx_mesh_call_t *earlier,
-                     mesh_str_t name, const mesh_agent_t *agent)
-{
-    ngx_mesh_call_t    *call;
-    ngx_pool_cleanup_t *cln;
-
-    call = ngx_pcalloc(r->pool, sizeof(ngx_mesh_call_t));
-    cln = ngx_pool_cleanup_add(r->pool, 0);
-
-    if (call == NULL || cln == NULL) {
-        return NULL;
-    }
-
-    call->request = r;
-    call->mmcf = ngx_http_get_module_main_conf(r, ngx_mesh_module);
-    call->headers = earlier ? earlier->headers : r->headers_in.headers.part;
-    call->park = ngx_mesh_park_create(r, ngx_mesh_call_resume);
-
-    if (call->park == NULL
-        || ngx_mesh_facts_read(call, earlier, name, agent) != NGX_OK)
-    {
-        return NULL;
-    }
-
-    ngx_mesh_zone_step(call->mmcf, &call->step, call->plan.subject.session);
-
-    if (call->plan.observe) {
-        call->step.pass = true;
-        call->step.overdue = true;
-    }
-
-    cln->handler = ngx_mesh_call_cleanup;
-    cln->data = call;
-
-    return call;
-}
-
-
-/* The call that this request has made to an agent already, if any. */
-
-static ngx_mesh_call_t *
+ngx_mesh_call_t *
 ngx_mesh_call_recall(ngx_http_request_t *r, mesh_str_t name)
 {
-    ngx_pool_cleanup_t *cln;
     ngx_mesh_call_t    *call;
+    ngx_pool_cleanup_t *cln;
 
     for (cln = r->pool->cleanup; cln != NULL; cln = cln->next) {
         call = cln->data;
@@ -345,179 +672,44 @@ ngx_mesh_call_recall(ngx_http_request_t *r, mesh_str_t name)
 }
 
 
-static ngx_int_t
-ngx_mesh_call_run(ngx_mesh_call_t *call)
+void
+ngx_mesh_call_receive(ngx_mesh_call_t *call)
 {
-    ngx_int_t rc;
-
-    do {
-        rc = ngx_mesh_call_states[call->state](call);
-    } while (rc == NGX_OK);
-
-    return rc == NGX_ERROR ? NGX_HTTP_INTERNAL_SERVER_ERROR : rc;
-}
-
-
-/* A subrequest shares its parent's headers, and cannot be a call of its own. */
-
-static ngx_int_t
-ngx_mesh_call_subrequest(ngx_http_request_t *r, mesh_str_t name)
-{
-    ngx_mesh_call_t     *call;
-    ngx_mesh_loc_conf_t *mlcf;
-
-    call = ngx_mesh_call_recall(r, name);
-    mlcf = ngx_http_get_module_loc_conf(r, ngx_mesh_module);
-
-    if (mlcf->mode == NGX_MESH_OBSERVE
-        || (call != NULL
-            && (call->state == NGX_MESH_CALL_ATTEMPT
-                || call->state == NGX_MESH_CALL_DONE)))
-    {
-        return NGX_DECLINED;
+    if (call->state == NGX_MESH_CALL_ATTEMPT) {
+        call->state = NGX_MESH_CALL_JUDGE;
     }
 
-    ngx_log_error(NGX_LOG_ERR, r->connection->log, 0,
-                  "mesh: a subrequest cannot call an agent");
+    call->request->main->count++;
+    call->park->steadfast = 1;
 
-    return NGX_HTTP_FORBIDDEN;
-}
-
-
-static ngx_int_t
-ngx_mesh_call_enter(ngx_http_request_t *r, mesh_str_t name,
-                    const mesh_agent_t *agent)
-{
-    ngx_mesh_call_t *call, *earlier;
-
-    if (agent != NULL && ngx_mesh_facts_is_free(r, agent)) {
-        return r != r->main || ngx_mesh_headers_strip(r) == NGX_OK
-                   ? NGX_DECLINED
-                   : NGX_HTTP_INTERNAL_SERVER_ERROR;
-    }
-
-    if (r != r->main) {
-        return ngx_mesh_call_subrequest(r, name);
-    }
-
-    earlier = ngx_mesh_call_find(r);
-    call = earlier ? ngx_mesh_call_recall(r, name) : NULL;
-
-    if (earlier != NULL && earlier != call
-        && earlier->state == NGX_MESH_CALL_ATTEMPT)
-    {
-        ngx_mesh_attempt_leave(earlier);
-    }
-
-    if (call == NULL) {
-        call = ngx_mesh_call_create(r, earlier, name, agent);
-        if (call == NULL) {
-            return NGX_HTTP_INTERNAL_SERVER_ERROR;
-        }
-    }
-
-    ngx_http_set_ctx(r, call, ngx_mesh_module);
-
-    return ngx_mesh_call_run(call);
-}
-
-
-ngx_int_t
-ngx_mesh_call_handler(ngx_http_request_t *r)
-{
-    ngx_str_t             name;
-    ngx_mesh_call_t      *call;
-    ngx_mesh_loc_conf_t  *mlcf;
-    ngx_mesh_main_conf_t *mmcf;
-
-    mlcf = ngx_http_get_module_loc_conf(r, ngx_mesh_module);
-
-    if (mlcf->guard == NULL || mlcf->mode == NGX_MESH_OFF) {
-        return NGX_DECLINED;
-    }
-
-    call = ngx_http_get_module_ctx(r, ngx_mesh_module);
-
-    /* it was waiting here: a redirect would have cleared the context */
-
-    if (call != NULL) {
-        return ngx_mesh_call_run(call);
-    }
-
-    if (mlcf->guard->agent != NULL) {
-        return ngx_mesh_call_enter(r, mlcf->guard->agent->name,
-                                   mlcf->guard->agent);
-    }
-
-    if (ngx_http_complex_value(r, mlcf->guard->name, &name) != NGX_OK) {
-        return NGX_HTTP_INTERNAL_SERVER_ERROR;
-    }
-
-    mmcf = ngx_http_get_module_main_conf(r, ngx_mesh_module);
-
-    return ngx_mesh_call_enter(
-        r, ngx_mesh_str(name),
-        mesh_policy_agent(mmcf->policy, ngx_mesh_str(name)));
+    ngx_mesh_park_pause(call->park);
 }
 
 
 void
-ngx_mesh_call_settle(ngx_mesh_call_t *call, mesh_code_t code, ngx_uint_t status)
+ngx_mesh_call_end(ngx_mesh_call_t *call, mesh_code_t code, ngx_uint_t status)
 {
-    char           text[MESH_QUOTES_MAX];
-    mesh_buf_t     quotes;
-    mesh_step_t    step;
-    mesh_outcome_t outcome;
-    mesh_step_rc_t rc;
-
     call->state = NGX_MESH_CALL_DONE;
 
     if (call->ticket.slot == 0) {
         return;
     }
 
-    outcome = (mesh_outcome_t){
-        .code = code,
-        .status = (uint16_t) status,
-        .unheard = ngx_mesh_attempt_is_cached(call),
-        .breaker = call->plan.to->breaker,
-        .escalates = call->mmcf->policy->escalates,
-    };
+    ngx_mesh_attempt_describe(call, code, status);
+    ngx_mesh_settle_attempt(call);
 
-    ngx_mesh_zone_step(call->mmcf, &step, mesh_str(""));
-
-    for (;;) {
-        rc = mesh_step_settle(ngx_mesh_zone_lock(call->mmcf), &step,
-                              &call->ticket, &outcome);
-
-        ngx_mesh_zone_unlock(call->mmcf);
-
-        if (rc != MESH_STEP_QUOTE) {
-            break;
-        }
-
-        quotes = mesh_buf_fixed(text, sizeof(text));
-        ngx_mesh_handoff_peek(call, &quotes);
-
-        step.quotes = mesh_buf_str(&quotes);
-        step.quoted = true;
+    if (call->outcome.forsaken) {
+        return;
     }
 
-    call->ticket.slot = 0;
+    /* the caller is being answered, and cannot wait for either */
 
-    ngx_mesh_writer_poke(step.urgent);
-}
+    if (call->ruling.action != MESH_RULING_OVER) {
+        ngx_mesh_inspect_restore(call);
+        ngx_mesh_keep_late_letter(call);
+    }
 
-
-void
-ngx_mesh_call_vouch(ngx_mesh_call_t *call)
-{
-    mesh_step_t step;
-
-    ngx_mesh_zone_step(call->mmcf, &step, mesh_str(""));
-
-    mesh_step_vouch(ngx_mesh_zone_lock(call->mmcf), &step, &call->ticket);
-    ngx_mesh_zone_unlock(call->mmcf);
-
-    ngx_mesh_writer_poke(step.urgent);
+    if (call->claim != NULL && call->attempt.count != 0) {
+        ngx_mesh_claim_close_late(call);
+    }
 }

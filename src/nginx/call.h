@@ -8,17 +8,34 @@
 
 
 #include "nginx/attempt.h"
+#include "nginx/claim.h"
+#include "nginx/detached.h"
 #include "nginx/handoff.h"
+#include "nginx/held.h"
+#include "nginx/inspect.h"
+#include "nginx/keep.h"
 #include "nginx/park.h"
+#include "nginx/relay.h"
 
 
 typedef enum {
     NGX_MESH_CALL_READ = 0, /* the handoff, for the route's conditions */
+    NGX_MESH_CALL_CLAIM,    /* its Idempotency-Key */
     NGX_MESH_CALL_ADMIT,
-    NGX_MESH_CALL_QUOTE,  /* the handoff, for an escalation's templates */
-    NGX_MESH_CALL_COMMIT, /* its events, before it is answered or passed on */
+    NGX_MESH_CALL_QUOTE,   /* the handoff, for an escalation's templates */
+    NGX_MESH_CALL_COMMIT,  /* its events, before it is answered or passed on */
+    NGX_MESH_CALL_PREPARE, /* the body, to be sent again or kept */
     NGX_MESH_CALL_ATTEMPT,
-    NGX_MESH_CALL_REFUSED,
+    NGX_MESH_CALL_JUDGE, /* a reply that is held */
+    NGX_MESH_CALL_AMEND, /* the input, after a broken contract */
+    NGX_MESH_CALL_RETRY,
+    NGX_MESH_CALL_RECOVER, /* from a refusal or a failure, if there is a way */
+    NGX_MESH_CALL_FILE,    /* its dead letter */
+    NGX_MESH_CALL_DIVERT,  /* its request, to another agent */
+    NGX_MESH_CALL_DIVERTED,
+    NGX_MESH_CALL_ANSWER,
+    NGX_MESH_CALL_SEND,
+    NGX_MESH_CALL_SENT, /* by the gateway, so its filters stand aside */
     NGX_MESH_CALL_DONE
 } ngx_mesh_call_state_t;
 
@@ -33,51 +50,113 @@ struct ngx_mesh_call_s {
     mesh_trace_t    trace;
     ngx_flag_t      traced; /* its traceparent is valid */
     char            id[MESH_HEX64_LEN];
+    mesh_str_t      method;
+    mesh_str_t      target; /* that leads to its agent, as in a request line */
+    mesh_str_t      key;    /* its Idempotency-Key, or empty */
+    ngx_flag_t      keyed;  /* the caller chose that */
+    size_t          body_limit;
+    ngx_mesh_detached_t *detached;
 
-    /* The verdict. */
+    /* The verdict, and the ruling on its latest attempt. */
     mesh_plan_t    plan;
     mesh_step_t    step;
     mesh_verdict_t verdict;
     mesh_ticket_t  ticket;
+    mesh_outcome_t outcome;
+    mesh_ruling_t  ruling;
 
     /* These belong to the files of their names. */
     ngx_mesh_attempt_t  attempt;
+    ngx_mesh_held_t     held;
+    ngx_mesh_claim_t   *claim;
     ngx_mesh_handoff_t *handoff;
+    ngx_mesh_inspect_t *inspect;
+    ngx_mesh_keep_t    *keep;
     ngx_mesh_park_t    *park;
+    ngx_mesh_relay_t   *relay;
 };
 
 
-/* The handler of the precontent phase. */
-ngx_int_t ngx_mesh_call_handler(ngx_http_request_t *r);
+/* With no plan yet; NULL if memory runs out. */
+ngx_mesh_call_t *ngx_mesh_call_create(ngx_http_request_t *r);
+
+/* Takes a call that has its plan as far as it goes; as a phase's handler. */
+ngx_int_t ngx_mesh_call_start(ngx_mesh_call_t *call);
+
+/* Likewise, for a call whose request has been redirected to its agent again. */
+ngx_int_t ngx_mesh_call_return(ngx_mesh_call_t *call);
 
 /* The request's latest call, through any internal redirect; NULL if none. */
 ngx_mesh_call_t *ngx_mesh_call_find(ngx_http_request_t *r);
 
-/* Ends an attempt; only the first outcome of a call counts. */
-void ngx_mesh_call_settle(ngx_mesh_call_t *call, mesh_code_t code,
-                          ngx_uint_t status);
+/* The call that this request has made to an agent already, if any. */
+ngx_mesh_call_t *ngx_mesh_call_recall(ngx_http_request_t *r, mesh_str_t name);
 
-/* The agent has taken a call that may go on for long, so it is well. */
-void ngx_mesh_call_vouch(ngx_mesh_call_t *call);
+/* The held reply is whole.  The call takes a reference to its request. */
+void ngx_mesh_call_receive(ngx_mesh_call_t *call);
 
+/* Ends a call whose reply is not held; only its first outcome counts. */
+void ngx_mesh_call_end(ngx_mesh_call_t *call, mesh_code_t code,
+                       ngx_uint_t status);
+
+/* gate.c: the handler of the precontent phase */
+ngx_int_t ngx_mesh_gate_handler(ngx_http_request_t *r);
 
 /* facts.c */
-
 ngx_flag_t ngx_mesh_facts_is_free(ngx_http_request_t *r,
                                   const mesh_agent_t *agent);
 
-/* Makes the call's plan; "earlier" is the request's call before, if any. */
+/* Each makes the plan.  "earlier" is the request's call before, if any. */
 ngx_int_t ngx_mesh_facts_read(ngx_mesh_call_t       *call,
                               const ngx_mesh_call_t *earlier, mesh_str_t name,
                               const mesh_agent_t *agent);
+ngx_int_t ngx_mesh_facts_order(ngx_mesh_call_t     *call,
+                               ngx_mesh_detached_t *detached);
+ngx_int_t ngx_mesh_facts_inherit(ngx_mesh_call_t       *call,
+                                 const ngx_mesh_call_t *earlier);
+
+/* The nth Idempotency-Key that the gateway makes for a call; or empty. */
+mesh_str_t ngx_mesh_facts_make_key(const ngx_mesh_call_t *call, ngx_uint_t n);
+
+/* Whether the call's key is one that its caller got from the gateway. */
+ngx_flag_t ngx_mesh_facts_is_passing_key(const ngx_mesh_call_t *call);
+
+/* settle.c: the steps that follow a call's admission */
+
+/* Has "outcome" ruled on. */
+void ngx_mesh_settle_attempt(ngx_mesh_call_t *call);
+
+/* The agent has taken a call that may go on for long, so it is well. */
+void ngx_mesh_settle_vouch(ngx_mesh_call_t *call);
+
+ngx_flag_t ngx_mesh_settle_is_halted(ngx_mesh_call_t *call);
+
+/* filter.c */
+void ngx_mesh_filter_init(void);
 
 /* reply.c */
-ngx_int_t ngx_mesh_reply_refuse(ngx_mesh_call_t *call);
+
+/*
+ * Both set the reply's headers.  A problem is the call's verdict, which is not
+ * to be retried if it is "final"; its body becomes the held one.
+ */
+void ngx_mesh_reply_stage(ngx_http_request_t *r, ngx_uint_t status, size_t len);
+ngx_int_t ngx_mesh_reply_stage_problem(ngx_mesh_call_t *call, ngx_flag_t final);
+
+/* A buffer over bytes that last as long as the request; NULL for no memory. */
+ngx_buf_t *ngx_mesh_reply_buffer(ngx_http_request_t *r, mesh_str_t bytes);
+
+/* Sends the headers that are set, and the body. */
+ngx_int_t ngx_mesh_reply_flush(ngx_http_request_t *r, mesh_str_t body);
+
 ngx_int_t ngx_mesh_reply_send(ngx_http_request_t *r, ngx_uint_t status,
                               mesh_str_t body);
 
 /* variables.c */
 ngx_int_t ngx_mesh_variables_add(ngx_conf_t *cf);
+
+/* Drops what nginx has cached of the variables whose names start so. */
+void ngx_mesh_variables_forget(ngx_http_request_t *r, const char *prefix);
 
 
 #endif /* NGX_MESH_CALL_H */

@@ -41,8 +41,9 @@ typedef struct {
     /* Its session, correlation, caller, actor, depth, parent and letter. */
     mesh_event_t about;
     uint64_t     creator;
-    mesh_str_t   claim; /* a parcel's */
-    mesh_str_t   key;   /* its Idempotency-Key; empty for a new one */
+    mesh_str_t   claim;  /* a parcel's */
+    ngx_flag_t   forced; /* it is sent even if the claim's outcome is unknown */
+    mesh_str_t   key;    /* its Idempotency-Key; empty for a new one */
 
     mesh_str_t server; /* the one to prefer */
     mesh_str_t method;

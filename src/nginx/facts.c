@@ -3,10 +3,17 @@
  */
 
 #include "nginx/call.h"
+#include "nginx/detour.h"
 #include "nginx/headers.h"
 #include "nginx/zone.h"
 
 #include "core/free.h"
+#include "wire/parcel.h"
+
+
+#define NGX_MESH_KEY_PREFIX "mesh-"
+#define NGX_MESH_KEY_LEN                                                       \
+    (sizeof(NGX_MESH_KEY_PREFIX) - 1 + (size_t) 2 * MESH_HEX64_LEN)
 
 
 /* The headers that bear on a call. */
@@ -17,6 +24,7 @@ typedef struct {
     mesh_str_t session;
     mesh_str_t correlation;
     mesh_str_t traceparent;
+    mesh_str_t key;
     ngx_flag_t ambiguous; /* two contexts differ */
     ngx_uint_t traceparents;
 } ngx_mesh_sent_t;
@@ -72,6 +80,10 @@ ngx_mesh_facts_note(ngx_mesh_sent_t *sent, const ngx_table_elt_t *h)
 
     case NGX_MESH_HEADER_CORRELATION:
         sent->correlation = sent->correlation.len ? sent->correlation : value;
+        break;
+
+    case NGX_MESH_HEADER_KEY:
+        sent->key = sent->key.len ? sent->key : value;
         break;
 
     case NGX_MESH_HEADER_TRACEPARENT:
@@ -208,32 +220,97 @@ ngx_mesh_facts_continue(ngx_mesh_call_t *call, const ngx_mesh_call_t *earlier,
 }
 
 
+static void
+ngx_mesh_facts_gather(ngx_mesh_call_t *call, ngx_mesh_sent_t *sent)
+{
+    ngx_uint_t       i;
+    ngx_list_part_t *part;
+
+    for (part = &call->headers; part != NULL; part = part->next) {
+        for (i = 0; i < part->nelts; i++) {
+            ngx_mesh_facts_note(sent, (ngx_table_elt_t *) part->elts + i);
+        }
+    }
+
+    call->traced = sent->traceparents == 1
+                   && mesh_trace_read_parent(sent->traceparent, &call->trace);
+}
+
+
+mesh_str_t
+ngx_mesh_facts_make_key(const ngx_mesh_call_t *call, ngx_uint_t n)
+{
+    char    *key, *p;
+    uint64_t salt;
+
+    key = ngx_pnalloc(call->request->pool, NGX_MESH_KEY_LEN);
+    if (key == NULL) {
+        return mesh_str("");
+    }
+
+    /* the time tells apart two calls that drew the same id */
+    salt = (uint64_t) call->request->start_sec << 16 | (n & 0xffff);
+
+    p = mempcpy(key, NGX_MESH_KEY_PREFIX, sizeof(NGX_MESH_KEY_PREFIX) - 1);
+    p = mempcpy(p, call->id, sizeof(call->id));
+
+    mesh_encode_hex64(p, salt);
+
+    return (mesh_str_t){ NGX_MESH_KEY_LEN, key };
+}
+
+
+ngx_flag_t
+ngx_mesh_facts_is_passing_key(const ngx_mesh_call_t *call)
+{
+    return call->plan.context != NULL && call->key.len == NGX_MESH_KEY_LEN
+           && mesh_str_starts(call->key, mesh_str(NGX_MESH_KEY_PREFIX));
+}
+
+
+/* A call that may be sent more than once needs a key, if it came with none. */
+
+static ngx_int_t
+ngx_mesh_facts_give_key(ngx_mesh_call_t *call)
+{
+    if (call->key.len != 0 || call->plan.observe
+        || (call->mmcf->policy->retries.max_retries == 0
+            && call->detached == NULL))
+    {
+        return NGX_OK;
+    }
+
+    call->key = ngx_mesh_facts_make_key(call, 0);
+
+    return call->key.len ? NGX_OK : NGX_ERROR;
+}
+
+
 ngx_int_t
 ngx_mesh_facts_read(ngx_mesh_call_t *call, const ngx_mesh_call_t *earlier,
                     mesh_str_t name, const mesh_agent_t *agent)
 {
-    ngx_uint_t           i;
     mesh_facts_t         facts = { .name = name, .to = agent };
     ngx_mesh_sent_t      sent = { 0 };
-    ngx_list_part_t     *part;
     ngx_http_request_t  *r;
     ngx_mesh_loc_conf_t *mlcf;
 
     r = call->request;
     mlcf = ngx_http_get_module_loc_conf(r, ngx_mesh_module);
 
-    for (part = &call->headers; part != NULL; part = part->next) {
-        for (i = 0; i < part->nelts; i++) {
-            ngx_mesh_facts_note(&sent, (ngx_table_elt_t *) part->elts + i);
-        }
+    if (earlier != NULL) {
+        call->headers = earlier->headers;
+        call->target = ngx_mesh_detour_target(r);
     }
+
+    ngx_mesh_facts_gather(call, &sent);
 
     facts.observe = mlcf->mode == NGX_MESH_OBSERVE;
     facts.verified = mlcf->caller != NULL;
     facts.session = sent.session;
 
-    call->traced = sent.traceparents == 1
-                   && mesh_trace_read_parent(sent.traceparent, &call->trace);
+    call->key = sent.key;
+    call->keyed = sent.key.len != 0;
 
     if (!mesh_id_number(&ngx_mesh_ids, &facts.call)
         || ngx_mesh_facts_open_context(call, &sent, &facts) != NGX_OK
@@ -256,6 +333,61 @@ ngx_mesh_facts_read(ngx_mesh_call_t *call, const ngx_mesh_call_t *earlier,
 
     mesh_encode_hex64(call->id, facts.call);
     mesh_plan_make(&call->plan, call->mmcf->policy, &facts);
+
+    return ngx_mesh_facts_give_key(call);
+}
+
+
+ngx_int_t
+ngx_mesh_facts_order(ngx_mesh_call_t *call, ngx_mesh_detached_t *detached)
+{
+    mesh_facts_t              facts = { .to = detached->mission.agent };
+    ngx_mesh_sent_t           sent = { 0 };
+    const ngx_mesh_mission_t *mission;
+
+    mission = &detached->mission;
+
+    ngx_mesh_facts_gather(call, &sent);
+
+    sent.correlation = mission->about.correlation;
+
+    if (!mesh_id_number(&ngx_mesh_ids, &facts.call)
+        || ngx_mesh_facts_originate(call, &sent, &facts) != NGX_OK)
+    {
+        return NGX_ERROR;
+    }
+
+    call->detached = detached;
+    call->key = mission->key;
+    call->keyed = mission->claim.len == sizeof(mesh_claim_t);
+
+    mesh_encode_hex64(call->id, facts.call);
+    mesh_plan_order(&call->plan, call->mmcf->policy, &facts, &mission->about,
+                    mission->creator);
+
+    return ngx_mesh_facts_give_key(call);
+}
+
+
+ngx_int_t
+ngx_mesh_facts_inherit(ngx_mesh_call_t *call, const ngx_mesh_call_t *earlier)
+{
+    uint64_t id;
+
+    if (!mesh_id_number(&ngx_mesh_ids, &id)) {
+        return NGX_ERROR;
+    }
+
+    call->trace = earlier->trace;
+    call->traced = earlier->traced;
+    call->key = earlier->key;
+    call->claim = earlier->claim;
+    call->relay = earlier->relay;
+    call->plan = earlier->plan;
+
+    mesh_encode_hex64(call->id, id);
+    mesh_plan_divert(&call->plan, earlier->verdict.code, call->relay->agent, id,
+                     call->relay->rule);
 
     return NGX_OK;
 }

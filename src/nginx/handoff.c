@@ -6,24 +6,35 @@
 
 struct ngx_mesh_handoff_s {
     ngx_mesh_body_t   body;
-    ngx_flag_t        asked; /* nginx was, to read the body */
     ngx_flag_t        open;
     mesh_json_scan_t *paused; /* a scan of more than one slice */
 };
 
 
-static ngx_int_t
-ngx_mesh_handoff_read(ngx_mesh_call_t *call, ngx_http_event_handler_pt received)
+static void
+ngx_mesh_handoff_receive(ngx_http_request_t *r)
+{
+    ngx_mesh_call_t *call;
+
+    call = ngx_http_get_module_ctx(r, ngx_mesh_module);
+
+    ngx_mesh_park_pause(call->park);
+}
+
+
+ngx_int_t
+ngx_mesh_handoff_read(ngx_mesh_call_t *call)
 {
     ngx_int_t           rc;
     ngx_http_request_t *r;
 
     r = call->request;
 
-    call->handoff->asked = 1;
+    if (r->request_body != NULL || r->discard_body) {
+        return NGX_OK;
+    }
 
-    rc = ngx_http_read_client_request_body(r, received);
-
+    rc = ngx_http_read_client_request_body(r, ngx_mesh_handoff_receive);
     if (rc >= NGX_HTTP_SPECIAL_RESPONSE) {
         return rc;
     }
@@ -34,45 +45,22 @@ ngx_mesh_handoff_read(ngx_mesh_call_t *call, ngx_http_event_handler_pt received)
 }
 
 
-static ngx_int_t
-ngx_mesh_handoff_run(ngx_mesh_call_t *call, mesh_json_scan_t *scan)
+ngx_int_t
+ngx_mesh_handoff_load(ngx_mesh_call_t *call, mesh_str_t *bytes)
 {
+    ngx_int_t           rc;
+    ngx_http_request_t *r;
     ngx_mesh_handoff_t *handoff;
 
-    handoff = call->handoff;
-
-    if (mesh_json_scan_run(scan, NGX_MESH_BODY_SLICE) != MESH_JSON_AGAIN) {
-        return NGX_OK;
-    }
-
-    if (handoff->paused == NULL) {
-        handoff->paused = ngx_palloc(call->request->pool, sizeof(*scan));
-        if (handoff->paused == NULL) {
-            return NGX_ERROR;
-        }
-    }
-
-    *handoff->paused = *scan;
-
-    return NGX_AGAIN;
-}
-
-
-ngx_int_t
-ngx_mesh_handoff_scan(ngx_mesh_call_t *call, const mesh_json_fields_t *fields,
-                      mesh_json_scan_t         *scan,
-                      ngx_http_event_handler_pt received)
-{
-    ngx_int_t            rc;
-    ngx_http_request_t  *r;
-    ngx_mesh_handoff_t  *handoff;
-    ngx_mesh_loc_conf_t *mlcf;
-
     r = call->request;
-    mlcf = ngx_http_get_module_loc_conf(r, ngx_mesh_module);
 
-    if (r->headers_in.content_length_n > (off_t) mlcf->body_limit) {
+    if (r->headers_in.content_length_n > (off_t) call->body_limit) {
         return NGX_DECLINED;
+    }
+
+    rc = ngx_mesh_handoff_read(call);
+    if (rc != NGX_OK) {
+        return rc;
     }
 
     if (call->handoff == NULL) {
@@ -84,17 +72,8 @@ ngx_mesh_handoff_scan(ngx_mesh_call_t *call, const mesh_json_fields_t *fields,
 
     handoff = call->handoff;
 
-    if (!handoff->asked && r->request_body == NULL) {
-        return ngx_mesh_handoff_read(call, received);
-    }
-
-    if (handoff->paused != NULL) {
-        *scan = *handoff->paused;
-        return ngx_mesh_handoff_run(call, scan);
-    }
-
     if (!handoff->open) {
-        rc = ngx_mesh_body_open(r, &handoff->body, mlcf->body_limit);
+        rc = ngx_mesh_body_open(r, &handoff->body, call->body_limit);
         if (rc != NGX_OK) {
             return rc;
         }
@@ -103,14 +82,34 @@ ngx_mesh_handoff_scan(ngx_mesh_call_t *call, const mesh_json_fields_t *fields,
     }
 
     rc = ngx_mesh_body_fill(&handoff->body);
+
+    if (rc == NGX_AGAIN) {
+        return ngx_mesh_park_yield(call->park);
+    }
+
+    *bytes = handoff->body.bytes;
+
+    return rc;
+}
+
+
+ngx_int_t
+ngx_mesh_handoff_scan(ngx_mesh_call_t *call, const mesh_json_fields_t *fields,
+                      mesh_json_scan_t *scan)
+{
+    ngx_int_t  rc;
+    mesh_str_t bytes = { 0, NULL };
+
+    rc = ngx_mesh_handoff_load(call, &bytes);
     if (rc != NGX_OK) {
         return rc;
     }
 
-    mesh_json_scan_init(scan, fields, call->plan.to->handoff_root,
-                        handoff->body.bytes);
+    if (call->handoff->paused == NULL) {
+        mesh_json_scan_init(scan, fields, call->plan.to->handoff_root, bytes);
+    }
 
-    return ngx_mesh_handoff_run(call, scan);
+    return ngx_mesh_park_scan(call->park, scan, &call->handoff->paused);
 }
 
 

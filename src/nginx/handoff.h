@@ -1,6 +1,10 @@
 /*
  * The handoff: getting a call's body read and scanned, however large it is,
  * without stalling the worker.
+ *
+ * The first three return NGX_DONE when they have parked the call, and are then
+ * to be called again.  NGX_DECLINED is for a body that is over mesh_body_limit,
+ * or was not kept.  Anything else but NGX_OK ends the request.
  */
 
 #ifndef NGX_MESH_HANDOFF_H
@@ -13,18 +17,15 @@
 typedef struct ngx_mesh_handoff_s ngx_mesh_handoff_t;
 
 
-/*
- * Returns NGX_OK once "scan" is finished, and NGX_DECLINED for a body over
- * mesh_body_limit.  Call it again after NGX_AGAIN, when others have had their
- * turn, and after NGX_DONE, when "received" has been called.  Anything else
- * ends the request.
- */
+/* Has nginx read it, whatever its size. */
+ngx_int_t ngx_mesh_handoff_read(ngx_mesh_call_t *call);
+
+ngx_int_t ngx_mesh_handoff_load(ngx_mesh_call_t *call, mesh_str_t *bytes);
 ngx_int_t ngx_mesh_handoff_scan(ngx_mesh_call_t          *call,
                                 const mesh_json_fields_t *fields,
-                                mesh_json_scan_t         *scan,
-                                ngx_http_event_handler_pt received);
+                                mesh_json_scan_t         *scan);
 
-/* The scan's values are no longer needed. */
+/* The bytes, and the scan's values, are no longer needed. */
 void ngx_mesh_handoff_close(ngx_mesh_call_t *call);
 
 /* The quotes of a body that is small and still at hand; else none. */

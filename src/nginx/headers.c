@@ -5,7 +5,7 @@
 
 
 /* The most that the gateway adds to a request. */
-#define NGX_MESH_HEADERS_ADDED 8
+#define NGX_MESH_HEADERS_ADDED 10
 
 #define NGX_MESH_BUDGET_LEN                                                    \
     (sizeof("hops=, depth=, calls=") + 3 * NGX_INT32_LEN)
@@ -20,7 +20,11 @@ typedef enum {
     NGX_MESH_OUT_CORRELATION,
     NGX_MESH_OUT_TRACEPARENT,
     NGX_MESH_OUT_BAGGAGE,
+    NGX_MESH_OUT_KEY,
+    NGX_MESH_OUT_ATTEMPT,
     NGX_MESH_OUT_CALL,
+    NGX_MESH_OUT_DEGRADED,
+    NGX_MESH_OUT_LETTER,
 
     NGX_MESH_OUT_HEADERS
 } ngx_mesh_out_t;
@@ -42,7 +46,11 @@ static ngx_table_elt_t ngx_mesh_headers_out[NGX_MESH_OUT_HEADERS] = {
     NGX_MESH_OUT("X-Correlation-ID", "x-correlation-id"),
     NGX_MESH_OUT("traceparent", "traceparent"),
     NGX_MESH_OUT("baggage", "baggage"),
+    NGX_MESH_OUT("Idempotency-Key", "idempotency-key"),
+    NGX_MESH_OUT("Mesh-Attempt", "mesh-attempt"),
     NGX_MESH_OUT("Mesh-Call", "mesh-call"),
+    NGX_MESH_OUT("Mesh-Degraded", "mesh-degraded"),
+    NGX_MESH_OUT("Mesh-Dead-Letter", "mesh-dead-letter"),
 };
 
 
@@ -56,6 +64,7 @@ static const struct {
     { MESH_STR("traceparent"),      NGX_MESH_HEADER_TRACEPARENT },
     { MESH_STR("tracestate"),       NGX_MESH_HEADER_TRACESTATE },
     { MESH_STR("baggage"),          NGX_MESH_HEADER_BAGGAGE },
+    { MESH_STR("idempotency-key"),  NGX_MESH_HEADER_KEY },
 };
 
 /* clang-format on */
@@ -65,7 +74,7 @@ ngx_int_t
 ngx_mesh_headers_init_worker(ngx_cycle_t *cycle, ngx_mesh_main_conf_t *mmcf)
 {
     static const char *const shown[] = { "http_mesh_", "http_baggage",
-                                         "http_trace",
+                                         "http_trace", "http_idempotency_key",
                                          "http_x_correlation_id" };
 
     ngx_uint_t                 i, k, *index;
@@ -117,6 +126,7 @@ ngx_mesh_headers_kind(const ngx_table_elt_t *h)
     case 'x':
     case 't':
     case 'b':
+    case 'i':
         break;
 
     default:
@@ -163,13 +173,13 @@ ngx_mesh_headers_add(ngx_http_request_t *r, ngx_list_t *list, const char *name,
 
 
 mesh_str_t
-ngx_mesh_headers_get(ngx_http_request_t *r, const char *name)
+ngx_mesh_headers_find(const ngx_list_t *list, const char *name)
 {
-    ngx_uint_t       i;
-    ngx_table_elt_t *h;
-    ngx_list_part_t *part;
+    ngx_uint_t             i;
+    ngx_table_elt_t       *h;
+    const ngx_list_part_t *part;
 
-    for (part = &r->headers_in.headers.part; part != NULL; part = part->next) {
+    for (part = &list->part; part != NULL; part = part->next) {
         h = part->elts;
 
         for (i = 0; i < part->nelts; i++) {
@@ -180,6 +190,13 @@ ngx_mesh_headers_get(ngx_http_request_t *r, const char *name)
     }
 
     return mesh_str("");
+}
+
+
+mesh_str_t
+ngx_mesh_headers_get(ngx_http_request_t *r, const char *name)
+{
+    return ngx_mesh_headers_find(&r->headers_in.headers, name);
 }
 
 
@@ -282,6 +299,9 @@ ngx_mesh_headers_keeps(ngx_mesh_header_kind_t kind, const mesh_str_t *values)
     case NGX_MESH_HEADER_TRACESTATE:
         return values[NGX_MESH_OUT_TRACEPARENT].len == 0;
 
+    case NGX_MESH_HEADER_KEY:
+        return values[NGX_MESH_OUT_KEY].len == 0;
+
     case NGX_MESH_HEADER_CORRELATION:
         return values[NGX_MESH_OUT_CORRELATION].len == 0;
 
@@ -355,14 +375,58 @@ ngx_mesh_headers_rebuild(ngx_http_request_t *r, const ngx_list_part_t *sent,
 
 
 ngx_int_t
+ngx_mesh_headers_revert(ngx_http_request_t *r, const ngx_list_part_t *sent)
+{
+    mesh_str_t values[NGX_MESH_OUT_HEADERS] = { 0 };
+
+    return ngx_mesh_headers_rebuild(r, sent, values);
+}
+
+
+ngx_int_t
 ngx_mesh_headers_strip(ngx_http_request_t *r)
 {
-    mesh_str_t      values[NGX_MESH_OUT_HEADERS] = { 0 };
     ngx_list_part_t sent;
 
     sent = r->headers_in.headers.part;
 
-    return ngx_mesh_headers_rebuild(r, &sent, values);
+    return ngx_mesh_headers_revert(r, &sent);
+}
+
+
+/* Changes a header of the rebuilt list, which is one part, if it is there. */
+
+static void
+ngx_mesh_headers_change(ngx_http_request_t *r, const char *name,
+                        mesh_str_t value)
+{
+    ngx_uint_t       i;
+    ngx_table_elt_t *h;
+
+    h = r->headers_in.headers.part.elts;
+
+    for (i = 0; i < r->headers_in.headers.part.nelts; i++) {
+        if (mesh_str_caseeq(ngx_mesh_str(h[i].key), mesh_str(name))) {
+            h[i].value = ngx_mesh_ngx_str(value);
+        }
+    }
+}
+
+
+static void
+ngx_mesh_headers_adapt(ngx_mesh_call_t *call)
+{
+    /* a reply is checked, or given to another request, in its plain form */
+
+    if (call->claim != NULL || call->plan.to->recovery.contract != NULL) {
+        ngx_mesh_headers_change(call->request, "Accept-Encoding",
+                                mesh_str("identity"));
+    }
+
+    if (call->inspect != NULL && call->inspect->length.len != 0) {
+        ngx_mesh_headers_change(call->request, "Content-Length",
+                                call->inspect->length);
+    }
 }
 
 
@@ -453,7 +517,27 @@ ngx_mesh_headers_forward(ngx_mesh_call_t *call)
         values[NGX_MESH_OUT_BAGGAGE] = values[NGX_MESH_OUT_CONTEXT];
     }
 
-    return ngx_mesh_headers_rebuild(call->request, &call->headers, values);
+    if (call->attempt.count > 1) {
+        values[NGX_MESH_OUT_ATTEMPT] =
+            ngx_mesh_number(call->request->pool, call->attempt.count);
+    }
+
+    if (call->plan.observe) {
+        return ngx_mesh_headers_rebuild(call->request, &call->headers, values);
+    }
+
+    values[NGX_MESH_OUT_KEY] = call->inspect && call->inspect->key.len
+                                   ? call->inspect->key
+                                   : call->key;
+
+    if (ngx_mesh_headers_rebuild(call->request, &call->headers, values)
+        != NGX_OK) {
+        return NGX_ERROR;
+    }
+
+    ngx_mesh_headers_adapt(call);
+
+    return NGX_OK;
 }
 
 
@@ -488,6 +572,15 @@ ngx_mesh_headers_answer(ngx_mesh_call_t *call)
     values[NGX_MESH_OUT_SESSION] = call->plan.subject.session;
     values[NGX_MESH_OUT_CALL] = mesh_bytes_of(call->id);
     values[NGX_MESH_OUT_CORRELATION] = call->plan.subject.correlation;
+
+    if (call->relay != NULL) {
+        values[NGX_MESH_OUT_DEGRADED] = call->relay->degraded;
+    }
+
+    if (call->relay != NULL && call->relay->letter != 0) {
+        values[NGX_MESH_OUT_LETTER] =
+            ngx_mesh_number(call->request->pool, call->relay->letter);
+    }
 
     return ngx_mesh_headers_put(list, values);
 }

@@ -14,6 +14,7 @@ typedef enum {
     NGX_MESH_HEADER_BAGGAGE,
     NGX_MESH_HEADER_TRACEPARENT,
     NGX_MESH_HEADER_TRACESTATE,
+    NGX_MESH_HEADER_KEY,
     NGX_MESH_HEADER_CORRELATION,
     NGX_MESH_HEADER_CONTEXT,
     NGX_MESH_HEADER_SESSION,
@@ -30,6 +31,9 @@ ngx_mesh_header_kind_t ngx_mesh_headers_kind(const ngx_table_elt_t *h);
 ngx_table_elt_t *ngx_mesh_headers_add(ngx_http_request_t *r, ngx_list_t *list,
                                       const char *name, mesh_str_t value);
 
+/* The first header of that name in a list; empty if there is none. */
+mesh_str_t ngx_mesh_headers_find(const ngx_list_t *list, const char *name);
+
 /* The first request header of that name; empty if there is none. */
 mesh_str_t ngx_mesh_headers_get(ngx_http_request_t *r, const char *name);
 
@@ -41,6 +45,10 @@ ngx_int_t ngx_mesh_headers_forward(ngx_mesh_call_t *call);
 
 /* Likewise for a request that is no call: it gets nothing of the gateway's. */
 ngx_int_t ngx_mesh_headers_strip(ngx_http_request_t *r);
+
+/* The same, from the headers that were "sent". */
+ngx_int_t ngx_mesh_headers_revert(ngx_http_request_t    *r,
+                                  const ngx_list_part_t *sent);
 
 /* Makes the reply's headers what the caller is to see. */
 ngx_int_t ngx_mesh_headers_answer(ngx_mesh_call_t *call);

@@ -125,4 +125,17 @@ ngx_mesh_keep(ngx_pool_t *pool, mesh_str_t *text)
 }
 
 
+/* A number as text in the pool; empty if memory runs out. */
+static ngx_inline mesh_str_t
+ngx_mesh_number(ngx_pool_t *pool, uint64_t n)
+{
+    u_char *p;
+
+    p = ngx_pnalloc(pool, NGX_INT64_LEN);
+
+    return (mesh_str_t){ p ? (size_t) (ngx_sprintf(p, "%uL", n) - p) : 0,
+                         (char *) p };
+}
+
+
 #endif /* NGX_MESH_MODULE_H */

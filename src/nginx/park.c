@@ -1,3 +1,4 @@
+#include "nginx/body.h"
 #include "nginx/park.h"
 #include "nginx/writer.h"
 #include "nginx/zone.h"
@@ -89,7 +90,7 @@ ngx_mesh_park_handler(ngx_event_t *ev)
 
     /* an HTTP/2 stream that was reset meanwhile is told so only once */
 
-    if (c->error) {
+    if (c->error && !park->steadfast) {
         ngx_http_finalize_request(r, NGX_HTTP_CLIENT_CLOSED_REQUEST);
 
     } else {
@@ -147,7 +148,7 @@ ngx_mesh_park_pause(ngx_mesh_park_t *park)
 }
 
 
-void
+ngx_int_t
 ngx_mesh_park_yield(ngx_mesh_park_t *park)
 {
     ngx_event_t *ev;
@@ -156,6 +157,53 @@ ngx_mesh_park_yield(ngx_mesh_park_t *park)
 
     ngx_mesh_park_for(park, NGX_MESH_PARK_DISK);
     ngx_post_event(ev, &ngx_posted_next_events);
+
+    return NGX_DONE;
+}
+
+
+ngx_int_t
+ngx_mesh_park_scan(ngx_mesh_park_t *park, mesh_json_scan_t *scan,
+                   mesh_json_scan_t **paused)
+{
+    if (*paused != NULL) {
+        *scan = **paused;
+    }
+
+    if (mesh_json_scan_run(scan, NGX_MESH_BODY_SLICE) != MESH_JSON_AGAIN) {
+        return NGX_OK;
+    }
+
+    if (*paused == NULL) {
+        *paused = ngx_palloc(park->request->pool, sizeof(*scan));
+        if (*paused == NULL) {
+            return NGX_ERROR;
+        }
+    }
+
+    **paused = *scan;
+
+    return ngx_mesh_park_yield(park);
+}
+
+
+void
+ngx_mesh_park_sleep(ngx_mesh_park_t *park, ngx_msec_t delay)
+{
+    park->request->read_event_handler = ngx_http_test_reading;
+
+    ngx_mesh_park_for(park, delay);
+}
+
+
+ngx_flag_t
+ngx_mesh_park_is_deserted(const ngx_mesh_park_t *park)
+{
+    ngx_connection_t *c;
+
+    c = park->request->connection;
+
+    return c->error || c->read->pending_eof;
 }
 
 
@@ -186,7 +234,7 @@ void
 ngx_mesh_park_commit(ngx_mesh_park_t *park, uint64_t position)
 {
     if (ngx_mesh_park_in_vain(park->request, position)) {
-        ngx_mesh_park_yield(park);
+        (void) ngx_mesh_park_yield(park);
         return;
     }
 

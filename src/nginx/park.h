@@ -21,6 +21,7 @@ typedef struct {
     ngx_msec_t      deadline; /* of a step's patience */
     ngx_mesh_job_t *load;
     ngx_flag_t      patient;
+    ngx_flag_t      steadfast; /* it resumes even if the caller has gone */
 } ngx_mesh_park_t;
 
 
@@ -37,8 +38,20 @@ ngx_mesh_park_t *ngx_mesh_park_create(ngx_http_request_t       *r,
  */
 void ngx_mesh_park_pause(ngx_mesh_park_t *park);
 
-/* Until the event loop has looked for new events, and served them. */
-void ngx_mesh_park_yield(ngx_mesh_park_t *park);
+/* Until the event loop has served new events.  Returns NGX_DONE. */
+ngx_int_t ngx_mesh_park_yield(ngx_mesh_park_t *park);
+
+/*
+ * Scans a slice.  Returns NGX_OK at the end; else it yields, keeping the scan
+ * in "paused", from where it is taken up when this is called again.
+ */
+ngx_int_t ngx_mesh_park_scan(ngx_mesh_park_t *park, mesh_json_scan_t *scan,
+                             mesh_json_scan_t **paused);
+
+/* For a time, unless the caller hangs up, which ends the request. */
+void ngx_mesh_park_sleep(ngx_mesh_park_t *park, ngx_msec_t delay);
+
+ngx_flag_t ngx_mesh_park_is_deserted(const ngx_mesh_park_t *park);
 
 /* Until the ring is committed up to a position, or cannot be. */
 void ngx_mesh_park_commit(ngx_mesh_park_t *park, uint64_t position);

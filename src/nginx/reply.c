@@ -12,42 +12,71 @@
 #define NGX_MESH_REPLY_DETAIL 2048
 
 
+void
+ngx_mesh_reply_stage(ngx_http_request_t *r, ngx_uint_t status, size_t len)
+{
+    r->headers_out.status = status;
+    r->headers_out.content_length_n = (off_t) len;
+    r->headers_out.content_type = ngx_mesh_ngx_str(
+        mesh_str(status < NGX_HTTP_BAD_REQUEST ? "application/json"
+                                               : MESH_PROBLEM_TYPE));
+    r->headers_out.content_type_len = r->headers_out.content_type.len;
+    r->headers_out.content_type_lowcase = NULL;
+
+    r->err_status = 0;
+
+    /* nginx has no text for these, and some clients cannot do without */
+
+    if (status == 422) {
+        ngx_str_set(&r->headers_out.status_line, "422 Unprocessable Content");
+
+    } else if (status == 508) {
+        ngx_str_set(&r->headers_out.status_line, "508 Loop Detected");
+    }
+}
+
+
+ngx_buf_t *
+ngx_mesh_reply_buffer(ngx_http_request_t *r, mesh_str_t bytes)
+{
+    ngx_buf_t *b;
+
+    b = ngx_calloc_buf(r->pool);
+
+    if (b != NULL && bytes.len != 0) {
+        b->start = b->pos = (u_char *) bytes.data;
+        b->end = b->last = b->pos + bytes.len;
+        b->memory = 1;
+    }
+
+    return b;
+}
+
+
 /* It skips error_page, which would hide from an agent why it was refused. */
 
 ngx_int_t
-ngx_mesh_reply_send(ngx_http_request_t *r, ngx_uint_t status, mesh_str_t body)
+ngx_mesh_reply_flush(ngx_http_request_t *r, mesh_str_t body)
 {
     ngx_int_t   rc;
-    ngx_buf_t  *b;
     ngx_chain_t out = { NULL, NULL };
 
-    b = ngx_calloc_buf(r->pool);
-    if (b == NULL) {
+    out.buf = ngx_mesh_reply_buffer(r, body);
+    if (out.buf == NULL) {
         return NGX_ERROR;
     }
 
+    out.buf->last_buf = 1;
+
     /* a caller that waits for leave to send its body is not given it */
+
     r->expect_tested = 1;
 
     if (ngx_http_discard_request_body(r) != NGX_OK) {
         r->keepalive = 0;
     }
 
-    r->err_status = 0;
-    r->headers_out.status = status;
-    r->headers_out.content_length_n = (off_t) body.len;
-
-    r->headers_out.content_type = ngx_mesh_ngx_str(
-        mesh_str(status < NGX_HTTP_SPECIAL_RESPONSE ? "application/json"
-                                                    : MESH_PROBLEM_TYPE));
-    r->headers_out.content_type_len = r->headers_out.content_type.len;
-    r->headers_out.content_type_lowcase = NULL;
-
-    /* nginx has no text for it, and some clients cannot do without */
-
-    if (status == 508) {
-        ngx_str_set(&r->headers_out.status_line, "508 Loop Detected");
-    }
+    r->disable_not_modified = 1;
 
     rc = ngx_http_send_header(r);
 
@@ -55,21 +84,22 @@ ngx_mesh_reply_send(ngx_http_request_t *r, ngx_uint_t status, mesh_str_t body)
         return rc;
     }
 
-    b->pos = (u_char *) body.data;
-    b->last = b->pos + body.len;
-    b->memory = 1;
-    b->last_buf = 1;
-
-    out.buf = b;
-
     return ngx_http_output_filter(r, &out);
 }
 
 
-static ngx_int_t
-ngx_mesh_reply_advise(ngx_mesh_call_t *call, const mesh_code_info_t *info)
+ngx_int_t
+ngx_mesh_reply_send(ngx_http_request_t *r, ngx_uint_t status, mesh_str_t body)
 {
-    u_char             *p;
+    ngx_mesh_reply_stage(r, status, body.len);
+
+    return ngx_mesh_reply_flush(r, body);
+}
+
+
+static ngx_int_t
+ngx_mesh_reply_advise(ngx_mesh_call_t *call, const mesh_problem_t *problem)
+{
     mesh_str_t          value = MESH_STR("false");
     ngx_list_t         *list;
     ngx_http_request_t *r;
@@ -77,20 +107,14 @@ ngx_mesh_reply_advise(ngx_mesh_call_t *call, const mesh_code_info_t *info)
     r = call->request;
     list = &r->headers_out.headers;
 
-    if (info->retryable) {
-        p = ngx_pnalloc(r->pool, NGX_INT32_LEN);
-        if (p == NULL) {
-            return NGX_ERROR;
-        }
-
-        value.data = (char *) p;
-        value.len = ngx_sprintf(p, "%uD", call->verdict.retry_after) - p;
+    if (problem->retryable) {
+        value = ngx_mesh_number(r->pool, call->verdict.retry_after);
     }
 
-    if (ngx_mesh_headers_answer(call) != NGX_OK
-        || ngx_mesh_headers_add(r, list, "Mesh-Error", info->name) == NULL
+    if (value.len == 0 || ngx_mesh_headers_answer(call) != NGX_OK
+        || ngx_mesh_headers_add(r, list, "Mesh-Error", problem->code) == NULL
         || ngx_mesh_headers_add(
-               r, list, info->retryable ? "Retry-After" : "x-should-retry",
+               r, list, problem->retryable ? "Retry-After" : "x-should-retry",
                value)
                == NULL)
     {
@@ -102,7 +126,7 @@ ngx_mesh_reply_advise(ngx_mesh_call_t *call, const mesh_code_info_t *info)
 
 
 ngx_int_t
-ngx_mesh_reply_refuse(ngx_mesh_call_t *call)
+ngx_mesh_reply_stage_problem(ngx_mesh_call_t *call, ngx_flag_t final)
 {
     char                    text[NGX_MESH_REPLY_DETAIL];
     size_t                  size;
@@ -125,7 +149,7 @@ ngx_mesh_reply_refuse(ngx_mesh_call_t *call)
         .call = mesh_bytes_of(call->id),
         .session = call->plan.subject.session,
         .cause = mesh_code_info(call->verdict.cause)->name,
-        .retryable = info->retryable,
+        .retryable = info->retryable && !final,
         .limited = call->verdict.limited,
         .limit = call->verdict.limit,
     };
@@ -133,7 +157,7 @@ ngx_mesh_reply_refuse(ngx_mesh_call_t *call)
     size = mesh_problem_size(&problem);
     body = mesh_buf_fixed(ngx_pnalloc(r->pool, size), size);
 
-    if (body.data == NULL || ngx_mesh_reply_advise(call, info) != NGX_OK) {
+    if (body.data == NULL || ngx_mesh_reply_advise(call, &problem) != NGX_OK) {
         return NGX_ERROR;
     }
 
@@ -143,8 +167,9 @@ ngx_mesh_reply_refuse(ngx_mesh_call_t *call)
                   "mesh: refused call %*s with %s", sizeof(call->id), call->id,
                   info->name.data);
 
-    ngx_http_finalize_request(
-        r, ngx_mesh_reply_send(r, info->status, mesh_buf_str(&body)));
+    call->held.body = mesh_buf_str(&body);
 
-    return NGX_DONE;
+    ngx_mesh_reply_stage(r, info->status, body.len);
+
+    return NGX_OK;
 }

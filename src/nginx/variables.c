@@ -37,19 +37,27 @@ static ngx_str_t ngx_mesh_variables[NGX_MESH_VARS] = {
 };
 
 
-static mesh_str_t
-ngx_mesh_variables_depth(const ngx_mesh_call_t *call)
+static mesh_decision_t
+ngx_mesh_variables_decision(const ngx_mesh_call_t *call)
 {
-    mesh_buf_t text;
-
-    text = mesh_buf_fixed(ngx_pnalloc(call->request->pool, NGX_INT32_LEN),
-                          NGX_INT32_LEN);
-
-    if (text.data != NULL) {
-        mesh_buf_add_uint(&text, call->plan.subject.head.depth);
+    if (call->relay != NULL && call->relay->degraded.len != 0) {
+        return MESH_DECISION_DEGRADE;
     }
 
-    return mesh_buf_str(&text);
+    return call->verdict.code ? MESH_DECISION_REFUSE : MESH_DECISION_CONTINUE;
+}
+
+
+/* The access phase asks before there is a call. */
+
+static ngx_flag_t
+ngx_mesh_variables_is_detached(ngx_http_request_t    *r,
+                               const ngx_mesh_call_t *call)
+{
+    return ngx_mesh_detached_find(r) != NULL
+           || (call != NULL
+               && (call->state == NGX_MESH_CALL_DIVERTED
+                   || call->plan.warrant != NULL));
 }
 
 
@@ -74,24 +82,23 @@ ngx_mesh_variables_value(const ngx_mesh_call_t *call, ngx_mesh_var_t var)
         return call->plan.subject.agent;
 
     case NGX_MESH_VAR_DEPTH:
-        return ngx_mesh_variables_depth(call);
+        return ngx_mesh_number(call->request->pool,
+                               call->plan.subject.head.depth);
 
     case NGX_MESH_VAR_DECISION:
-        return mesh_event_decision_name(
-            call->verdict.code ? MESH_DECISION_REFUSE : MESH_DECISION_CONTINUE);
+        return mesh_event_decision_name(ngx_mesh_variables_decision(call));
 
     case NGX_MESH_VAR_ERROR:
         return mesh_code_info(call->verdict.code)->name;
 
     case NGX_MESH_VAR_ATTEMPTS:
-        return mesh_str(call->state == NGX_MESH_CALL_REFUSED ? "0" : "1");
+        return ngx_mesh_number(call->request->pool, call->attempt.count);
 
     case NGX_MESH_VAR_BREAKER:
         return call->plan.to ? mesh_breaker_state_name(call->verdict.breaker)
                              : mesh_str("");
 
     default:
-        /* the gateway itself delivers no calls to agents */
         return mesh_str("");
     }
 }
@@ -106,7 +113,10 @@ ngx_mesh_variables_get(ngx_http_request_t *r, ngx_http_variable_value_t *v,
 
     call = ngx_mesh_call_find(r);
 
-    if (call != NULL && call->state >= NGX_MESH_CALL_COMMIT) {
+    if (data == NGX_MESH_VAR_DETACHED) {
+        value = mesh_str(ngx_mesh_variables_is_detached(r, call) ? "1" : "");
+
+    } else if (call != NULL && call->state >= NGX_MESH_CALL_COMMIT) {
         value = ngx_mesh_variables_value(call, (ngx_mesh_var_t) data);
     }
 
@@ -140,4 +150,23 @@ ngx_mesh_variables_add(ngx_conf_t *cf)
     }
 
     return NGX_OK;
+}
+
+
+void
+ngx_mesh_variables_forget(ngx_http_request_t *r, const char *prefix)
+{
+    ngx_uint_t                 i;
+    ngx_http_variable_t       *v;
+    ngx_http_core_main_conf_t *cmcf;
+
+    cmcf = ngx_http_get_module_main_conf(r, ngx_http_core_module);
+    v = cmcf->variables.elts;
+
+    for (i = 0; i < cmcf->variables.nelts; i++) {
+        if (mesh_str_starts(ngx_mesh_str(v[i].name), mesh_str(prefix))) {
+            r->variables[i].valid = 0;
+            r->variables[i].not_found = 0;
+        }
+    }
 }

@@ -11,10 +11,11 @@
 #define MESH_STATE_MIN_COUNTERS (MESH_SESSION_COUNTERS + 32)
 
 
-_Static_assert(sizeof(mesh_event_head_t) + (size_t) 4 * 2
+/* A caller and an actor together are no longer than a context's text. */
+_Static_assert(sizeof(mesh_event_head_t) + (size_t) 6 * 2 + sizeof(uint32_t)
                        + (size_t) 3 * MESH_CONTEXT_ID_MAX + MESH_NAME_MAX
                    <= MESH_SUBJECT_MAX,
-               "a call has a caller or an actor, and its longest subject fits");
+               "the longest subject fits");
 
 
 static void *

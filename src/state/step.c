@@ -58,12 +58,23 @@ mesh_step_tell_parent(mesh_state_t *state, mesh_call_slot_t *parent,
 }
 
 
+/* It is the breaker's slot too, unless that is shared. */
+
+static mesh_agent_slot_t *
+mesh_step_agent(mesh_work_t *work, uint64_t key)
+{
+    return work->holder != NULL && work->holder->key == key
+               ? work->holder
+               : mesh_state_agent(work->state, key, work->step->now.mono);
+}
+
+
 static mesh_tally_t *
 mesh_step_tally(mesh_work_t *work, uint64_t agent)
 {
     mesh_agent_slot_t *slot;
 
-    slot = mesh_state_agent(work->state, agent, work->step->now.mono);
+    slot = mesh_step_agent(work, agent);
     mesh_journal_save(&work->state->journal, &slot->tally, sizeof(slot->tally));
 
     return &slot->tally;
@@ -169,7 +180,7 @@ mesh_step_prepare(mesh_work_t *work, const mesh_plan_t *plan,
     work->room = true;
 
     if (plan->subject.session.len != 0) {
-        stored = plan->context != NULL || plan->named;
+        stored = plan->context != NULL || plan->named || plan->joins;
 
         if (mesh_work_get_session(work, stored) != MESH_STEP_DONE) {
             return MESH_STEP_LOAD;
@@ -190,11 +201,12 @@ mesh_step_rc_t
 mesh_step_admit(mesh_state_t *state, mesh_step_t *step, const mesh_plan_t *plan,
                 mesh_verdict_t *verdict, mesh_ticket_t *ticket)
 {
-    mesh_work_t       work;
-    mesh_events_t    *events;
-    mesh_step_rc_t    rc;
-    mesh_footing_t    footing = { 0 };
-    mesh_call_slot_t *parent;
+    mesh_work_t        work;
+    mesh_events_t     *events;
+    mesh_step_rc_t     rc;
+    mesh_footing_t     footing = { 0 };
+    mesh_call_slot_t  *parent;
+    mesh_agent_slot_t *agent;
 
     mesh_work_begin(&work, state, step);
 
@@ -205,6 +217,11 @@ mesh_step_admit(mesh_state_t *state, mesh_step_t *step, const mesh_plan_t *plan,
 
     if (plan->to != NULL) {
         mesh_work_get_breaker(&work, plan->to->breaker->key);
+
+        agent = mesh_step_agent(&work, plan->to->key);
+
+        footing.vitals = &agent->vitals;
+        footing.in_flight = agent->tally.in_flight;
     }
 
     parent = mesh_step_find_parent(state, plan->context);
@@ -276,23 +293,75 @@ mesh_step_resume_call(mesh_work_t *work, const mesh_ticket_t *ticket,
 }
 
 
-mesh_step_rc_t
-mesh_step_settle(mesh_state_t *state, mesh_step_t *step,
-                 const mesh_ticket_t *ticket, const mesh_outcome_t *outcome)
+static void
+mesh_step_take_pulse(mesh_work_t *work, const mesh_call_slot_t *call,
+                     const mesh_outcome_t *outcome)
 {
-    mesh_work_t       work;
-    mesh_event_t      subject;
+    mesh_msec_t    now;
+    mesh_vitals_t *vitals;
+
+    now = work->step->now.mono;
+    vitals = &mesh_step_agent(work, call->head.agent)->vitals;
+
+    mesh_journal_save(&work->state->journal, vitals, sizeof(*vitals));
+
+    mesh_vitals_note(vitals, outcome->code != MESH_OK,
+                     now - call->head.flight.started, now);
+}
+
+
+static void
+mesh_step_land(mesh_work_t *work, const mesh_ticket_t *ticket,
+               uint64_t parent_id, bool failed)
+{
+    mesh_state_t     *state;
     mesh_tally_t     *tally;
     mesh_call_slot_t *call, *parent;
+
+    state = work->state;
+    call = mesh_slots_at(&state->calls, ticket->slot);
+
+    tally = mesh_step_tally(work, call->head.agent);
+    tally->in_flight -= tally->in_flight != 0;
+    tally->failed += failed;
+
+    parent = mesh_step_find_call(state, call->head.parent, parent_id);
+    mesh_step_tell_parent(state, parent, -1, failed);
+
+    mesh_journal_set(&state->journal, call->head.id, 0);
+    mesh_slots_give(&state->calls, &state->journal, ticket->slot, false);
+}
+
+
+mesh_step_rc_t
+mesh_step_settle(mesh_state_t *state, mesh_step_t *step,
+                 const mesh_ticket_t *ticket, const mesh_outcome_t *outcome,
+                 mesh_ruling_t *ruling)
+{
+    bool              reflects;
+    mesh_work_t       work;
+    mesh_event_t      subject;
+    mesh_flight_t     flight;
+    mesh_call_slot_t *call;
 
     mesh_work_begin(&work, state, step);
 
     call = mesh_step_resume_call(&work, ticket, &subject);
     if (call == NULL) {
+        *ruling = (mesh_ruling_t){ 0 };
         return MESH_STEP_DONE;
     }
 
-    mesh_judge_settle(&subject, &call->head.flight, outcome, &work.scene);
+    flight = call->head.flight;
+
+    reflects = outcome->plan != NULL && outcome->plan->policy->healing.enabled
+               && mesh_judge_reflects(&flight, outcome, &work.scene);
+
+    work.scene.room =
+        outcome->plan != NULL && outcome->code != MESH_OK
+        && mesh_cache_make_room(state, step, work.slot, &work.scene.session);
+
+    mesh_judge_settle(&subject, &flight, outcome, &work.scene, ruling);
 
     if (mesh_work_lacks_quotes(&work)) {
         mesh_state_commit(state);
@@ -302,19 +371,51 @@ mesh_step_settle(mesh_state_t *state, mesh_step_t *step,
     mesh_work_record(&work, state->ring.size / 16);
     mesh_work_put_scene(&work);
 
-    tally = mesh_step_tally(&work, call->head.agent);
-    tally->in_flight -= tally->in_flight != 0;
-    tally->failed += outcome->code != MESH_OK;
+    if (mesh_judge_goes_on(ruling)) {
+        mesh_journal_set(&state->journal, call->head.flight, flight);
 
-    parent = mesh_step_find_call(state, call->head.parent, subject.head.parent);
-    mesh_step_tell_parent(state, parent, -1, outcome->code != MESH_OK);
+    } else {
+        if (reflects) {
+            mesh_step_take_pulse(&work, call, outcome);
+        }
 
-    mesh_journal_set(&state->journal, call->head.id, 0);
-    mesh_slots_give(&state->calls, &state->journal, ticket->slot, false);
+        mesh_step_land(&work, ticket, subject.head.parent,
+                       outcome->code != MESH_OK);
+    }
 
     mesh_state_commit(state);
 
     return MESH_STEP_DONE;
+}
+
+
+bool
+mesh_step_is_halted(mesh_state_t *state, const mesh_ticket_t *ticket)
+{
+    const mesh_call_slot_t    *call;
+    const mesh_session_slot_t *session;
+
+    call = mesh_step_find_call(state, ticket->slot, ticket->call);
+    if (call == NULL) {
+        return false;
+    }
+
+    session = mesh_slots_at(&state->sessions, call->head.session);
+
+    return session->head.cause != MESH_OK;
+}
+
+
+void
+mesh_step_tell(mesh_state_t *state, mesh_step_t *step, mesh_event_type_t type,
+               const mesh_event_t *about)
+{
+    mesh_work_t work;
+
+    mesh_work_begin(&work, state, step);
+    mesh_event_add(&work.scene.events, type, about);
+    mesh_work_record(&work, mesh_state_reserve(state));
+    mesh_state_commit(state);
 }
 
 
@@ -392,7 +493,8 @@ mesh_step_reap(mesh_state_t *state, mesh_now_t now, int32_t pid,
 {
     mesh_step_t       step = { .now = now };
     mesh_ticket_t     ticket;
-    mesh_outcome_t    outcome = { .code = code };
+    mesh_ruling_t     ruling;
+    mesh_outcome_t    outcome = { .code = code, .attempts = 1 };
     mesh_call_slot_t *call;
 
     for (ticket.slot = 1; ticket.slot <= state->calls.touched; ticket.slot++) {
@@ -400,7 +502,7 @@ mesh_step_reap(mesh_state_t *state, mesh_now_t now, int32_t pid,
         ticket.call = call->head.id;
 
         if (ticket.call != 0 && call->head.pid == pid) {
-            (void) mesh_step_settle(state, &step, &ticket, &outcome);
+            (void) mesh_step_settle(state, &step, &ticket, &outcome, &ruling);
         }
     }
 

@@ -67,10 +67,21 @@ mesh_step_rc_t mesh_step_admit(mesh_state_t *state, mesh_step_t *step,
                                const mesh_plan_t *plan, mesh_verdict_t *verdict,
                                mesh_ticket_t *ticket);
 
-/* Never waits or loads.  A call that is already settled is left alone. */
+/*
+ * Ends an attempt and, unless the ruling is that it goes on, its call.  Never
+ * waits or loads.  A call that is already settled is left alone.
+ */
 mesh_step_rc_t mesh_step_settle(mesh_state_t *state, mesh_step_t *step,
                                 const mesh_ticket_t  *ticket,
-                                const mesh_outcome_t *outcome);
+                                const mesh_outcome_t *outcome,
+                                mesh_ruling_t        *ruling);
+
+/* Whether the session of a call in flight is halted. */
+bool mesh_step_is_halted(mesh_state_t *state, const mesh_ticket_t *ticket);
+
+/* Records an event that changes nothing. */
+void mesh_step_tell(mesh_state_t *state, mesh_step_t *step,
+                    mesh_event_type_t type, const mesh_event_t *about);
 
 void mesh_step_vouch(mesh_state_t *state, mesh_step_t *step,
                      const mesh_ticket_t *ticket);

@@ -14,6 +14,7 @@ mesh_work_begin(mesh_work_t *work, mesh_state_t *state, mesh_step_t *step)
     work->scene.session.head = (mesh_session_head_t){ 0 };
     work->scene.breaker = (mesh_breaker_t){ 0 };
     work->scene.changed = false;
+    work->scene.room = false;
     work->scene.events.n = 0;
 
     step->position = 0;
@@ -70,17 +71,6 @@ mesh_work_get_session(mesh_work_t *work, bool stored)
 }
 
 
-/* Whether the scene's events tell of more than a call's coming and going. */
-
-static bool
-mesh_work_is_urgent(const mesh_events_t *events)
-{
-    return events->n != 0
-           && events->items[events->n - 1].head.type
-                  >= (unsigned) MESH_EVENT_HALTED;
-}
-
-
 bool
 mesh_work_lacks_quotes(const mesh_work_t *work)
 {
@@ -103,7 +93,9 @@ mesh_work_put_events(mesh_work_t *work, size_t spare)
     start = ring->pending;
     events = &work->scene.events;
 
-    work->step->urgent = mesh_work_is_urgent(events);
+    work->step->urgent =
+        events->n != 0
+        && mesh_event_is_urgent(events->items[events->n - 1].head.type);
 
     for (i = 0; i < events->n; i++) {
         event = &events->items[i];
@@ -161,7 +153,7 @@ mesh_work_put_scene(mesh_work_t *work)
 
     /*
      * A row that was loaded is cached even if it did not change.  A session
-     * that has a slot needs no room: only an admitted call makes it grow.
+     * that has a slot needs no room: the step that made it grow saw to that.
      */
 
     if (scene->session.head.generation == 0

@@ -352,8 +352,10 @@ settle(const call_t *c, mesh_code_t code)
     char        id[16];
     mesh_step_t step;
 
+    mesh_ruling_t  ruling;
     mesh_outcome_t outcome = {
         .code = code,
+        .attempts = 1,
         .status = code ? 500 : 200,
         .breaker = mesh_policy_agent(policy, c->context.agent)->breaker,
         .escalates = true,
@@ -362,8 +364,9 @@ settle(const call_t *c, mesh_code_t code)
     begin_step(&step, c->session, id);
     step.quoted = true;
 
-    assert_int_equal(mesh_step_settle(zone, &step, &c->ticket, &outcome),
-                     MESH_STEP_DONE);
+    assert_int_equal(
+        mesh_step_settle(zone, &step, &c->ticket, &outcome, &ruling),
+        MESH_STEP_DONE);
 }
 
 

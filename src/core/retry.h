@@ -1,0 +1,23 @@
+/*
+ * What follows an attempt that failed: another one, or giving up.  The retries
+ * of an agent are a budget of the session, so nested calls cannot multiply
+ * them.
+ */
+
+#ifndef MESH_CORE_RETRY_H
+#define MESH_CORE_RETRY_H
+
+
+#include "core/judge.h"
+
+
+/* Changes the session and the flight if there is to be another attempt. */
+void mesh_retry_rule(const mesh_outcome_t *outcome, mesh_flight_t *flight,
+                     mesh_scene_t *scene, mesh_ruling_t *ruling);
+
+/* Whole seconds for which the session may not call an agent that failed it. */
+uint32_t mesh_retry_wait(const mesh_scene_t *scene, const mesh_agent_t *agent,
+                         uint32_t turn);
+
+
+#endif /* MESH_CORE_RETRY_H */

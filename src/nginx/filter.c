@@ -1,0 +1,494 @@
+/*
+ * The filters: they watch a reply go by, or hold it back.
+ *
+ * A call is settled as soon as its outcome is certain, and before the caller
+ * can have the whole reply: whatever the caller does next, on any worker, meets
+ * a breaker that already knows.
+ */
+
+#include "nginx/call.h"
+#include "nginx/headers.h"
+
+#include "wire/provider.h"
+
+
+static ngx_http_output_header_filter_pt ngx_mesh_next_header_filter;
+static ngx_http_output_body_filter_pt   ngx_mesh_next_body_filter;
+
+
+static ngx_flag_t
+ngx_mesh_filter_has_type(ngx_http_request_t *r, const char *type)
+{
+    mesh_str_t given, wanted;
+
+    given = ngx_mesh_str(r->headers_out.content_type);
+    wanted = mesh_str(type);
+
+    return given.len >= wanted.len
+           && mesh_str_caseeq((mesh_str_t){ wanted.len, given.data }, wanted);
+}
+
+
+/* The caller reads these as they come, and they need not end. */
+
+static ngx_flag_t
+ngx_mesh_filter_is_stream(ngx_http_request_t *r)
+{
+    static const char *const types[] = {
+        "text/event-stream",
+        "application/x-ndjson",
+        "application/jsonl",
+        "application/json-seq",
+        "application/stream+json",
+        "application/grpc",
+        "application/vnd.amazon.eventstream",
+        "multipart/x-mixed-replace",
+    };
+
+    size_t i;
+
+    for (i = 0; i < mesh_countof(types); i++) {
+        if (ngx_mesh_filter_has_type(r, types[i])) {
+            return 1;
+        }
+    }
+
+    /* the slice module sends the rest by subrequests */
+
+    return r->subrequest_ranges;
+}
+
+
+static ngx_flag_t
+ngx_mesh_filter_is_bodiless(ngx_http_request_t *r)
+{
+    return r->method == NGX_HTTP_HEAD
+           || r->headers_out.status == NGX_HTTP_NO_CONTENT
+           || r->headers_out.status == NGX_HTTP_NOT_MODIFIED;
+}
+
+
+/* An error may be retried, or tell of something that no retry cures. */
+
+static ngx_mesh_held_mode_t
+ngx_mesh_filter_choose_failure(ngx_mesh_call_t *call, ngx_uint_t status)
+{
+    ngx_mesh_held_t *held;
+
+    held = &call->held;
+
+    if (status < NGX_HTTP_INTERNAL_SERVER_ERROR
+        && status != NGX_HTTP_TOO_MANY_REQUESTS
+        && call->attempt.broken == MESH_OK && !held->special)
+    {
+        if (call->request->reading_body
+            || ngx_mesh_filter_is_stream(call->request)) {
+            return NGX_MESH_HELD_NONE;
+        }
+
+        held->limit = call->claim ? held->limit : 0;
+    }
+
+    held->limit = ngx_max(held->limit, MESH_PROVIDER_BODY_MAX);
+
+    return held->left <= (off_t) held->limit ? NGX_MESH_HELD_HOLD
+                                             : NGX_MESH_HELD_NONE;
+}
+
+
+static ngx_mesh_held_mode_t
+ngx_mesh_filter_choose_success(ngx_mesh_call_t *call)
+{
+    ngx_flag_t             fits;
+    ngx_http_request_t    *r;
+    const mesh_recovery_t *recovery;
+
+    r = call->request;
+    recovery = &call->plan.to->recovery;
+    fits = call->held.left <= (off_t) call->held.limit;
+
+    if (recovery->contract == NULL && !recovery->idempotent
+        && call->claim == NULL) {
+        return NGX_MESH_HELD_WATCH;
+    }
+
+    if (ngx_mesh_filter_is_stream(r)) {
+        return call->claim ? NGX_MESH_HELD_COPY : NGX_MESH_HELD_WATCH;
+    }
+
+    if (recovery->contract != NULL && r->method != NGX_HTTP_HEAD
+        && r->headers_out.status < NGX_HTTP_SPECIAL_RESPONSE)
+    {
+        call->held.checked = 1;
+
+        return fits ? NGX_MESH_HELD_HOLD : NGX_MESH_HELD_DROP;
+    }
+
+    if (!fits
+        || (call->held.left == -1 && ngx_mesh_attempt_is_unbuffered(call))) {
+        return call->claim && fits ? NGX_MESH_HELD_COPY : NGX_MESH_HELD_WATCH;
+    }
+
+    /* it can be asked for again only if the caller has had none of it */
+
+    return call->claim
+                   || (recovery->idempotent
+                       && call->mmcf->policy->retries.max_retries != 0
+                       && ngx_mesh_attempt_is_live(call))
+               ? NGX_MESH_HELD_HOLD
+               : NGX_MESH_HELD_WATCH;
+}
+
+
+static ngx_mesh_held_mode_t
+ngx_mesh_filter_choose(ngx_mesh_call_t *call, mesh_code_t code,
+                       ngx_uint_t status)
+{
+    ngx_http_request_t *r;
+
+    r = call->request;
+
+    call->held.limit = call->body_limit;
+    call->held.left =
+        ngx_mesh_filter_is_bodiless(r) ? 0 : r->headers_out.content_length_n;
+
+    /* other handlers end a reply that has no body with its header */
+
+    if (call->plan.observe || r->filter_finalize
+        || (ngx_mesh_filter_is_bodiless(r) && r->err_status == 0
+            && !ngx_mesh_attempt_is_live(call)))
+    {
+        return code == MESH_OK ? NGX_MESH_HELD_WATCH : NGX_MESH_HELD_NONE;
+    }
+
+    return code == MESH_OK && !call->held.special
+               ? ngx_mesh_filter_choose_success(call)
+               : ngx_mesh_filter_choose_failure(call, status);
+}
+
+
+/* Follows a reply that goes to the caller as it comes. */
+
+static void
+ngx_mesh_filter_follow(ngx_mesh_call_t *call, mesh_code_t code)
+{
+    if (code != MESH_OK || call->held.left == 0
+        || ngx_mesh_attempt_is_passed_on(call))
+    {
+        ngx_mesh_call_end(call, code, call->attempt.status);
+        return;
+    }
+
+    if (call->held.left != -1
+        || !ngx_mesh_filter_has_type(call->request, "text/event-stream"))
+    {
+        return;
+    }
+
+    if (!call->plan.observe) {
+        ngx_mesh_attempt_unbuffer(call);
+    }
+
+    /* others do not wait for the end of a probe's stream */
+
+    if (call->verdict.breaker == MESH_BREAKER_HALF_OPEN) {
+        ngx_mesh_settle_vouch(call);
+    }
+}
+
+
+static ngx_int_t
+ngx_mesh_filter_release_header(ngx_mesh_call_t *call)
+{
+    if (ngx_mesh_headers_answer(call) != NGX_OK
+        || (call->held.mode == NGX_MESH_HELD_COPY
+            && ngx_mesh_claim_copy_head(call) != NGX_OK))
+    {
+        return NGX_ERROR;
+    }
+
+    return ngx_mesh_next_header_filter(call->request);
+}
+
+
+static ngx_int_t
+ngx_mesh_filter_hear(ngx_mesh_call_t *call)
+{
+    ngx_uint_t  status;
+    mesh_code_t code;
+
+    code = ngx_mesh_attempt_hear(call, &status);
+
+    if (status == NGX_HTTP_SWITCHING_PROTOCOLS) {
+        ngx_mesh_settle_vouch(call);
+
+        return ngx_mesh_filter_release_header(call);
+    }
+
+    call->held.mode = ngx_mesh_filter_choose(call, code, status);
+
+    if (call->held.mode >= NGX_MESH_HELD_COPY) {
+        call->request->filter_need_in_memory = 1;
+    }
+
+    if (call->held.mode == NGX_MESH_HELD_DROP) {
+        ngx_mesh_attempt_abandon(call);
+    }
+
+    if (call->held.mode >= NGX_MESH_HELD_HOLD) {
+        return NGX_OK;
+    }
+
+    ngx_mesh_filter_follow(call, code);
+
+    return ngx_mesh_filter_release_header(call);
+}
+
+
+/* "return" answers before the gate, and an operator may not know. */
+
+static void
+ngx_mesh_filter_check_bypass(ngx_http_request_t *r)
+{
+    ngx_mesh_loc_conf_t       *mlcf;
+    ngx_http_core_main_conf_t *cmcf;
+
+    mlcf = ngx_http_get_module_loc_conf(r, ngx_mesh_module);
+
+    if (mlcf->guard == NULL || mlcf->guard->warned || mlcf->mode == NGX_MESH_OFF
+        || r->method == NGX_HTTP_OPTIONS
+        || r->headers_out.status >= NGX_HTTP_SPECIAL_RESPONSE)
+    {
+        return;
+    }
+
+    cmcf = ngx_http_get_module_main_conf(r, ngx_http_core_module);
+
+    if (cmcf->phase_engine.handlers[r->phase_handler].checker
+        == ngx_http_core_rewrite_phase)
+    {
+        mlcf->guard->warned = 1;
+
+        ngx_log_error(NGX_LOG_WARN, r->connection->log, 0,
+                      "mesh: \"return\" answered before the \"mesh_agent\" in "
+                      "%s:%ui, so the request was neither checked nor recorded",
+                      mlcf->guard->place.file, mlcf->guard->place.line);
+    }
+}
+
+
+static ngx_int_t
+ngx_mesh_filter_header(ngx_http_request_t *r)
+{
+    ngx_mesh_call_t *call;
+
+    if (r != r->main) {
+        return ngx_mesh_next_header_filter(r);
+    }
+
+    call = ngx_mesh_call_find(r);
+
+    if (call == NULL) {
+        ngx_mesh_filter_check_bypass(r);
+    }
+
+    if (call == NULL || call->state == NGX_MESH_CALL_SENT) {
+        return ngx_mesh_next_header_filter(r);
+    }
+
+    ngx_http_set_ctx(r, call, ngx_mesh_module);
+
+    if (call->state == NGX_MESH_CALL_ATTEMPT) {
+        return ngx_mesh_filter_hear(call);
+    }
+
+    if (call->state == NGX_MESH_CALL_DIVERTED
+        && r->headers_out.status >= NGX_HTTP_BAD_REQUEST
+        && (r->err_status != 0 || r->method != NGX_HTTP_HEAD))
+    {
+        return NGX_OK;
+    }
+
+    /* nginx answers by itself, as it does a body that is too large */
+
+    if (call->state >= NGX_MESH_CALL_COMMIT) {
+        ngx_mesh_call_end(call,
+                          r->headers_out.status < NGX_HTTP_INTERNAL_SERVER_ERROR
+                              ? MESH_CALL_REJECTED
+                              : MESH_GATEWAY_ERROR,
+                          r->headers_out.status);
+    }
+
+    call->held.mode = NGX_MESH_HELD_NONE;
+
+    return ngx_mesh_filter_release_header(call);
+}
+
+
+/* Takes a chain out of the way; returns NGX_DONE with the last of a reply. */
+
+static ngx_int_t
+ngx_mesh_filter_swallow(ngx_mesh_call_t *call, ngx_chain_t *in)
+{
+    ngx_flag_t last;
+
+    for (last = 0; in != NULL; in = in->next) {
+        in->buf->pos = in->buf->last;
+        in->buf->file_pos = in->buf->file_last;
+
+        last |= in->buf->last_buf;
+    }
+
+    if (!last) {
+        return NGX_OK;
+    }
+
+    if (call->state == NGX_MESH_CALL_ATTEMPT) {
+        ngx_mesh_attempt_finish(call);
+    }
+
+    /* nginx drops its reference to the request, but does not end it */
+
+    ngx_mesh_call_receive(call);
+
+    return NGX_DONE;
+}
+
+
+static ngx_int_t
+ngx_mesh_filter_watch(ngx_mesh_call_t *call, ngx_chain_t *in)
+{
+    ngx_chain_t     *cl;
+    ngx_mesh_held_t *held;
+
+    held = &call->held;
+
+    if (held->mode == NGX_MESH_HELD_COPY
+        && ngx_mesh_held_add(call, in) != NGX_OK) {
+        held->mode = NGX_MESH_HELD_WATCH;
+    }
+
+    for (cl = in; cl != NULL; cl = cl->next) {
+        if (held->left > 0) {
+            held->left -= ngx_min(held->left, ngx_buf_size(cl->buf));
+        }
+
+        if (held->left == 0 || cl->buf->last_buf) {
+            ngx_mesh_call_end(call, MESH_OK, call->attempt.status);
+            break;
+        }
+    }
+
+    return ngx_mesh_next_body_filter(call->request, in);
+}
+
+
+/* It is too large to hold, so the caller gets it as it comes after all. */
+
+static ngx_int_t
+ngx_mesh_filter_let_go(ngx_mesh_call_t *call, ngx_chain_t *in)
+{
+    ngx_int_t           rc;
+    ngx_uint_t          status;
+    ngx_chain_t        *cl;
+    ngx_http_request_t *r;
+
+    r = call->request;
+    r->allow_ranges = 0;
+
+    call->held.mode = NGX_MESH_HELD_WATCH;
+    call->held.left = -1;
+
+    ngx_mesh_filter_follow(call, ngx_mesh_attempt_hear(call, &status));
+
+    rc = ngx_mesh_filter_release_header(call);
+    if (rc == NGX_ERROR || rc > NGX_OK) {
+        return NGX_ERROR;
+    }
+
+    if (call->held.body.len != 0) {
+        cl = ngx_alloc_chain_link(r->pool);
+        if (cl == NULL) {
+            return NGX_ERROR;
+        }
+
+        cl->buf = ngx_mesh_reply_buffer(r, call->held.body);
+        if (cl->buf == NULL) {
+            return NGX_ERROR;
+        }
+
+        cl->next = in;
+        in = cl;
+    }
+
+    return call->state == NGX_MESH_CALL_ATTEMPT
+               ? ngx_mesh_filter_watch(call, in)
+               : ngx_mesh_next_body_filter(r, in);
+}
+
+
+static ngx_int_t
+ngx_mesh_filter_hold(ngx_mesh_call_t *call, ngx_chain_t *in)
+{
+    ngx_int_t rc;
+
+    rc = ngx_mesh_held_add(call, in);
+
+    if (rc == NGX_ERROR) {
+        return NGX_ERROR;
+    }
+
+    if (rc == NGX_DECLINED && !call->held.checked) {
+        return ngx_mesh_filter_let_go(call, in);
+    }
+
+    if (rc == NGX_DECLINED) {
+        call->held.mode = NGX_MESH_HELD_DROP;
+        ngx_mesh_attempt_abandon(call);
+    }
+
+    return ngx_mesh_filter_swallow(call, in);
+}
+
+
+static ngx_int_t
+ngx_mesh_filter_body(ngx_http_request_t *r, ngx_chain_t *in)
+{
+    ngx_mesh_call_t *call;
+
+    call = ngx_http_get_module_ctx(r, ngx_mesh_module);
+
+    if (call != NULL && call->state == NGX_MESH_CALL_DIVERTED) {
+        return ngx_mesh_filter_swallow(call, in);
+    }
+
+    if (call == NULL || call->state != NGX_MESH_CALL_ATTEMPT) {
+        return ngx_mesh_next_body_filter(r, in);
+    }
+
+    switch (call->held.mode) {
+
+    case NGX_MESH_HELD_NONE:
+        return ngx_mesh_next_body_filter(r, in);
+
+    case NGX_MESH_HELD_HOLD:
+        return ngx_mesh_filter_hold(call, in);
+
+    case NGX_MESH_HELD_DROP:
+        return ngx_mesh_filter_swallow(call, in);
+
+    default:
+        return ngx_mesh_filter_watch(call, in);
+    }
+}
+
+
+void
+ngx_mesh_filter_init(void)
+{
+    ngx_mesh_next_header_filter = ngx_http_top_header_filter;
+    ngx_http_top_header_filter = ngx_mesh_filter_header;
+
+    ngx_mesh_next_body_filter = ngx_http_top_body_filter;
+    ngx_http_top_body_filter = ngx_mesh_filter_body;
+}

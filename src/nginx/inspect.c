@@ -1,0 +1,294 @@
+#include "nginx/call.h"
+#include "nginx/headers.h"
+
+#include "wire/inflate.h"
+#include "wire/provider.h"
+#include "wire/rerun.h"
+
+
+#define NGX_MESH_INSPECT_WHY 255
+
+
+/* Moves what was written on the heap into the pool. */
+
+static ngx_int_t
+ngx_mesh_inspect_adopt(ngx_pool_t *pool, mesh_buf_t *buf, mesh_str_t *text)
+{
+    ngx_int_t rc;
+
+    *text = mesh_buf_str(buf);
+    rc = buf->failed ? NGX_ERROR : ngx_mesh_keep(pool, text);
+
+    mesh_buf_free(buf);
+
+    return rc;
+}
+
+
+/* NGX_DECLINED if it is in an encoding that cannot be undone. */
+
+static ngx_int_t
+ngx_mesh_inspect_decode(ngx_mesh_call_t *call)
+{
+    mesh_buf_t          plain = { 0 };
+    mesh_str_t          encoding;
+    ngx_http_request_t *r;
+
+    r = call->request;
+    encoding =
+        ngx_mesh_headers_find(&r->headers_out.headers, "Content-Encoding");
+
+    call->inspect->text = call->held.body;
+
+    if (encoding.len == 0 || mesh_str_caseeq(encoding, mesh_str("identity"))) {
+        return NGX_OK;
+    }
+
+    if (mesh_inflate_body(encoding, call->held.body, call->held.limit, &plain))
+    {
+        return ngx_mesh_inspect_adopt(r->pool, &plain, &call->inspect->text);
+    }
+
+    call->inspect->text = mesh_str("");
+    mesh_buf_free(&plain);
+
+    return NGX_DECLINED;
+}
+
+
+static void
+ngx_mesh_inspect_error(ngx_mesh_call_t *call)
+{
+    mesh_outcome_t       *outcome;
+    mesh_provider_error_t error;
+
+    outcome = &call->outcome;
+    error = mesh_provider_read(outcome->status, call->inspect->text);
+
+    if (error.persistent.len != 0) {
+        outcome->persistent = true;
+        outcome->detail = error.persistent;
+    }
+
+    outcome->asked = mesh_max(outcome->asked, error.delay);
+}
+
+
+static ngx_int_t
+ngx_mesh_inspect_reject(ngx_mesh_call_t *call, mesh_str_t why)
+{
+    call->outcome.code = MESH_YIELD_CONTRACT_FAILURE;
+    call->outcome.detail = why;
+    call->outcome.reached = !call->outcome.unheard;
+
+    return ngx_mesh_keep(call->request->pool, &call->outcome.detail);
+}
+
+
+static ngx_int_t
+ngx_mesh_inspect_contract(ngx_mesh_call_t *call)
+{
+    char                text[NGX_MESH_INSPECT_WHY];
+    ngx_int_t           rc;
+    mesh_buf_t          why;
+    mesh_json_scan_t    scan;
+    ngx_mesh_inspect_t *inspect;
+
+    inspect = call->inspect;
+
+    mesh_json_scan_init(&scan, NULL, mesh_str(""), inspect->text);
+
+    rc = ngx_mesh_park_scan(call->park, &scan, &inspect->paused);
+    if (rc != NGX_OK) {
+        return rc;
+    }
+
+    inspect->paused = NULL;
+    why = mesh_buf_fixed(text, sizeof(text));
+
+    if (scan.rc != MESH_JSON_OK) {
+        mesh_json_scan_fault(&scan, &why);
+
+    } else if (mesh_yields_check(call->plan.to->recovery.contract,
+                                 &scan.values[0], &why))
+    {
+        return NGX_OK;
+    }
+
+    return ngx_mesh_inspect_reject(call, mesh_buf_str(&why));
+}
+
+
+ngx_int_t
+ngx_mesh_inspect_reply(ngx_mesh_call_t *call)
+{
+    ngx_int_t  rc;
+    ngx_flag_t refused;
+
+    refused = call->outcome.code == MESH_AGENT_ERROR
+              || call->outcome.code == MESH_CALL_REJECTED;
+
+    if (!call->held.checked && !refused) {
+        return NGX_OK;
+    }
+
+    if (call->inspect == NULL) {
+        call->inspect =
+            ngx_pcalloc(call->request->pool, sizeof(ngx_mesh_inspect_t));
+        if (call->inspect == NULL) {
+            return NGX_ERROR;
+        }
+    }
+
+    if (call->held.mode == NGX_MESH_HELD_DROP) {
+        call->inspect->text = mesh_str("");
+
+        return ngx_mesh_inspect_reject(call,
+                                       mesh_str("it is over mesh_body_limit"));
+    }
+
+    rc = call->inspect->paused ? NGX_OK : ngx_mesh_inspect_decode(call);
+
+    if (rc == NGX_ERROR) {
+        return NGX_ERROR;
+    }
+
+    if (refused) {
+        ngx_mesh_inspect_error(call);
+        return NGX_OK;
+    }
+
+    return rc == NGX_OK ? ngx_mesh_inspect_contract(call)
+                        : ngx_mesh_inspect_reject(
+                            call, mesh_str("its Content-Encoding cannot be "
+                                           "undone within mesh_body_limit"));
+}
+
+
+static void
+ngx_mesh_inspect_set_input(ngx_http_request_t *r, const ngx_mesh_input_t *input)
+{
+    r->request_body = input->body;
+    r->headers_in.content_length = input->header;
+    r->headers_in.content_length_n = input->length;
+    r->headers_in.chunked = input->chunked;
+
+    ngx_mesh_variables_forget(r, "content_length");
+    ngx_mesh_variables_forget(r, "request_body");
+}
+
+
+void
+ngx_mesh_inspect_restore(ngx_mesh_call_t *call)
+{
+    if (call->inspect != NULL && call->inspect->length.len != 0) {
+        ngx_mesh_inspect_set_input(call->request, &call->inspect->original);
+
+        call->inspect->length = mesh_str("");
+    }
+}
+
+
+static ngx_int_t
+ngx_mesh_inspect_replace(ngx_mesh_call_t *call, mesh_str_t bytes)
+{
+    ngx_chain_t        *cl;
+    ngx_mesh_input_t    input = { .length = (off_t) bytes.len };
+    ngx_http_request_t *r;
+
+    r = call->request;
+
+    cl = ngx_alloc_chain_link(r->pool);
+    input.body = ngx_pcalloc(r->pool, sizeof(ngx_http_request_body_t));
+
+    if (cl == NULL || input.body == NULL) {
+        return NGX_ERROR;
+    }
+
+    cl->buf = ngx_mesh_reply_buffer(r, bytes);
+    cl->next = NULL;
+
+    if (cl->buf == NULL) {
+        return NGX_ERROR;
+    }
+
+    cl->buf->last_buf = 1;
+    input.body->bufs = cl;
+
+    call->inspect->length = ngx_mesh_number(r->pool, bytes.len);
+    if (call->inspect->length.len == 0) {
+        return NGX_ERROR;
+    }
+
+    call->inspect->original =
+        (ngx_mesh_input_t){ r->request_body, r->headers_in.content_length,
+                            r->headers_in.content_length_n,
+                            r->headers_in.chunked };
+
+    ngx_mesh_inspect_set_input(r, &input);
+
+    return NGX_OK;
+}
+
+
+static ngx_int_t
+ngx_mesh_inspect_tell(ngx_mesh_call_t *call, const mesh_json_scan_t *scan)
+{
+    bool       told;
+    mesh_buf_t context = { 0 }, amended = { 0 };
+    mesh_str_t bytes;
+
+    mesh_rerun_describe(
+        &(mesh_rerun_t){
+            .error = call->outcome.detail,
+            .output = call->inspect->text,
+            .shape = mesh_yields_shape(call->plan.to->recovery.contract),
+            .attempt = (uint32_t) call->inspect->reasks + 2 },
+        &context);
+
+    told = mesh_rerun_amend(scan->body, &scan->values[0],
+                            mesh_buf_str(&context), &amended);
+
+    amended.failed |= context.failed;
+    mesh_buf_free(&context);
+
+    if (ngx_mesh_inspect_adopt(call->request->pool, &amended, &bytes) != NGX_OK)
+    {
+        return NGX_ERROR;
+    }
+
+    return told ? ngx_mesh_inspect_replace(call, bytes) : NGX_OK;
+}
+
+
+ngx_int_t
+ngx_mesh_inspect_amend(ngx_mesh_call_t *call)
+{
+    ngx_int_t        rc;
+    mesh_json_scan_t scan;
+
+    ngx_mesh_inspect_restore(call);
+
+    rc = ngx_mesh_handoff_scan(call, NULL, &scan);
+
+    /* an input that is no JSON object goes again as it is */
+
+    if (rc == NGX_OK
+        && (scan.rc == MESH_JSON_OK
+            || (scan.body.len == 0
+                && (call->request->method
+                    & (NGX_HTTP_POST | NGX_HTTP_PUT | NGX_HTTP_PATCH)))))
+    {
+        rc = ngx_mesh_inspect_tell(call, &scan);
+    }
+
+    if (rc != NGX_OK && rc != NGX_DECLINED) {
+        return rc;
+    }
+
+    ngx_mesh_handoff_close(call);
+
+    call->inspect->key = ngx_mesh_facts_make_key(call, ++call->inspect->reasks);
+
+    return call->inspect->key.len ? NGX_OK : NGX_ERROR;
+}

@@ -1,0 +1,30 @@
+/*
+ * Keeping a call's request in the store: as a dead letter, or for a rerun.
+ *
+ * The functions that return NGX_DONE have parked the call, and are called
+ * again.
+ */
+
+#ifndef NGX_MESH_KEEP_H
+#define NGX_MESH_KEEP_H
+
+
+#include "nginx/module.h"
+
+
+typedef struct ngx_mesh_keep_s ngx_mesh_keep_t;
+
+
+/* Notes an attempt that failed, for the letter that may follow. */
+void ngx_mesh_keep_try(ngx_mesh_call_t *call);
+
+/* Makes or amends the letter that the call's relay needs, if it needs one. */
+ngx_int_t ngx_mesh_keep_letter(ngx_mesh_call_t *call);
+
+/* Likewise, without waiting, for a call whose reply has begun. */
+void ngx_mesh_keep_late_letter(ngx_mesh_call_t *call);
+
+ngx_int_t ngx_mesh_keep_input(ngx_mesh_call_t *call);
+
+
+#endif /* NGX_MESH_KEEP_H */

@@ -1,0 +1,93 @@
+#include "nginx/trail.h"
+
+
+ngx_uint_t
+ngx_mesh_trail_mark(ngx_http_request_t *r)
+{
+    /* nginx parts the states of one upstream from the next with an empty one */
+
+    return r->upstream_states ? r->upstream_states->nelts + 1 : 0;
+}
+
+
+ngx_mesh_trail_t
+ngx_mesh_trail_follow(ngx_http_request_t *r, ngx_uint_t first)
+{
+    ngx_uint_t                 i;
+    ngx_array_t               *states;
+    ngx_mesh_trail_t           trail = { 0 };
+    ngx_http_upstream_state_t *state;
+
+    states = r->upstream_states;
+
+    if (states == NULL || states->nelts < first) {
+#if (NGX_HTTP_CACHE)
+        trail.cached = r->cached;
+#endif
+        return trail;
+    }
+
+    state = states->elts;
+
+    for (i = first; i < states->nelts && state[i].peer; i++) {
+        trail.last = &state[i];
+        trail.reached |=
+            state[i].bytes_sent != 0 || state[i].header_time != (ngx_msec_t) -1;
+    }
+
+    trail.begun = 1;
+    trail.passed_on = i < states->nelts;
+
+    return trail;
+}
+
+
+/* The code of a status that nginx made for want of the agent's. */
+
+static mesh_code_t
+ngx_mesh_trail_silence(ngx_uint_t status)
+{
+    switch (status) {
+
+    case NGX_HTTP_BAD_GATEWAY:
+        return MESH_AGENT_UNREACHABLE;
+
+    case NGX_HTTP_GATEWAY_TIME_OUT:
+        return MESH_AGENT_TIMEOUT;
+
+    default:
+        return status < NGX_HTTP_INTERNAL_SERVER_ERROR
+                   ? mesh_judge_status((unsigned) status)
+                   : MESH_GATEWAY_ERROR;
+    }
+}
+
+
+mesh_code_t
+ngx_mesh_trail_judge(ngx_http_request_t *r, ngx_uint_t first,
+                     ngx_uint_t *status)
+{
+    ngx_mesh_trail_t trail;
+
+    trail = ngx_mesh_trail_follow(r, first);
+
+    if (trail.last != NULL && trail.last->status != 0) {
+        *status = trail.last->status;
+
+        return trail.last->header_time == (ngx_msec_t) -1
+                   ? ngx_mesh_trail_silence(*status)
+                   : mesh_judge_status((unsigned) *status);
+    }
+
+    /* no server was tried: the agent's name did not resolve */
+
+    if (trail.begun && trail.last == NULL
+        && *status != NGX_HTTP_INTERNAL_SERVER_ERROR)
+    {
+        *status = NGX_HTTP_BAD_GATEWAY;
+    }
+
+    return r->upstream != NULL && !trail.cached
+               ? ngx_mesh_trail_silence(*status)
+               : mesh_judge_status((unsigned) *status);
+}

@@ -1,0 +1,36 @@
+/*
+ * The trail: what nginx's upstream states, those behind $upstream_status, say
+ * of one attempt.
+ */
+
+#ifndef NGX_MESH_TRAIL_H
+#define NGX_MESH_TRAIL_H
+
+
+#include "nginx/module.h"
+
+
+typedef struct {
+    ngx_http_upstream_state_t *last; /* try at the agent, if any */
+
+    unsigned begun : 1;     /* nginx set out to reach it */
+    unsigned reached : 1;   /* and sent a byte to one of its servers */
+    unsigned passed_on : 1; /* to another upstream, since */
+    unsigned cached : 1;    /* nginx answered without asking it */
+} ngx_mesh_trail_t;
+
+
+/* Where the states of the next upstream will start. */
+ngx_uint_t ngx_mesh_trail_mark(ngx_http_request_t *r);
+
+ngx_mesh_trail_t ngx_mesh_trail_follow(ngx_http_request_t *r, ngx_uint_t first);
+
+/*
+ * Judges by what the agent did, which error_page may have hidden from the
+ * caller; else by "status", the one that nginx answers with.
+ */
+mesh_code_t ngx_mesh_trail_judge(ngx_http_request_t *r, ngx_uint_t first,
+                                 ngx_uint_t *status);
+
+
+#endif /* NGX_MESH_TRAIL_H */
