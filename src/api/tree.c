@@ -97,11 +97,17 @@ mesh_tree_visit(void *data, uint64_t id, const mesh_event_t *event)
 
     tree = data;
 
-    if (event->head.type == MESH_EVENT_COMPLETED
-        || event->head.type == MESH_EVENT_FAILED)
-    {
-        json = mesh_tree_find(tree, event->head.call)->json;
+    json = mesh_tree_find(tree, event->head.call)->json;
 
+    if (event->head.type == MESH_EVENT_LETTER_CREATED) {
+        if (json != NULL) {
+            mesh_render_set(tree->admin, json, "dead_letter",
+                            mesh_render_letter(event->letter));
+        }
+
+    } else if (event->head.type == MESH_EVENT_COMPLETED
+               || event->head.type == MESH_EVENT_FAILED)
+    {
         if (json != NULL) {
             mesh_render_set(
                 tree->admin, json, "state",
@@ -134,7 +140,8 @@ mesh_tree_add(mesh_admin_t *admin, mesh_txn_t *txn, const mesh_row_t *row,
         .types = mesh_query_type(MESH_EVENT_ADMITTED)
                  | mesh_query_type(MESH_EVENT_REFUSED)
                  | mesh_query_type(MESH_EVENT_COMPLETED)
-                 | mesh_query_type(MESH_EVENT_FAILED),
+                 | mesh_query_type(MESH_EVENT_FAILED)
+                 | mesh_query_type(MESH_EVENT_LETTER_CREATED),
         .lowest = row->head.first_event,
     };
 

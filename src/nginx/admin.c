@@ -242,7 +242,7 @@ ngx_mesh_admin_wait(ngx_mesh_admin_t *admin, ngx_msec_t most,
 {
     admin->next = next;
 
-    ngx_add_timer(&admin->park->event, most);
+    ngx_mesh_park_sleep(admin->park, most);
 }
 
 
