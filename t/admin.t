@@ -153,7 +153,7 @@ scenario 'status, mesh and agents' => sub {
     $gw->call(writer => ask => 'call=critic&status=500');
     $gw->call('critic');
 
-    has $gw->settle->get('status'),
+    has $gw->settle->drain_outbox->get('status'),
       {
         status  => 'ok',
         version => qr/^\d+\.\d+\.\d+/,
@@ -161,16 +161,18 @@ scenario 'status, mesh and agents' => sub {
         started => $TIME,
         policy  => { name => 'support', agents => 2, warnings => 0 },
         store   => {
-            state       => 'ok',
-            error       => undef,
-            format      => 1,
-            max_bytes   => 1 << 30,
-            events      => 5,
-            first_event => 1,
-            last_event  => 5,
-            lost_events => 0,
-            sessions    => 1,
-            outbox      => 0,
+            state        => 'ok',
+            error        => undef,
+            format       => 1,
+            max_bytes    => 1 << 30,
+            events       => 8,
+            first_event  => 1,
+            last_event   => 8,
+            lost_events  => 0,
+            sessions     => 1,
+            outbox       => 0,
+            dead_letters => { open => 1, dropped => 0, full => 'false' },
+            idempotency  => { keys => 0, full    => 'false' },
         },
         zone => { sessions => 1, calls => 0 },
       },
