@@ -13,12 +13,12 @@ use Digest::SHA  qw(hmac_sha256);
 use MIME::Base64 qw(encode_base64);
 use Time::HiRes  qw(CLOCK_MONOTONIC clock_gettime);
 
+use Test::Mesh::HTTP;
 use Test::Mesh::Util qw(free_port read_file run to_json);
 
-my $PROBED =
-  'free: ["GET /agents/writer/health"], health: {path: /agents/writer/health}';
-my $ACTS = 'actions_enabled: true';
-my $KEY  = 'k' x 32;
+my $PROBED = 'health: {path: /agents/writer/health}';
+my $ACTS   = 'actions_enabled: true';
+my $KEY    = 'k' x 32;
 
 sub policy (%o) {
     my $healing =
@@ -91,6 +91,19 @@ sub beat ($gw, $body = undef, @headers) {
     );
 }
 
+sub served_by ($gw) {
+    my $reply = $gw->call('writer');
+
+    return $reply->status != 200
+      ? $reply->verdict
+      : $reply->header('Mesh-Degraded') // 'writer';
+}
+
+sub fail_calls ($gw, $count) {
+    $gw->flood($count, writer => ask => 'status=500');
+    return $gw->settle;
+}
+
 sub outcome ($reply) {
     my $json = $reply->json;
     return join ' ', $reply->status, $json->{code} // $json->{agent};
@@ -132,6 +145,12 @@ scenario 'an agent that fails its probes is unhealthy until one is good' =>
 
     await_health($gw, state => 'unhealthy');
     more_probes(3);
+
+    my $refusal = $gw->call('writer');
+
+    is $refusal->verdict, '503 AgentUnhealthy', 'calls are refused';
+    is $refusal->header('Retry-After'), 1,      'until the next probe';
+    is mock->count('writer'),           0,      'and the agent is spared';
 
     has from_json((mock->await('oncall'))[0]{body}),
       {
@@ -189,6 +208,27 @@ scenario 'a probe is not from 127.0.0.1, and spends no limit' => sub {
 
     more_probes(3);
     is health($gw)->{state}, 'healthy', 'until "unix:" is allowed';
+};
+
+scenario '$mesh_detached lets probes past auth, and out of the log' => sub {
+    my $gw = watching(
+        writer => $PROBED,
+        pulse  => 'auth_basic $realm; auth_basic_user_file admin.tokens;',
+        http   => <<~'CONF',
+            map $mesh_detached $realm { 1 off; default agents; }
+            map $mesh_detached$mesh_call_id $not_a_probe { 1 0; default 1; }
+            access_log logs/calls.log combined if=$not_a_probe;
+            CONF
+    );
+
+    $gw->call('writer');
+    more_probes(3);
+    $gw->stop;
+
+    my $log = read_file($gw->root . '/logs/calls.log');
+
+    like $log,   qr{POST /agents/writer/ }, 'a call is logged';
+    unlike $log, qr{/health},               'and no probe';
 };
 
 scenario 'a probe reaches a server that only takes client certificates' => sub {
@@ -360,6 +400,8 @@ scenario 'a restart is asked for once, and signed' => sub {
     has health($gw), { healing => 'critical', diverted_to => 'critic' },
       'its work is diverted';
 
+    is served_by($gw), 'critic', 'to its backup';
+
     more_probes(5);
     mock->plan(pulse => 'status=200');
     await_health($gw, healing => 'ok');
@@ -395,6 +437,113 @@ scenario 'restarts stop at max_actions_per_hour, over reloads too' => sub {
     is mock->count('ops'), 2, 'two in all';
     like $gw->error_log, qr/restart of "writer": status 500/,
       'and their failure is logged';
+};
+
+scenario 'without actions, a failing agent is only reported' => sub {
+    my $gw = watching(
+        writer  => 'backup: critic',
+        healing => 'consecutive_failures: 3'
+    );
+
+    fail_calls($gw, 3);
+
+    has from_json((mock->await('oncall'))[0]{body}),
+      { reason => 'AgentFailing', message => qr/its last 3 calls failed/ },
+      'a person is told';
+    is served_by($gw), 'writer', 'it keeps its work';
+
+    await_health($gw, healing => 'ok');
+    is_deeply history($gw), [qw(triggered completed)], 'and a success ends it';
+};
+
+scenario 'failures that open the breaker escalate once' => sub {
+    my $gw = watching(breaker => 3, healing => 'consecutive_failures: 3');
+
+    fail_calls($gw, 3);
+    await_health($gw, healing => 'critical');
+
+    is_deeply [ $gw->escalations ], ['CircuitOpen'], 'as the breaker';
+};
+
+scenario 'an agent with no probe earns its work back by a trial' => sub {
+    my $gw = watching(
+        writer  => 'backup: critic',
+        rest    => '300ms',
+        healing => "$ACTS, consecutive_failures: 2"
+    );
+
+    mock->plan(writer => ('status=500') x 3, 'status=200');
+    fail_calls($gw, 2);
+    $gw->await_events(1, type => 'healing.action.taken');
+
+    wait_until 'the writer has a call again',
+      sub { served_by($gw) eq 'writer' };
+    await_health($gw, healing => 'ok');
+
+    is mock->count('writer'), 4, 'after a trial that failed';
+    is_deeply history($gw), [qw(triggered action.taken completed)],
+      'all in one episode, with one action';
+};
+
+scenario 'a reset ends a diversion' => sub {
+    my $gw = watching(writer => 'backup: critic', healing => $ACTS);
+
+    fail_calls($gw, 5);
+    await_health($gw, diverted_to => 'critic');
+
+    is served_by($gw), 'critic', 'the backup has the work';
+    is $gw->post('agents/writer/reset')->{health}{diverted_to}, undef,
+      'until the reset';
+    is served_by($gw), 'writer', 'which gives it back';
+
+    await_health($gw, healing => 'ok');
+};
+
+scenario 'an agent that slows down is reported, and keeps its work' => sub {
+    my $gw = watching(
+        writer  => "$PROBED, backup: critic",
+        healing => $ACTS,
+        timeout => '1h'
+    );
+
+    $gw->call('writer') for 1 .. 20;
+
+    my @calls = map { $gw->begin(writer => ask => 'hold=work') } 1 .. 5;
+
+    mock->await(writer => 25);
+    more_probes(20);
+    mock->release('work');
+    $_->reply for @calls;
+
+    is from_json((mock->await('oncall'))[0]{body})->{reason}, 'AgentSlow',
+      'a person is told';
+    has health($gw), { healing => 'slow', diverted_to => undef }, 'no more';
+};
+
+scenario 'a backup is called in the server that the call came to' => sub {
+    my %port = map { $_ => free_port } qw(east west);
+
+    my $gw = watching(
+        writer  => 'heartbeat: true, backup: critic',
+        timeout => '50ms',
+        healing => $ACTS,
+        http    => join('', map { <<~"CONF" } sort keys %port),
+            server {
+                listen 127.0.0.1:$port{$_};
+                location /agents/writer/ { mesh_agent writer; proxy_pass http://mock; }
+                location /agents/critic/ { mesh_agent critic; proxy_pass http://mock/agents/$_/; }
+            }
+            CONF
+    );
+
+    await_health($gw, diverted_to => 'critic');
+
+    for my $name (sort keys %port) {
+        Test::Mesh::HTTP->new($port{$name})->request(POST => '/agents/writer/')
+          ->reply;
+
+        is mock->count($name), 1, "$name, though neither has a name";
+    }
 };
 
 scenario 'nginx -t warns of what the gateway cannot reach' => sub {
