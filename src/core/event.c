@@ -46,6 +46,7 @@ static const struct {
     { MESH_STR("healing.triggered"),            MESH_DECISION_NONE },
     { MESH_STR("healing.action.taken"),         MESH_DECISION_NONE },
     { MESH_STR("healing.completed"),            MESH_DECISION_NONE },
+    { MESH_STR("store.keys.forgotten"),         MESH_DECISION_NONE },
     { MESH_STR("unknown"),                      MESH_DECISION_NONE },
 };
 

@@ -56,6 +56,7 @@ typedef enum {
     MESH_EVENT_HEALING_ACTION,
     MESH_EVENT_HEALING_COMPLETED,
 
+    MESH_EVENT_KEYS_FORGOTTEN,
     MESH_EVENT_TYPES
 } mesh_event_type_t;
 

@@ -5,6 +5,10 @@
 #define MESH_LEDGER_SWEEP 128 /* keys that one sweep examines */
 
 
+/* When keys fill their quota, this is all that they are kept for. */
+#define MESH_LEDGER_LEAST MESH_HOUR
+
+
 /* Stores keep these numbers. */
 
 typedef enum {
@@ -110,11 +114,12 @@ mesh_ledger_is_held(const mesh_flow_t *flow, const mesh_ledger_row_t *row)
  */
 
 static bool
-mesh_ledger_is_old(const mesh_flow_t *flow, const mesh_ledger_row_t *row)
+mesh_ledger_is_old(const mesh_flow_t *flow, const mesh_ledger_row_t *row,
+                   mesh_msec_t most)
 {
     mesh_msec_t ttl;
 
-    ttl = mesh_max(flow->policy->retries.idempotency_ttl, 1);
+    ttl = mesh_max(mesh_min(flow->policy->retries.idempotency_ttl, most), 1);
 
     return flow->clock - row->clock >= ttl
            && (flow->now.wall - row->wall >= ttl || flow->now.wall < row->wall);
@@ -175,13 +180,76 @@ mesh_ledger_repeat(mesh_flow_t *flow, const mesh_ledger_key_t *key,
 }
 
 
+/* Returns how many keys it dealt with, of those older than "most". */
+
+static size_t
+mesh_ledger_expire(mesh_flow_t *flow, mesh_msec_t most)
+{
+    size_t              n;
+    mesh_str_t          key, value, scope;
+    mesh_ledger_row_t   row;
+    mesh_ledger_place_t place;
+
+    scope = mesh_bytes_of(place.scope);
+
+    for (n = 0; n < MESH_LEDGER_SWEEP; n++) {
+        if (!mesh_store_first(&flow->txn, MESH_TABLE_EXPIRY, &key, &value)) {
+            break;
+        }
+
+        memcpy(&place, key.data, mesh_min(key.len, sizeof(place)));
+
+        if (key.len != sizeof(place) || !mesh_ledger_get(flow, scope, &row)) {
+            mesh_store_fail(&flow->txn, MDB_CORRUPTED);
+            break;
+        }
+
+        if (!mesh_ledger_is_old(flow, &row, most)) {
+            break;
+        }
+
+        if (mesh_ledger_is_held(flow, &row)) {
+            mesh_ledger_put(flow, scope, &row);
+
+        } else {
+            mesh_ledger_delete(flow, scope, &row);
+        }
+    }
+
+    return n;
+}
+
+
+/* Forgetting the oldest keys early is better than refusing every new one. */
+
+static bool
+mesh_ledger_make_room(mesh_flow_t *flow)
+{
+    mesh_event_t         about = { 0 };
+    mesh_ledger_census_t census;
+
+    mesh_ledger_census(&flow->txn, &census);
+
+    if (!census.full || mesh_ledger_expire(flow, INT64_MAX) != 0) {
+        return true;
+    }
+
+    about.count = (uint32_t) mesh_ledger_expire(flow, MESH_LEDGER_LEAST);
+
+    if (about.count != 0) {
+        mesh_flow_record(flow, MESH_EVENT_KEYS_FORGOTTEN, &about);
+    }
+
+    return about.count != 0;
+}
+
+
 mesh_code_t
 mesh_ledger_claim(mesh_flow_t *flow, const mesh_ledger_key_t *key,
                   mesh_buf_t *reply)
 {
-    mesh_str_t           scope;
-    mesh_ledger_row_t    row;
-    mesh_ledger_census_t census;
+    mesh_str_t        scope;
+    mesh_ledger_row_t row;
 
     scope = mesh_bytes_of(key->claim.scope);
 
@@ -189,14 +257,13 @@ mesh_ledger_claim(mesh_flow_t *flow, const mesh_ledger_key_t *key,
     reply->failed = false;
 
     if (!mesh_ledger_get(flow, scope, &row)) {
-        mesh_ledger_census(&flow->txn, &census);
-
-        if (census.full) {
+        if (!mesh_ledger_make_room(flow)) {
             return MESH_GATEWAY_FULL;
         }
 
-    } else if (mesh_ledger_is_old(flow, &row)
-               && !mesh_ledger_is_held(flow, &row)) {
+    } else if (mesh_ledger_is_old(flow, &row, INT64_MAX)
+               && !mesh_ledger_is_held(flow, &row))
+    {
         mesh_ledger_delete(flow, scope, &row);
 
     } else {
@@ -265,36 +332,5 @@ mesh_ledger_census(mesh_txn_t *txn, mesh_ledger_census_t *census)
 bool
 mesh_ledger_sweep(mesh_flow_t *flow)
 {
-    size_t              n;
-    mesh_str_t          key, value, scope;
-    mesh_ledger_row_t   row;
-    mesh_ledger_place_t place;
-
-    scope = mesh_bytes_of(place.scope);
-
-    for (n = 0; n < MESH_LEDGER_SWEEP; n++) {
-        if (!mesh_store_first(&flow->txn, MESH_TABLE_EXPIRY, &key, &value)) {
-            return false;
-        }
-
-        memcpy(&place, key.data, mesh_min(key.len, sizeof(place)));
-
-        if (key.len != sizeof(place) || !mesh_ledger_get(flow, scope, &row)) {
-            mesh_store_fail(&flow->txn, MDB_CORRUPTED);
-            return false;
-        }
-
-        if (!mesh_ledger_is_old(flow, &row)) {
-            return false;
-        }
-
-        if (mesh_ledger_is_held(flow, &row)) {
-            mesh_ledger_put(flow, scope, &row);
-
-        } else {
-            mesh_ledger_delete(flow, scope, &row);
-        }
-    }
-
-    return true;
+    return mesh_ledger_expire(flow, INT64_MAX) == MESH_LEDGER_SWEEP;
 }

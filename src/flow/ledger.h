@@ -31,7 +31,7 @@ typedef struct {
     uint64_t quota;
     uint64_t reply_bytes;
     uint64_t reply_quota;
-    bool     full; /* new keys are refused */
+    bool     full; /* a new key needs an old one to go */
 } mesh_ledger_census_t;
 
 

@@ -251,7 +251,7 @@ test_replies_make_way(void **state)
 
 
 static void
-test_keys_do_not(void **state)
+test_keys_do_only_after_an_hour(void **state)
 {
     unsigned n;
 
@@ -265,12 +265,21 @@ test_keys_do_not(void **state)
     reads(claim(n, 2), "GatewayFull");
     reads(claim(1, 2), "ReplyNotKept");
 
+    elapse(MESH_HOUR);
+
+    reads(claim(n, 2), "held");
+    finish(n, 2, .end = MESH_LEDGER_RELEASE);
+
+    assert_int_equal(stored(MESH_EVENT_KEYS_FORGOTTEN).last.count,
+                     n - 1 - ledger().keys);
+    assert_in_range(ledger().keys, n / 2, n - 2);
+
     elapse(TTL);
     turn.now = now;
     assert_int_equal(mesh_scribe_round(&scribe, &turn), 0);
 
     assert_true(turn.more);
-    assert_in_range(ledger().keys, n / 2, n - 2);
+    assert_in_range(ledger().keys, 1, n - 2);
 
     write_all();
     assert_int_equal(ledger().keys, 0);
@@ -319,7 +328,7 @@ main(void)
         flow_test(test_expiry),
         flow_test(test_a_clock_jump_expires_nothing),
         flow_test(test_replies_make_way),
-        flow_test(test_keys_do_not),
+        flow_test(test_keys_do_only_after_an_hour),
         flow_test(test_format),
     };
 
