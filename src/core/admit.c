@@ -205,6 +205,21 @@ mesh_admit_check_limits(mesh_admit_t *a)
 }
 
 
+/* An operator's call is not held back, and nor is one that starts a turn. */
+
+static uint32_t
+mesh_admit_session_wait(const mesh_admit_t *a)
+{
+    if (a->plan->ordered
+        || (a->limits->per_turn && !a->plan->hop && !a->plan->joins))
+    {
+        return 0;
+    }
+
+    return mesh_retry_wait(a->scene, a->plan->to, a->turn);
+}
+
+
 static mesh_code_t
 mesh_admit_check_agent(mesh_admit_t *a)
 {
@@ -222,8 +237,7 @@ mesh_admit_check_agent(mesh_admit_t *a)
     agent = a->plan->to;
     policy = a->plan->policy;
 
-    verdict->retry_after =
-        a->plan->ordered ? 0 : mesh_retry_wait(a->scene, agent, a->turn);
+    verdict->retry_after = mesh_admit_session_wait(a);
     if (verdict->retry_after) {
         return mesh_admit_over(a, MESH_AGENT_FAILED_IN_SESSION,
                                policy->retries.max_retries);
