@@ -1,15 +1,11 @@
 #include "nginx/call.h"
 #include "nginx/digest.h"
-#include "nginx/headers.h"
+#include "nginx/record.h"
 #include "nginx/writer.h"
 
 #include "flow/ledger.h"
 
 
-/*
- * A reply on record is sealed, and reads: its status and a line feed; each
- * header as "Name:value" and a line feed; another line feed; its body.
- */
 typedef struct {
     ngx_mesh_job_t        job;
     const mesh_keyring_t *keyring;
@@ -245,77 +241,6 @@ ngx_mesh_claim_make(ngx_mesh_call_t *call)
 }
 
 
-static ngx_int_t
-ngx_mesh_claim_stage_header(ngx_http_request_t *r, mesh_str_t name,
-                            mesh_str_t value)
-{
-    ngx_table_elt_t *h;
-
-    if (mesh_str_is(name, "Content-Type")) {
-        r->headers_out.content_type = ngx_mesh_ngx_str(value);
-        r->headers_out.content_type_len =
-            mesh_str_trim(mesh_str_cut(&value, ';')).len;
-
-        return NGX_OK;
-    }
-
-    h = ngx_list_push(&r->headers_out.headers);
-    if (h == NULL) {
-        return NGX_ERROR;
-    }
-
-    *h = (ngx_table_elt_t){ .hash = 1,
-                            .key = ngx_mesh_ngx_str(name),
-                            .value = ngx_mesh_ngx_str(value) };
-
-    /* the gzip filter looks here */
-
-    if (mesh_str_caseeq(name, mesh_str("Content-Encoding"))) {
-        r->headers_out.content_encoding = h;
-    }
-
-    return NGX_OK;
-}
-
-
-ngx_int_t
-ngx_mesh_claim_stage(ngx_mesh_call_t *call)
-{
-    uint64_t            status;
-    mesh_str_t          rest, line, name;
-    ngx_http_request_t *r;
-
-    r = call->request;
-    rest = mesh_buf_str(&call->claim->job->reply);
-
-    if (!mesh_str_to_uint(mesh_str_cut(&rest, '\n'), &status)
-        || ngx_mesh_headers_answer(call) != NGX_OK
-        || ngx_mesh_headers_add(r, &r->headers_out.headers,
-                                "Idempotent-Replayed", mesh_str("true"))
-               == NULL)
-    {
-        return NGX_ERROR;
-    }
-
-    while ((line = mesh_str_cut(&rest, '\n')).len != 0) {
-        name = mesh_str_cut(&line, ':');
-
-        if (ngx_mesh_claim_stage_header(r, name, line) != NGX_OK) {
-            return NGX_ERROR;
-        }
-    }
-
-    r->err_status = 0;
-    r->headers_out.status = (ngx_uint_t) status;
-    r->headers_out.content_length_n =
-        r->method == NGX_HTTP_HEAD ? -1 : (off_t) rest.len;
-
-    call->held.body = rest;
-
-    return NGX_OK;
-}
-
-
 /* These ask for the same request again, later or elsewhere or with a login. */
 
 static ngx_flag_t
@@ -359,62 +284,17 @@ ngx_mesh_claim_note(ngx_mesh_call_t *call)
 }
 
 
-/* Each reply has its own of these. */
-
-static ngx_flag_t
-ngx_mesh_claim_is_personal(const ngx_table_elt_t *h)
+ngx_int_t
+ngx_mesh_claim_stage(ngx_mesh_call_t *call)
 {
-    static const char *const names[] = {
-        "Mesh-Session",   "Mesh-Call", "X-Correlation-ID",
-        "Content-Length", "Date",      "Server"
-    };
-
-    size_t i;
-
-    for (i = 0; i < mesh_countof(names); i++) {
-        if (mesh_str_caseeq(ngx_mesh_str(h->key), mesh_str(names[i]))) {
-            return 1;
-        }
-    }
-
-    return 0;
+    return ngx_mesh_record_stage(call, mesh_buf_str(&call->claim->job->reply));
 }
 
 
 ngx_int_t
 ngx_mesh_claim_copy_head(ngx_mesh_call_t *call)
 {
-    ngx_uint_t              i;
-    mesh_buf_t             *out;
-    ngx_table_elt_t        *h;
-    ngx_list_part_t        *part;
-    ngx_http_headers_out_t *headers;
-
-    out = &call->claim->head;
-    headers = &call->request->headers_out;
-
-    out->len = 0;
-
-    mesh_buf_printf(out, "%u\n", (unsigned) headers->status);
-
-    if (headers->content_type.len != 0) {
-        mesh_buf_printf(out, "Content-Type:%.*s\n",
-                        MESH_FMT(ngx_mesh_str(headers->content_type)));
-    }
-
-    for (part = &headers->headers.part; part != NULL; part = part->next) {
-        for (h = part->elts, i = 0; i < part->nelts; i++) {
-            if (h[i].hash != 0 && !ngx_mesh_claim_is_personal(&h[i])) {
-                mesh_buf_printf(out, "%.*s:%.*s\n",
-                                MESH_FMT(ngx_mesh_str(h[i].key)),
-                                MESH_FMT(ngx_mesh_str(h[i].value)));
-            }
-        }
-    }
-
-    mesh_buf_add_text(out, "\n");
-
-    return out->failed ? NGX_ERROR : NGX_OK;
+    return ngx_mesh_record_write_head(call->request, &call->claim->head);
 }
 
 

@@ -1,31 +1,20 @@
 #include "nginx/body.h"
+#include "nginx/bundle.h"
 #include "nginx/call.h"
 #include "nginx/headers.h"
 #include "nginx/writer.h"
 #include "nginx/zone.h"
 
 #include "flow/input.h"
-#include "flow/letter.h"
-#include "wire/parcel.h"
 
 
 /* A credential that straddles the end of an excerpt is blotted out too. */
 #define NGX_MESH_KEEP_MARGIN 8192
 
 
-typedef struct {
-    ngx_mesh_job_t      job;
-    mesh_letter_draft_t draft;
-    uint32_t            letter; /* to amend, or the one that was made */
-    uint64_t            generation;
-    mesh_buf_t          parcel;
-    mesh_arena_t        arena;
-    char                call[MESH_HEX64_LEN];
-} ngx_mesh_keep_job_t;
-
 struct ngx_mesh_keep_s {
-    ngx_mesh_keep_job_t *job; /* that the call waits for */
-    ngx_array_t          tries;
+    ngx_mesh_bundle_t *job; /* that the call waits for */
+    ngx_array_t        tries;
 
     /* Of a relay's head. */
     ngx_flag_t            filed; /* it has a letter, or cannot have one */
@@ -105,118 +94,10 @@ ngx_mesh_keep_try(ngx_mesh_call_t *call)
 }
 
 
-/* The headers as the caller sent them, but for the gateway's own. */
-
-static void
-ngx_mesh_keep_headers(const ngx_list_part_t *part, mesh_buf_t *out)
-{
-    ngx_uint_t             i;
-    mesh_buf_t             baggage = { 0 };
-    ngx_table_elt_t       *h;
-    ngx_mesh_header_kind_t kind;
-
-    for (/* void */; part != NULL; part = part->next) {
-        for (h = part->elts, i = 0; i < part->nelts; i++) {
-            kind = ngx_mesh_headers_kind(&h[i]);
-
-            if (kind == NGX_MESH_HEADER_BAGGAGE) {
-                mesh_trace_strip_context(ngx_mesh_str(h[i].value), &baggage);
-
-            } else if (kind < NGX_MESH_HEADER_KEY) {
-                mesh_buf_printf(out, "%.*s: %.*s" CRLF,
-                                MESH_FMT(ngx_mesh_str(h[i].key)),
-                                MESH_FMT(ngx_mesh_str(h[i].value)));
-            }
-        }
-    }
-
-    if (baggage.len != 0) {
-        mesh_buf_printf(out, "baggage: %.*s" CRLF, MESH_FMT(baggage));
-    }
-
-    out->failed |= baggage.failed;
-    mesh_buf_free(&baggage);
-}
-
-
-/* "body" is NULL if it cannot be kept. */
-
-static void
-ngx_mesh_keep_pack(ngx_mesh_keep_job_t *job, ngx_mesh_call_t *call,
-                   const mesh_str_t *body)
-{
-    mesh_buf_t    headers = { 0 };
-    mesh_parcel_t parcel = {
-        .method = call->method,
-        .target = call->target,
-        .body = body ? *body : mesh_str(""),
-        .server = call->relay ? call->relay->home.server
-                              : ngx_mesh_site_server(call->request),
-        .key = call->key,
-        .claim = ngx_mesh_claim_bytes(call),
-        .creator = call->plan.creator,
-        .whole = body != NULL,
-    };
-
-    ngx_mesh_keep_headers(&call->headers, &headers);
-
-    parcel.headers = mesh_buf_str(&headers);
-
-    if (headers.failed
-        || !mesh_parcel_pack(&parcel, &call->mmcf->keyring, &job->parcel))
-    {
-        job->parcel.failed = true;
-    }
-
-    job->draft.parcel = mesh_buf_str(&job->parcel);
-    job->job.size = job->parcel.len;
-
-    mesh_buf_free(&headers);
-}
-
-
-/* Points a text at a copy that the job owns. */
-
-static void
-ngx_mesh_keep_own(ngx_mesh_keep_job_t *job, mesh_str_t *text)
-{
-    *text = mesh_arena_copy(&job->arena, *text);
-
-    job->parcel.failed |= text->data == NULL;
-}
-
-
-static void
-ngx_mesh_keep_name(ngx_mesh_keep_job_t *job, const mesh_event_t *about)
-{
-    mesh_event_t *own;
-
-    own = &job->draft.about;
-    *own = *about;
-
-    ngx_mesh_keep_own(job, &own->session);
-    ngx_mesh_keep_own(job, &own->correlation);
-    ngx_mesh_keep_own(job, &own->caller);
-    ngx_mesh_keep_own(job, &own->actor);
-    ngx_mesh_keep_own(job, &own->detail);
-}
-
-
-static void
-ngx_mesh_keep_free_job(ngx_mesh_job_t *job)
-{
-    ngx_mesh_keep_job_t *own = (ngx_mesh_keep_job_t *) job;
-
-    mesh_buf_free(&own->parcel);
-    mesh_arena_free(&own->arena);
-    ngx_free(own);
-}
-
-
 static void
 ngx_mesh_keep_run_input(mesh_task_t *task, mesh_flow_t *flow)
 {
-    ngx_mesh_keep_job_t *job = (ngx_mesh_keep_job_t *) task;
+    ngx_mesh_bundle_t *job = (ngx_mesh_bundle_t *) task;
 
     mesh_input_keep(flow, &job->draft.about, job->generation,
                     job->draft.parcel);
@@ -226,7 +107,7 @@ ngx_mesh_keep_run_input(mesh_task_t *task, mesh_flow_t *flow)
 static void
 ngx_mesh_keep_run_amend(mesh_task_t *task, mesh_flow_t *flow)
 {
-    ngx_mesh_keep_job_t *job = (ngx_mesh_keep_job_t *) task;
+    ngx_mesh_bundle_t *job = (ngx_mesh_bundle_t *) task;
 
     mesh_letter_amend(flow, job->letter, job->draft.outcome,
                       job->draft.fallback);
@@ -236,7 +117,7 @@ ngx_mesh_keep_run_amend(mesh_task_t *task, mesh_flow_t *flow)
 static void
 ngx_mesh_keep_run_letter(mesh_task_t *task, mesh_flow_t *flow)
 {
-    ngx_mesh_keep_job_t *job = (ngx_mesh_keep_job_t *) task;
+    ngx_mesh_bundle_t *job = (ngx_mesh_bundle_t *) task;
 
     job->letter = mesh_letter_keep(flow, &job->draft);
 }
@@ -245,7 +126,7 @@ ngx_mesh_keep_run_letter(mesh_task_t *task, mesh_flow_t *flow)
 static void
 ngx_mesh_keep_free_letter(ngx_mesh_job_t *job)
 {
-    ngx_mesh_keep_job_t *own = (ngx_mesh_keep_job_t *) job;
+    ngx_mesh_bundle_t *own = (ngx_mesh_bundle_t *) job;
 
     if (job->error != 0 || own->letter == 0) {
         ngx_log_error(NGX_LOG_ERR, ngx_cycle->log, 0,
@@ -256,32 +137,12 @@ ngx_mesh_keep_free_letter(ngx_mesh_job_t *job)
                                  : "their quota is full");
     }
 
-    ngx_mesh_keep_free_job(job);
-}
-
-
-static ngx_mesh_keep_job_t *
-ngx_mesh_keep_new_job(ngx_mesh_call_t *call,
-                      void (*run)(mesh_task_t *task, mesh_flow_t *flow))
-{
-    ngx_mesh_keep_job_t *job;
-
-    job =
-        ngx_calloc(sizeof(ngx_mesh_keep_job_t), call->request->connection->log);
-
-    if (job != NULL) {
-        job->job.task.run = run;
-        job->job.free = ngx_mesh_keep_free_job;
-
-        ngx_memcpy(job->call, call->id, sizeof(job->call));
-    }
-
-    return job;
+    ngx_mesh_bundle_free(job);
 }
 
 
 static void
-ngx_mesh_keep_excerpt(ngx_mesh_keep_job_t *job, ngx_mesh_call_t *head)
+ngx_mesh_keep_excerpt(ngx_mesh_bundle_t *job, ngx_mesh_call_t *head)
 {
     mesh_str_t *excerpt;
     mesh_code_t code;
@@ -300,7 +161,7 @@ ngx_mesh_keep_excerpt(ngx_mesh_keep_job_t *job, ngx_mesh_call_t *head)
     *excerpt = mesh_str_clip(head->inspect->text,
                              MESH_LETTER_EXCERPT + NGX_MESH_KEEP_MARGIN);
 
-    ngx_mesh_keep_own(job, excerpt);
+    ngx_mesh_bundle_own(job, excerpt);
 
     if (excerpt->data != NULL) {
         ngx_mesh_headers_scrub(head->request, (char *) excerpt->data,
@@ -312,7 +173,7 @@ ngx_mesh_keep_excerpt(ngx_mesh_keep_job_t *job, ngx_mesh_call_t *head)
 
 
 static void
-ngx_mesh_keep_draft(ngx_mesh_keep_job_t *job, ngx_mesh_call_t *head)
+ngx_mesh_keep_draft(ngx_mesh_bundle_t *job, ngx_mesh_call_t *head)
 {
     char                 text[MESH_QUOTES_MAX];
     mesh_buf_t           quotes;
@@ -334,7 +195,7 @@ ngx_mesh_keep_draft(ngx_mesh_keep_job_t *job, ngx_mesh_call_t *head)
                        ? head->outcome.detail
                        : mesh_str(mesh_code_info(code)->title);
 
-    ngx_mesh_keep_name(job, &about);
+    ngx_mesh_bundle_name(job, &about);
     ngx_mesh_keep_excerpt(job, head);
 
     draft->tries = (mesh_str_t){ head->keep->tries.nelts * sizeof(mesh_try_t),
@@ -346,14 +207,14 @@ ngx_mesh_keep_draft(ngx_mesh_keep_job_t *job, ngx_mesh_call_t *head)
         !head->relay->told && (head->relay->failed || code == MESH_AGENT_BUSY);
     head->relay->told |= draft->escalates;
 
-    ngx_mesh_keep_own(job, &draft->tries);
+    ngx_mesh_bundle_own(job, &draft->tries);
 
     if (head->mmcf->policy->nquotes != 0) {
         quotes = mesh_buf_fixed(text, sizeof(text));
         ngx_mesh_handoff_peek(head, &quotes);
 
         draft->quotes = mesh_buf_str(&quotes);
-        ngx_mesh_keep_own(job, &draft->quotes);
+        ngx_mesh_bundle_own(job, &draft->quotes);
     }
 }
 
@@ -393,17 +254,17 @@ ngx_mesh_keep_wants_letter(const ngx_mesh_relay_t *relay)
 
 /* Returns NULL if memory runs out. */
 
-static ngx_mesh_keep_job_t *
+static ngx_mesh_bundle_t *
 ngx_mesh_keep_compose(ngx_mesh_relay_t *relay, const mesh_str_t *body)
 {
-    ngx_mesh_keep_t     *keep;
-    ngx_mesh_keep_job_t *job;
+    ngx_mesh_keep_t   *keep;
+    ngx_mesh_bundle_t *job;
 
     keep = ngx_mesh_keep_get(relay->head);
 
-    job = keep ? ngx_mesh_keep_new_job(relay->head,
-                                       relay->letter ? ngx_mesh_keep_run_amend
-                                                     : ngx_mesh_keep_run_letter)
+    job = keep ? ngx_mesh_bundle_create(
+              relay->head, relay->letter ? ngx_mesh_keep_run_amend
+                                         : ngx_mesh_keep_run_letter)
                : NULL;
     if (job == NULL) {
         return NULL;
@@ -419,17 +280,17 @@ ngx_mesh_keep_compose(ngx_mesh_relay_t *relay, const mesh_str_t *body)
                               : mesh_str("");
 
     if (relay->letter == 0) {
-        ngx_mesh_keep_pack(job, relay->head, body);
+        ngx_mesh_bundle_pack(job, relay->head, body);
         ngx_mesh_keep_draft(job, relay->head);
     }
 
     if (job->parcel.failed) {
-        ngx_mesh_keep_free_job(&job->job);
+        ngx_mesh_bundle_free(&job->job);
         return NULL;
     }
 
     job->job.free =
-        relay->letter ? ngx_mesh_keep_free_job : ngx_mesh_keep_free_letter;
+        relay->letter ? ngx_mesh_bundle_free : ngx_mesh_keep_free_letter;
 
     return job;
 }
@@ -438,11 +299,11 @@ ngx_mesh_keep_compose(ngx_mesh_relay_t *relay, const mesh_str_t *body)
 ngx_int_t
 ngx_mesh_keep_letter(ngx_mesh_call_t *call)
 {
-    ngx_int_t            rc;
-    mesh_str_t           body;
-    ngx_mesh_keep_t     *keep;
-    ngx_mesh_relay_t    *relay;
-    ngx_mesh_keep_job_t *job;
+    ngx_int_t          rc;
+    mesh_str_t         body;
+    ngx_mesh_keep_t   *keep;
+    ngx_mesh_relay_t  *relay;
+    ngx_mesh_bundle_t *job;
 
     relay = call->relay;
     keep = relay->head->keep;
@@ -495,9 +356,9 @@ ngx_mesh_keep_letter(ngx_mesh_call_t *call)
 void
 ngx_mesh_keep_late_letter(ngx_mesh_call_t *call)
 {
-    ngx_int_t            rc;
-    ngx_mesh_body_t      body;
-    ngx_mesh_keep_job_t *job;
+    ngx_int_t          rc;
+    ngx_mesh_body_t    body;
+    ngx_mesh_bundle_t *job;
 
     if (ngx_mesh_relay_note(call) != NGX_OK
         || !ngx_mesh_keep_wants_letter(call->relay))
@@ -526,10 +387,10 @@ ngx_mesh_keep_late_letter(ngx_mesh_call_t *call)
 ngx_int_t
 ngx_mesh_keep_input(ngx_mesh_call_t *call)
 {
-    ngx_int_t            rc;
-    mesh_str_t           body;
-    ngx_mesh_keep_t     *keep;
-    ngx_mesh_keep_job_t *job;
+    ngx_int_t          rc;
+    mesh_str_t         body;
+    ngx_mesh_keep_t   *keep;
+    ngx_mesh_bundle_t *job;
 
     /* what an operator has sent again is no new input */
 
@@ -552,7 +413,7 @@ ngx_mesh_keep_input(ngx_mesh_call_t *call)
         return rc;
     }
 
-    job = ngx_mesh_keep_new_job(call, ngx_mesh_keep_run_input);
+    job = ngx_mesh_bundle_create(call, ngx_mesh_keep_run_input);
     if (job == NULL) {
         return NGX_ERROR;
     }
@@ -560,8 +421,8 @@ ngx_mesh_keep_input(ngx_mesh_call_t *call)
     keep->job = job;
     job->generation = call->verdict.generation;
 
-    ngx_mesh_keep_name(job, &call->plan.subject);
-    ngx_mesh_keep_pack(job, call, rc == NGX_OK ? &body : NULL);
+    ngx_mesh_bundle_name(job, &call->plan.subject);
+    ngx_mesh_bundle_pack(job, call, rc == NGX_OK ? &body : NULL);
     ngx_mesh_handoff_close(call);
 
     if (job->parcel.failed) {
