@@ -12,7 +12,8 @@ use Test::More;
 
 use Test::Mesh::Scenario;
 use Test::Mesh::Util qw(
-  checkout free_port meshctl_file nginx_file read_file run scratch write_file
+  checkout free_port meshctl_file nginx_file read_file run scratch wait_until
+  write_file
 );
 
 my $TOKEN = 'token-of-ada';
@@ -100,10 +101,10 @@ sub run_away ($gateway, $session) {
 scenario 'the command line' => sub {
     prints ['--version'], qr/\Ameshctl \d+\.\d+\.\d+\n\z/;
 
-    my @commands = meshctl('--help')->{out} =~ /^  ([a-z]+) /gm;
+    my @commands = meshctl('--help')->{out} =~ /^  ([a-z][a-z-]*) /gm;
     my $manual   = read_file(checkout . '/docs/meshctl.md');
 
-    cmp_ok scalar @commands, '>=', 12, 'the help lists the commands';
+    cmp_ok scalar @commands, '>=', 20, 'the help lists the commands';
 
     for my $command (@commands) {
         my $help = meshctl($command, '-h')->{out};
@@ -155,6 +156,8 @@ scenario 'check' => sub {
 
     has meshctl(check => checkout . "/$_"), { code => 0 }, "$_ loads"
       for qw(conf/mesh.yaml conf/docker/mesh.yaml);
+
+    prints [ check => checkout . '/conf/mesh.yaml' ], qr/, 0 warnings$/;
 };
 
 scenario 'eval' => sub {
@@ -314,6 +317,269 @@ signed_in 'events', {}, sub ($gateway) {
     fails [qw(events --since soon)], 1, qr/since.*400 BadRequest/;
 };
 
+my $BAD_DAYS = <<'YAML';
+mesh:
+  backoff: {base: 1ms, max: 2ms}
+  max_retries: 2
+  circuit_breaker: {failure_threshold: 100000}
+agents:
+  writer: {idempotent: true, keep_inputs: true, can_call: [payments]}
+  payments: {path: /agents/payments/}
+  editor: {idempotent: true, fallback: [{response: {text: later}}]}
+  indexer: {heartbeat: true}
+YAML
+
+# Has a call fail, and returns the id of its letter.
+sub letter ($gateway, $agent, %call) {
+    mock->plan($agent => $call{ask} // 'status=503');
+
+    my $id = $gateway->call($agent, %call)->header('Mesh-Dead-Letter');
+
+    $gateway->settle;
+    mock->plan($agent => 'body=fine');
+
+    return $id;
+}
+
+sub ids (@filter) {
+    return [ map { $_->{id} } json('dead-letters', @filter)->{items}->@* ];
+}
+
+signed_in 'listing dead letters', { policy => $BAD_DAYS }, sub ($gateway) {
+    prints ['dead-letters'], qr/\AID .*\n\z/;
+
+    letter($gateway, writer   => session => $_) for qw(a b);
+    letter($gateway, payments => session => 'b', ask => 'drop',
+        headers => [ 'X-Correlation-ID' => 'order-7' ]);
+
+    prints ['dead-letters'],
+      qr/^1 +\S+Z +open +failed +a +writer +3 +AgentError 503\n2 .*\n3 .* unknown /m;
+
+    is_deeply json('dead-letters'), $gateway->get('dead-letters'),
+      '--json is what the API says';
+
+    is_deeply ids($_->[0]->@*), $_->[1], "@{ $_->[0] }"
+      for [ [qw(--agent writer)], [ 1, 2 ] ],
+      [ [qw(--session b)],                [ 2, 3 ] ],
+      [ [qw(--code AgentError)],          [ 1, 2 ] ],
+      [ [qw(--outcome unknown)],          [3] ],
+      [ [qw(--correlation-id order-7)],   [3] ],
+      [ [qw(--order desc --limit 2)],     [ 3, 2 ] ],
+      [ [qw(--state replayed)],           [] ],
+      [ [qw(--since 2999-01-01T00:00:00Z)], [] ];
+
+    prints ['dead-letter-groups'],
+      qr/\AAGENT .*\nwriter +AgentError +2 +0 .*\npayments +\w+ +1 +1 .*\n\z/;
+    prints [qw(dead-letter-groups --session a)], qr/\A.*\nwriter +\w+ +1 .*\n\z/;
+    prints ['status'], qr/^dead letters +3 open, 0 dropped; .* of .*\nidem/m;
+
+    fails [qw(dead-letters --outcome lost)], 1, qr/outcome.*400 BadRequest/;
+};
+
+signed_in 'one dead letter', { policy => $BAD_DAYS }, sub ($gateway) {
+    my $id = letter(
+        $gateway, 'payments',
+        context => $gateway->context_of('writer'),
+        ask     => { status => 500, body => "no\e[2J\nstate\treplayed\n" },
+        once    => 'order-7',
+        body    => "pay\e]0;x\a",
+        headers => [ Authorization => 'Bearer hunter2' ],
+    );
+
+    my $out = meshctl('dead-letter', $id)->{out};
+
+    like $out, $_, "shows $_"
+      for qr/^outcome +unknown$/m, qr/^chain +writer -> payments$/m,
+      qr/^error +AgentError 500/m, qr/^reply +no\\x1b\[2J\\x0astate\\x09replayed$/m,
+      qr/^ATTEMPTED .*\n\S+Z +500 +\S+s +AgentError\n\n/m,
+      qr{^request +POST /agents/payments/$}m, qr/^key +order-7$/m,
+      qr/^header +Authorization: \[sealed]$/m, qr/^body +pay\\x1b]0;x\\x07$/m;
+
+    unlike $out, qr/hunter2|[^\n -~]/, 'and no secret or control';
+
+    prints [ 'dead-letter', letter($gateway, writer => body => "\xff\xfe") ],
+      qr{^base64 +//4=$}m;
+    prints [ 'dead-letter', letter($gateway, writer => body => 'x' x 5000) ],
+      qr/^size +4\.9 KiB\nbody +x{2048}\.\.\. \(--json has the rest\)$/m;
+
+    fails [qw(dead-letter 99)], 1, qr/404 NotFound/;
+};
+
+signed_in 'replay and discard', { policy => $BAD_DAYS }, sub ($gateway) {
+    my $id = letter($gateway, 'payments');
+
+    fails [ replay => $id ], 1, qr/409 ForceNeeded/;
+    is mock->count, 1, 'a doubtful call is not sent again unasked';
+
+    mock->plan(payments => 'status=500&body=still+down', 'body=paid');
+
+    has meshctl(replay => $id, '--force'),
+      {
+        code => 1,
+        out  => qr/^state\ +open$ .* ^its\ reply\ +still\ down$/msx,
+        err  => qr/letter $id is open again: AgentError 500$/,
+      },
+      'a replay that fails says why';
+
+    prints [ replay => $id, qw(--force --reason checked) ],
+      qr/^state\ +replayed$ .* ^replays\ +2;.*by\ ada,\ status\ 200$/msx;
+    prints [qw(events --type admin.deadletter.replay)],
+      qr/letter $id by ada checked\n\z/;
+    prints [ 'dead-letter', $id ], qr/\A(?!.*^request).*^ATTEMPTED/ms;
+    fails [ replay => $id, '--force' ], 1, qr/409 NotOpen/;
+
+    $id = letter($gateway, 'writer');
+    mock->plan(writer => 'hold=slow');
+
+    has meshctl(replay => $id, qw(--wait 1200ms --timeout 1s)),
+      {
+        code => 0,
+        out  => qr/^state +(queued|replaying)$/m,
+        err  => qr/goes on: see "meshctl dead-letter $id"$/,
+      },
+      'a slow one outlasts --wait, which --timeout does not cut short';
+
+    mock->release('slow');
+    wait_until 'it is replayed', sub { !$gateway->letters };
+
+    $id = letter($gateway, 'writer');
+
+    prints [ discard => $id, qw(--reason stale) ], qr/^state +discarded$/m;
+    fails [ discard => $id ], 1, qr/409 NotOpen/;
+
+    fails [qw(replay 1 --agent writer)], 2, qr/replay ID takes no --agent/;
+    fails [qw(replay --all --wait 1)],   2, qr/replay takes no --wait/;
+    fails [qw(replay 1 --wait 61)],      2, qr/--wait takes a time from 0 to/;
+    fails [qw(discard 1 2)],             2, qr/too many/;
+    fails [ discard => '' ],             2, qr/is not a name/;
+};
+
+signed_in 'many letters', { policy => $BAD_DAYS }, sub ($gateway) {
+    letter($gateway, $_) for qw(writer writer payments payments editor);
+
+    fails [ $_, qw(--reason tidy) ], 2, qr/needs a letter's ID, a filter or --all/
+      for qw(replay discard);
+
+    prints [qw(discard --agent editor)], "1 matched, 1 discarded, 0 skipped\n";
+
+    has meshctl(qw(replay --all)),
+      {
+        code => 0,
+        out  => "4 matched, 2 queued, 2 skipped\n",
+        err  => qr/needs --force/,
+      },
+      'doubtful letters are skipped';
+
+    wait_until 'two are replayed', sub { $gateway->letters == 2 };
+
+    is_deeply from_json(meshctl(qw(replay --outcome unknown --force --json))->{out}),
+      { matched => 2, queued => 2, skipped => 0, more => from_json('false') },
+      'unless they are forced';
+
+    wait_until 'all are replayed', sub { !$gateway->letters };
+    is_deeply ids(qw(--state replayed)), [ 1 .. 4 ], 'each was replayed';
+};
+
+my $CROWD = <<'YAML';
+agents:
+  writer: {fallback: [{defer: true}]}
+YAML
+
+signed_in 'more letters than one request takes', { policy => $CROWD },
+  sub ($gateway) {
+    $gateway->post('agents/writer/open');
+    $gateway->flood(10_050, 'writer', session => 'crowd');
+
+    prints [qw(discard --all)], "10050 matched, 10050 discarded, 0 skipped\n";
+    is_deeply ids(), [], 'none is left';
+  };
+
+signed_in 'rerun', { policy => $BAD_DAYS, server => 'client_max_body_size 1m;' },
+  sub ($gateway) {
+    my sub sent (@words) {
+        my @input = ref $words[0] ? shift @words : ();
+        my $run   = meshctl(@input, qw(rerun s writer), @words);
+
+        return $run->{code} ? $run->{err} : (mock->received)[-1]{body};
+    }
+
+    $gateway->call('writer', session => 's', body => '{"topic":"owls"}');
+    $gateway->settle;
+    mock->plan(writer => { body => "Dear\e[2J Ada\n" });
+
+    prints [qw(rerun s writer --reason tone)],
+      qr/\Arerun +completed\n.*^input +stored_original\nstatus +200\nreply +Dear\\x1b\[2J Ada\n\z/ms;
+    prints [qw(events --type admin.agent.rerun)], qr/by ada tone\n\z/;
+
+    is_deeply from_json(sent('--feedback', $_->[0])),
+      { topic => 'owls', _rerun_context => $_->[1] }, "--feedback $_->[0]"
+      for [ '{"tone": "warm"}', { tone => 'warm' } ], [ '[1]', { feedback => [1] } ],
+      map { [ $_, { feedback => $_ } ] } 'say "hi"', '{name} is blank', 'null';
+
+    my $json = '{"n": 12345678901234567890.10}';
+
+    is sent('--input', $json), $json, '--input goes as it was written';
+    is sent('--input', '@' . file 'in.json', "\xef\xbb\xbf$json\r\n"), $json,
+      'from a file';
+    is sent(\$json, qw(--input -)), $json, 'or from a pipe';
+
+    my @rerun = qw(rerun s writer);
+
+    fails [ @rerun, '--input', '1, "wait": 0' ], 2, qr/--input: .*JSON/;
+    fails [ @rerun, '--input', 'null' ],         2, qr/cannot be null/;
+    fails [ @rerun, '--input', '@gone' ],        1, qr/cannot read gone/;
+    fails [ @rerun, '--feedback', '{"a": }' ],   2, qr/--feedback: .*JSON/;
+    fails [qw(rerun s payments)],                1, qr/409 NoInput/;
+    fails [qw(rerun other writer)],              1, qr/404 NotFound/;
+
+    fails [ @rerun, '--input', '@' . file 'big.json', '"' . 'x' x 2**21 . '"' ],
+      1, qr/too large for nginx \(413\)/;
+
+    mock->plan(writer => 'status=500');
+
+    has meshctl(@rerun, '--json'),
+      {
+        code => 1,
+        out  => qr/"status": "failed"/,
+        err  => qr/the rerun failed: AgentError 500$/,
+      },
+      'a rerun that fails says why';
+
+    mock->plan(payments => 'hold=slow');
+
+    has meshctl(qw(rerun s payments --input {} --wait 0)),
+      { code => 0, out => qr/\Arerun +dispatched$/m, err => qr/goes on/ },
+      'with --wait 0, it goes on by itself';
+
+    mock->release('slow');
+    $gateway->settle;
+};
+
+signed_in 'retries, fallbacks and health', { policy => $BAD_DAYS },
+  sub ($gateway) {
+    my $id = letter($gateway, editor => session => 's');
+
+    prints [qw(session s)], qr/^1 +editor .*, 3 attempts, .*letter $id$/m;
+
+    prints [qw(events --session s)], $_
+      for qr/manager\.retry +editor +AgentError 503 \S+ retry in \dms$/m,
+      qr/manager\.retry +editor +.* 2 attempts retry in \dms$/m,
+      qr/manager\.degradation +editor .*\(fallback\) .*response$/m,
+      qr/deadletter\.created +editor .*letter $id\b/m;
+
+    prints ['mesh'],   qr/^max_retries +2\nbackoff +0\.001s to 0\.002s$/m;
+    prints ['agents'], qr/HEALTH\nwriter .* unwatched\n.*^indexer .* healthy$/ms;
+
+    $gateway->change(policy => $BAD_DAYS =~ s/heartbeat: true/$&, backup: writer/r
+          . "manager: {agent_timeout_threshold: 200ms}\n"
+          . "self_healing: {actions_enabled: true, monitoring_interval_s: 0.1}\n"
+    )->restart;
+
+    $gateway->await_events(1, type => 'healing.action.taken');
+
+    prints ['agents'], qr/^indexer .* unhealthy, critical, diverted to writer$/m;
+  };
+
 my $OTHERS = <<'CONF';
 location /sparse/ {
     if ($arg_after = '')    { return 200 '{"items": [], "next": "a&b"}'; }
@@ -346,6 +612,7 @@ signed_in 'other servers',
 
     fails [ events => at '/stuck' ], 1, qr/the same page came twice/;
     fails [ events => at '/other' ], 1, qr/not a list/;
+    fails [ qw(discard --all), at '/other' ], 1, qr/counts no letters/;
     fails [ status => at '/page' ],  1, qr/200, but not as the admin API/;
     fails [ status => at '/none' ],  1, qr/404, but not as the admin API/;
     fails [ status => at '/moved' ], 1, qr/redirects \(307\)/;

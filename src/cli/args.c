@@ -6,7 +6,7 @@
 const mesh_option_t mesh_args_options[MESH_NOPTIONS] = {
 
     [MESH_OPTION_STATE] = { "--state", "STATE",
-        "only active, halted or ended ones",
+        "only those in this state",
         MESH_ARGS_QUERY, "state", 0 },
 
     [MESH_OPTION_CAUSE] = { "--cause", "CODE",
@@ -29,9 +29,21 @@ const mesh_option_t mesh_args_options[MESH_NOPTIONS] = {
         "only this type, or a family: 'manager.*'",
         MESH_ARGS_QUERY, "type", 0 },
 
+    [MESH_OPTION_CODE] = { "--code", "CODE",
+        "only those whose last error is this",
+        MESH_ARGS_QUERY, "code", 0 },
+
+    [MESH_OPTION_OUTCOME] = { "--outcome", "OUTCOME",
+        "only failed, unknown or degraded ones",
+        MESH_ARGS_QUERY, "outcome", 0 },
+
     [MESH_OPTION_SINCE] = { "--since", "WHEN",
         "from an RFC 3339 time, or this long ago: 10m",
         MESH_ARGS_QUERY, "since", 0 },
+
+    [MESH_OPTION_ALL] = { "--all", NULL,
+        "every letter, if no filter is given",
+        MESH_ARGS_BODY, "all", 0 },
 
     [MESH_OPTION_LIMIT] = { "--limit", "N",
         "at most this many (default 1000)",
@@ -56,6 +68,22 @@ const mesh_option_t mesh_args_options[MESH_NOPTIONS] = {
     [MESH_OPTION_CALLS] = { "--calls", "N",
         "grant this many more calls",
         MESH_ARGS_BODY, "calls", UINT32_MAX },
+
+    [MESH_OPTION_FORCE] = { "--force", NULL,
+        "even if an agent may have acted on the call",
+        MESH_ARGS_BODY, "force", 0 },
+
+    [MESH_OPTION_FEEDBACK] = { "--feedback", "TEXT",
+        "text or JSON, added to the input as _rerun_context",
+        MESH_ARGS_BODY, "feedback", 0 },
+
+    [MESH_OPTION_INPUT] = { "--input", "JSON",
+        "in place of the kept input; @FILE, or - for stdin",
+        MESH_ARGS_BODY, "new_input", 0 },
+
+    [MESH_OPTION_WAIT] = { "--wait", "TIME",
+        "wait this long for its end (default 10s, at most 60s)",
+        MESH_ARGS_BODY, "wait", 0 },
 
     [MESH_OPTION_URL] = { "--url", "URL",
         "the mesh_admin location (default: $MESH_URL)",
@@ -202,8 +230,9 @@ mesh_args_check_option(const mesh_cli_t *cli, size_t id)
     option = &mesh_args_options[id];
 
     if (!(cli->command->options >> id & 1)) {
-        mesh_term_error("%s takes no %s; see \"meshctl %s --help\"", cli->name,
-                        option->name, cli->name);
+        mesh_term_error("%s%s%s takes no %s; see \"meshctl %s --help\"",
+                        cli->name, cli->command->operands[0] ? " " : "",
+                        cli->command->operands, option->name, cli->name);
         return false;
     }
 
@@ -221,11 +250,26 @@ mesh_args_check_option(const mesh_cli_t *cli, size_t id)
 }
 
 
+size_t
+mesh_args_arity(const mesh_command_t *command)
+{
+    size_t     n;
+    mesh_str_t names;
+
+    names = mesh_str(command->operands);
+
+    for (n = 0; names.len; n++) {
+        (void) mesh_str_cut(&names, ' ');
+    }
+
+    return n;
+}
+
+
 bool
 mesh_args_check(const mesh_cli_t *cli)
 {
-    size_t     id, n;
-    mesh_str_t names;
+    size_t id, n;
 
     for (id = 0; id < MESH_NOPTIONS; id++) {
         if (cli->options[id] != NULL && !mesh_args_check_option(cli, id)) {
@@ -233,11 +277,7 @@ mesh_args_check(const mesh_cli_t *cli)
         }
     }
 
-    names = mesh_str(cli->command->operands);
-
-    for (n = 0; names.len; n++) {
-        (void) mesh_str_cut(&names, ' ');
-    }
+    n = mesh_args_arity(cli->command);
 
     if (cli->noperands != n) {
         mesh_term_error("too %s arguments; usage: meshctl %s%s%s",

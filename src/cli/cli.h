@@ -1,7 +1,8 @@
 /*
  * What every part of meshctl shares: a command, and the command line that
  * chose it.  A new command is a row in main.c; a new option is a name here and
- * a row in args.c.
+ * a row in args.c.  Rows of one name are the forms of one command, and differ
+ * in how many operands they take.
  */
 
 #ifndef MESH_CLI_CLI_H
@@ -32,13 +33,20 @@ typedef enum {
     MESH_OPTION_CORRELATION_ID,
     MESH_OPTION_AGENT,
     MESH_OPTION_TYPE,
+    MESH_OPTION_CODE,
+    MESH_OPTION_OUTCOME,
     MESH_OPTION_SINCE,
+    MESH_OPTION_ALL,
     MESH_OPTION_LIMIT,
     MESH_OPTION_AFTER,
     MESH_OPTION_ORDER,
     MESH_OPTION_REASON,
     MESH_OPTION_HOPS,
     MESH_OPTION_CALLS,
+    MESH_OPTION_FORCE,
+    MESH_OPTION_FEEDBACK,
+    MESH_OPTION_INPUT,
+    MESH_OPTION_WAIT,
     MESH_OPTION_URL,
     MESH_OPTION_TOKEN_FILE,
     MESH_OPTION_CACERT,

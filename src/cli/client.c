@@ -8,6 +8,7 @@
 
 
 #define MESH_CLIENT_TIMEOUT       (30 * MESH_SECOND)
+#define MESH_CLIENT_MAX_WAIT      (60 * MESH_SECOND)
 #define MESH_CLIENT_MAX_REPLY_MIB 64
 
 #define mesh_client_set(client, option, value)                                 \
@@ -187,10 +188,47 @@ mesh_client_configure(mesh_client_t *client, long timeout, const char *cacert)
 }
 
 
+/* The time that the gateway is asked to wait does not count against it. */
+
+static bool
+mesh_client_read_timeout(const mesh_cli_t *cli, mesh_msec_t *timeout)
+{
+    const char *text;
+    mesh_msec_t wait;
+
+    text = cli->options[MESH_OPTION_TIMEOUT];
+    *timeout = MESH_CLIENT_TIMEOUT;
+
+    if (text != NULL
+        && (!mesh_time_parse_duration(mesh_str(text), timeout) || *timeout == 0
+            || *timeout > MESH_DAY))
+    {
+        mesh_term_error("--timeout takes a time from 1ms to 1d, not \"%s\"",
+                        text);
+        return false;
+    }
+
+    text = cli->options[MESH_OPTION_WAIT];
+    wait = 0;
+
+    if (text != NULL
+        && (!mesh_time_parse_duration(mesh_str(text), &wait)
+            || wait > MESH_CLIENT_MAX_WAIT))
+    {
+        mesh_term_error("--wait takes a time from 0 to 60s, not \"%s\"", text);
+        return false;
+    }
+
+    *timeout += wait;
+
+    return true;
+}
+
+
 mesh_exit_t
 mesh_client_open(mesh_client_t *client, const mesh_cli_t *cli)
 {
-    const char *url, *wait;
+    const char *url;
     mesh_msec_t timeout;
 
     url = cli->options[MESH_OPTION_URL];
@@ -202,15 +240,7 @@ mesh_client_open(mesh_client_t *client, const mesh_cli_t *cli)
         return MESH_EXIT_USAGE;
     }
 
-    wait = cli->options[MESH_OPTION_TIMEOUT];
-    timeout = MESH_CLIENT_TIMEOUT;
-
-    if (wait != NULL
-        && (!mesh_time_parse_duration(mesh_str(wait), &timeout) || timeout == 0
-            || timeout > MESH_DAY))
-    {
-        mesh_term_error("--timeout takes a time from 1ms to 1d, not \"%s\"",
-                        wait);
+    if (!mesh_client_read_timeout(cli, &timeout)) {
         return MESH_EXIT_USAGE;
     }
 
@@ -279,6 +309,10 @@ mesh_client_explain(const mesh_client_t *client, long status,
 
     } else if (status >= 400 && code != NULL && detail != NULL) {
         mesh_term_error("%s (%ld %s)", detail, status, code);
+
+    } else if (status == 413) {
+        mesh_term_error("the request is too large for nginx (413): see "
+                        "client_max_body_size in the mesh_admin location");
 
     } else if (status >= 300 && status < 400) {
         mesh_term_error("%.*s redirects (%ld), and meshctl follows no "

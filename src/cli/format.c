@@ -2,6 +2,9 @@
 #include "cli/term.h"
 
 
+#define MESH_FORMAT_EXCERPT 2048
+
+
 /* Returns false, having added nothing, if the value is not of its kind. */
 typedef bool (*mesh_format_style_pt)(mesh_buf_t *out, const json_t *value);
 
@@ -100,6 +103,57 @@ mesh_format_no(mesh_buf_t *out, const json_t *value)
 }
 
 
+static bool
+mesh_format_many(mesh_buf_t *out, const json_t *value)
+{
+    return json_integer_value(value) > 1 && mesh_format_plain(out, value);
+}
+
+
+static bool
+mesh_format_amiss(mesh_buf_t *out, const json_t *value)
+{
+    return json_is_string(value) && strcmp(json_string_value(value), "ok") != 0
+           && mesh_format_plain(out, value);
+}
+
+
+static bool
+mesh_format_chain(mesh_buf_t *out, const json_t *value)
+{
+    size_t i;
+
+    for (i = 0; i < json_array_size(value); i++) {
+        mesh_buf_add_text(out, i ? " -> " : "");
+        (void) mesh_format_plain(out, json_array_get(value, i));
+    }
+
+    return i != 0;
+}
+
+
+static bool
+mesh_format_excerpt(mesh_buf_t *out, const json_t *value)
+{
+    mesh_str_t text;
+
+    if (!json_is_string(value)) {
+        return false;
+    }
+
+    text = (mesh_str_t){ json_string_length(value), json_string_value(value) };
+    text = mesh_str_trim(text);
+
+    mesh_term_add(out, mesh_str_clip(text, MESH_FORMAT_EXCERPT));
+
+    if (text.len > MESH_FORMAT_EXCERPT) {
+        mesh_buf_add_text(out, "... (--json has the rest)");
+    }
+
+    return text.len != 0;
+}
+
+
 static const struct {
     const char          *name;
     mesh_format_style_pt add;
@@ -110,6 +164,10 @@ static const struct {
     { "count", mesh_format_count },
     { "yes", mesh_format_yes },
     { "no", mesh_format_no },
+    { "many", mesh_format_many },
+    { "amiss", mesh_format_amiss },
+    { "chain", mesh_format_chain },
+    { "excerpt", mesh_format_excerpt },
 };
 
 

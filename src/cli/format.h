@@ -6,6 +6,10 @@
  *   {a:size}     the value as bytes; ":duration" reads milliseconds, ":count"
  *                gives an array's length, and ":yes" and ":no" give nothing
  *                for true and for false, and count as absent otherwise
+ *   {a:many}     a number, which counts as absent unless it is above 1;
+ *                ":amiss" is likewise a word other than "ok"
+ *   {a:chain}    an array of names, with arrows between them
+ *   {a:excerpt}  the start of a text that may be long; absent if it is blank
  *   {}           the object itself
  *   [ x {a}]     nothing at all, unless each of its fields has a value
  */

@@ -1,11 +1,7 @@
-#include <errno.h>
-
+#include "cli/body.h"
 #include "cli/local.h"
 #include "cli/term.h"
 #include "policy/policy.h"
-
-
-#define MESH_LOCAL_MAX_JSON_MIB 64
 
 
 typedef struct {
@@ -125,34 +121,6 @@ mesh_local_point(mesh_str_t text, const mesh_cond_error_t *error)
 }
 
 
-static bool
-mesh_local_read_json(mesh_buf_t *body, const char *operand)
-{
-    int         err;
-    const char *path;
-
-    if (operand[0] != '@' && strcmp(operand, "-") != 0) {
-        path = "the JSON";
-        mesh_buf_add_text(body, operand);
-        err = body->failed ? ENOMEM : 0;
-
-    } else {
-        path = operand[0] == '@' ? operand + 1 : "/dev/stdin";
-        err = mesh_buf_read_file(body, path,
-                                 (size_t) MESH_LOCAL_MAX_JSON_MIB << 20);
-    }
-
-    if (err == EFBIG) {
-        mesh_term_error("%s is over %d MiB", path, MESH_LOCAL_MAX_JSON_MIB);
-
-    } else if (err) {
-        mesh_term_error("cannot read %s: %s", path, strerror(err));
-    }
-
-    return err == 0;
-}
-
-
 static mesh_exit_t
 mesh_local_judge(const mesh_cond_t *cond, const mesh_json_fields_t *fields,
                  mesh_str_t body)
@@ -205,7 +173,7 @@ mesh_local_eval(const mesh_cli_t *cli)
         mesh_local_point(text, &error);
         rc = MESH_EXIT_USAGE;
 
-    } else if (mesh_local_read_json(&body, cli->operands[1])) {
+    } else if (mesh_body_read(&body, cli->operands[1])) {
         rc = mesh_local_judge(cond, fields, mesh_buf_str(&body));
 
     } else {

@@ -24,6 +24,13 @@
 
 #define MESH_MAIN_ACTION (MESH_MAIN_REMOTE | MESH_TAKES(REASON))
 
+#define MESH_MAIN_LETTERS                                                      \
+    (MESH_TAKES(STATE) | MESH_TAKES(SESSION) | MESH_TAKES(CORRELATION_ID)      \
+     | MESH_TAKES(AGENT) | MESH_TAKES(CODE) | MESH_TAKES(OUTCOME)              \
+     | MESH_TAKES(SINCE))
+
+#define MESH_MAIN_BULK (MESH_MAIN_ACTION | MESH_MAIN_LETTERS | MESH_TAKES(ALL))
+
 
 /* clang-format off */
 static const mesh_command_t mesh_main_commands[] = {
@@ -49,7 +56,7 @@ static const mesh_command_t mesh_main_commands[] = {
       mesh_remote_get, "mesh", mesh_view_mesh },
 
     { "sessions", "",
-      "List sessions",
+      "List sessions: active, halted and ended",
       MESH_MAIN_LIST | MESH_TAKES(STATE) | MESH_TAKES(CAUSE),
       mesh_remote_list, "sessions", mesh_view_sessions },
 
@@ -75,7 +82,7 @@ static const mesh_command_t mesh_main_commands[] = {
       mesh_remote_list, "events", mesh_view_events },
 
     { "agents", "",
-      "List the agents, with their breakers and counts",
+      "List the agents, with their breakers, counts and health",
       MESH_MAIN_LIST,
       mesh_remote_list, "agents", mesh_view_agents },
 
@@ -87,23 +94,73 @@ static const mesh_command_t mesh_main_commands[] = {
     { "reset", "NAME",
       "Close an agent's breaker",
       MESH_MAIN_ACTION,
-      mesh_remote_post, "agents/%/reset", mesh_view_agent }
+      mesh_remote_post, "agents/%/reset", mesh_view_agent },
+
+    { "dead-letters", "",
+      "List the dead letters that are not finished",
+      MESH_MAIN_LIST | MESH_MAIN_LETTERS,
+      mesh_remote_list, "dead-letters", mesh_view_letters },
+
+    { "dead-letter-groups", "",
+      "Count dead letters by agent and error",
+      MESH_MAIN_REMOTE | MESH_MAIN_LETTERS,
+      mesh_remote_get, "dead-letters/groups", mesh_view_groups },
+
+    { "dead-letter", "ID",
+      "Show a dead letter, its attempts and its request",
+      MESH_MAIN_REMOTE,
+      mesh_remote_get, "dead-letters/%", mesh_view_letter_whole },
+
+    { "replay", "ID",
+      "Send a dead letter again, and wait for the reply",
+      MESH_MAIN_ACTION | MESH_TAKES(FORCE) | MESH_TAKES(WAIT),
+      mesh_remote_replay, "dead-letters/%/replay", mesh_view_letter },
+
+    { "replay", "",
+      "Queue the dead letters that match a filter, or --all",
+      MESH_MAIN_BULK | MESH_TAKES(FORCE),
+      mesh_remote_bulk, "dead-letters/replay", mesh_view_tally },
+
+    { "discard", "ID",
+      "Give up a dead letter",
+      MESH_MAIN_ACTION,
+      mesh_remote_post, "dead-letters/%/discard", mesh_view_letter },
+
+    { "discard", "",
+      "Give up the dead letters that match a filter, or --all",
+      MESH_MAIN_BULK,
+      mesh_remote_bulk, "dead-letters/discard", mesh_view_tally },
+
+    { "rerun", "SESSION AGENT",
+      "Call an agent again in a session",
+      MESH_MAIN_ACTION | MESH_TAKES(FEEDBACK) | MESH_TAKES(INPUT)
+          | MESH_TAKES(WAIT),
+      mesh_remote_rerun, "sessions/%/agents/%/rerun", mesh_view_rerun }
 };
 /* clang-format on */
 
 
+/* The form that takes as many operands as were given, or else the first. */
+
 static const mesh_command_t *
-mesh_main_find(const char *name)
+mesh_main_find(const mesh_cli_t *cli)
 {
-    size_t i;
+    size_t                i;
+    const mesh_command_t *command, *found;
+
+    found = NULL;
 
     for (i = 0; i < mesh_countof(mesh_main_commands); i++) {
-        if (strcmp(name, mesh_main_commands[i].name) == 0) {
-            return &mesh_main_commands[i];
+        command = &mesh_main_commands[i];
+
+        if (strcmp(cli->name, command->name) == 0
+            && (found == NULL || mesh_args_arity(command) == cli->noperands))
+        {
+            found = command;
         }
     }
 
-    return NULL;
+    return found;
 }
 
 
@@ -128,7 +185,7 @@ mesh_main_describe_all(mesh_buf_t *out)
 
 
 static void
-mesh_main_describe(mesh_buf_t *out, const mesh_command_t *command)
+mesh_main_describe_form(mesh_buf_t *out, const mesh_command_t *command)
 {
     mesh_buf_printf(out, "Usage: meshctl %s %s%s%s\n\n%s.\n", command->name,
                     command->operands, command->operands[0] ? " " : "",
@@ -137,6 +194,20 @@ mesh_main_describe(mesh_buf_t *out, const mesh_command_t *command)
     if (command->options) {
         mesh_buf_add_text(out, "\nOptions:\n");
         mesh_args_describe(out, command->options);
+    }
+}
+
+
+static void
+mesh_main_describe(mesh_buf_t *out, const char *name)
+{
+    size_t i;
+
+    for (i = 0; i < mesh_countof(mesh_main_commands); i++) {
+        if (strcmp(name, mesh_main_commands[i].name) == 0) {
+            mesh_buf_add_text(out, out->len ? "\n" : "");
+            mesh_main_describe_form(out, &mesh_main_commands[i]);
+        }
     }
 }
 
@@ -155,7 +226,7 @@ main(int argc, char **argv)
     }
 
     if (cli.name != NULL) {
-        cli.command = mesh_main_find(cli.name);
+        cli.command = mesh_main_find(&cli);
 
         if (cli.command == NULL) {
             mesh_term_error("there is no command \"%s\"; see "
@@ -177,7 +248,7 @@ main(int argc, char **argv)
         }
 
     } else if (cli.options[MESH_OPTION_HELP] != NULL) {
-        mesh_main_describe(&out, cli.command);
+        mesh_main_describe(&out, cli.command->name);
 
     } else if (mesh_args_check(&cli)) {
         return (int) cli.command->run(&cli);

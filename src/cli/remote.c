@@ -1,7 +1,9 @@
 #include "cli/args.h"
+#include "cli/body.h"
 #include "cli/client.h"
 #include "cli/remote.h"
 #include "cli/term.h"
+#include "cli/verdict.h"
 
 
 #define MESH_REMOTE_LIMIT    1000
@@ -16,9 +18,11 @@ typedef struct {
     const mesh_cli_t *cli;
     mesh_client_t     client;
     mesh_buf_t        route; /* with its query */
+    mesh_buf_t        body;
 } mesh_remote_t;
 
 typedef json_t *(*mesh_remote_fetch_pt)(mesh_remote_t *remote);
+typedef mesh_exit_t (*mesh_remote_verdict_pt)(const json_t *reply);
 
 
 static void
@@ -88,37 +92,76 @@ mesh_remote_fetch_one(mesh_remote_t *remote)
 static json_t *
 mesh_remote_act(mesh_remote_t *remote)
 {
-    size_t               i;
-    json_t              *reply;
-    mesh_buf_t           body = { 0 };
-    const mesh_option_t *option;
+    return mesh_client_call(&remote->client, &remote->route, &remote->body);
+}
 
-    mesh_buf_add_text(&body, "{");
 
-    for (i = 0; i < MESH_NOPTIONS; i++) {
-        option = &mesh_args_options[i];
+/*
+ * Each request starts from the oldest letter again, so the last one has seen
+ * all that were skipped.
+ */
 
-        if (!remote->cli->options[i] || option->place != MESH_ARGS_BODY) {
-            continue;
+static json_t *
+mesh_remote_total(json_t *last, const char *verb, json_int_t done)
+{
+    json_t    *total;
+    json_int_t skipped;
+
+    skipped = json_integer_value(json_object_get(last, "skipped"));
+    json_decref(last);
+
+    total = json_pack("{sIsIsIsb}", "matched", done + skipped, verb, done,
+                      "skipped", skipped, "more", false);
+
+    if (total == NULL) {
+        mesh_term_error("out of memory");
+    }
+
+    return total;
+}
+
+
+static json_t *
+mesh_remote_sweep(mesh_remote_t *remote)
+{
+    bool        replays;
+    json_t     *tally, *count;
+    json_int_t  n, done;
+    const char *verb;
+
+    replays = strcmp(remote->cli->name, "replay") == 0;
+    verb = replays ? "queued" : "discarded";
+
+    for (done = 0; (tally = mesh_remote_act(remote)) != NULL; done += n) {
+        count = json_object_get(tally, verb);
+        n = json_integer_value(count);
+
+        if (count != NULL && json_is_false(json_object_get(tally, "more"))) {
+            return mesh_remote_total(tally, verb, done + n);
         }
 
-        mesh_buf_printf(&body, "%s\"%s\":", body.len > 1 ? "," : "",
-                        option->field);
+        json_decref(tally);
 
-        if (option->max) {
-            mesh_buf_add_uint(&body, mesh_args_number(remote->cli, i, 0));
+        if (n <= 0) {
+            mesh_term_error("the reply counts no letters as %s: is the URL "
+                            "that of the mesh_admin location?",
+                            verb);
+            break;
+        }
 
-        } else {
-            mesh_buf_add_json(&body, mesh_str(remote->cli->options[i]));
+        /* or those just queued would be counted again, as skipped */
+
+        if (replays && done == 0 && !remote->cli->options[MESH_OPTION_STATE]) {
+            mesh_remote_add_parameter(remote, "state", "open");
         }
     }
 
-    mesh_buf_add_text(&body, "}");
+    if (done != 0) {
+        mesh_term_error("%" JSON_INTEGER_FORMAT " letters were %s before that",
+                        done, verb);
+    }
 
-    reply = mesh_client_call(&remote->client, &remote->route, &body);
-    mesh_buf_free(&body);
-
-    return reply;
+    return NULL;
 }
 
 
@@ -262,7 +305,8 @@ mesh_remote_print(const mesh_cli_t *cli, const json_t *reply)
 
 
 static mesh_exit_t
-mesh_remote_run(const mesh_cli_t *cli, mesh_remote_fetch_pt fetch)
+mesh_remote_run(const mesh_cli_t *cli, mesh_remote_fetch_pt fetch,
+                mesh_remote_verdict_pt verdict)
 {
     json_t       *reply;
     mesh_exit_t   rc;
@@ -275,15 +319,23 @@ mesh_remote_run(const mesh_cli_t *cli, mesh_remote_fetch_pt fetch)
     }
 
     if (rc == MESH_EXIT_OK) {
+        rc = mesh_body_make(&remote.body, cli);
+    }
+
+    if (rc == MESH_EXIT_OK) {
         reply = fetch(&remote);
 
         if (reply == NULL || !mesh_remote_print(cli, reply)) {
             rc = MESH_EXIT_FAILED;
+
+        } else if (verdict != NULL) {
+            rc = verdict(reply);
         }
 
         json_decref(reply);
     }
 
+    mesh_buf_free(&remote.body);
     mesh_buf_free(&remote.route);
     mesh_client_close(&remote.client);
 
@@ -294,19 +346,58 @@ mesh_remote_run(const mesh_cli_t *cli, mesh_remote_fetch_pt fetch)
 mesh_exit_t
 mesh_remote_get(const mesh_cli_t *cli)
 {
-    return mesh_remote_run(cli, mesh_remote_fetch_one);
+    return mesh_remote_run(cli, mesh_remote_fetch_one, NULL);
 }
 
 
 mesh_exit_t
 mesh_remote_post(const mesh_cli_t *cli)
 {
-    return mesh_remote_run(cli, mesh_remote_act);
+    return mesh_remote_run(cli, mesh_remote_act, NULL);
 }
 
 
 mesh_exit_t
 mesh_remote_list(const mesh_cli_t *cli)
 {
-    return mesh_remote_run(cli, mesh_remote_fetch_list);
+    return mesh_remote_run(cli, mesh_remote_fetch_list, NULL);
+}
+
+
+mesh_exit_t
+mesh_remote_replay(const mesh_cli_t *cli)
+{
+    return mesh_remote_run(cli, mesh_remote_act, mesh_verdict_replay);
+}
+
+
+mesh_exit_t
+mesh_remote_rerun(const mesh_cli_t *cli)
+{
+    return mesh_remote_run(cli, mesh_remote_act, mesh_verdict_rerun);
+}
+
+
+mesh_exit_t
+mesh_remote_bulk(const mesh_cli_t *cli)
+{
+    bool   chosen;
+    size_t i;
+
+    chosen = cli->options[MESH_OPTION_ALL] != NULL;
+
+    for (i = 0; i < MESH_NOPTIONS; i++) {
+        if (cli->options[i] && mesh_args_options[i].place == MESH_ARGS_QUERY) {
+            chosen = true;
+        }
+    }
+
+    if (!chosen) {
+        mesh_term_error("%s needs a letter's ID, a filter or --all; see "
+                        "\"meshctl %s --help\"",
+                        cli->name, cli->name);
+        return MESH_EXIT_USAGE;
+    }
+
+    return mesh_remote_run(cli, mesh_remote_sweep, mesh_verdict_tally);
 }

@@ -1,4 +1,5 @@
 #include "cli/format.h"
+#include "cli/term.h"
 #include "cli/view.h"
 
 
@@ -17,6 +18,13 @@ static const char mesh_view_status_format[] =
     "[; {store.used_bytes:size} of {store.max_bytes:size}]\n"
     "events\t[{store.events} kept, ]{store.lost_events} lost\n"
     "[outbox\t{store.outbox} to deliver\n]"
+    "[dead letters\t{store.dead_letters.open} open, "
+    "{store.dead_letters.dropped} dropped; {store.dead_letters.bytes:size} of "
+    "{store.dead_letters.max_bytes:size}\n]"
+    "[\tfull: new letters are dropped\n{store.dead_letters.full:yes}]"
+    "[idempotency\t{store.idempotency.keys} keys; "
+    "{store.idempotency.bytes:size} of {store.idempotency.max_bytes:size}\n]"
+    "[\tfull: no room for new keys\n{store.idempotency.full:yes}]"
     "sessions\t[{store.sessions} kept, ]"
     "{zone.sessions} of {zone.max_sessions} in memory\n"
     "calls\t{zone.calls} of {zone.max_calls} in flight\n"
@@ -29,7 +37,9 @@ static const char mesh_view_mesh_format[] =
     "max_agent_calls\t{limits.max_agent_calls|none}\n"
     "chain_scope\t{limits.chain_scope}\n"
     "session_ttl\t{limits.session_ttl}s\n"
-    "context_ttl\t{limits.context_ttl}s\n";
+    "context_ttl\t{limits.context_ttl}s\n"
+    "[max_retries\t{retries.max_retries}\n]"
+    "[backoff\t{retries.backoff.base}s to {retries.backoff.max}s\n]";
 
 static const struct {
     const char *field;
@@ -37,8 +47,10 @@ static const struct {
     const char *format;
 } mesh_view_mesh_tables[] = {
 
-    { "agents", "\nAGENT\tTYPE\tORIGINATES\tFREE ROUTES\n",
-      "{name}\t{type}\t{originates}\t{free:count}\n" },
+    { "agents",
+      "\nAGENT\tTYPE\tORIGINATES\tFREE ROUTES\tIDEMPOTENT\tFALLBACKS\n",
+      "{name}\t{type}\t{originates}\t{free:count}\t{idempotent}\t"
+      "{fallback:count}\n" },
 
     { "entry_points", "\nENTRY POINT\tTARGET\tCONDITION\n",
       "{name}\t{target}\t{condition}\n" },
@@ -54,13 +66,14 @@ static const struct {
 
 static const char mesh_view_agent_heading[] =
     "AGENT\tBREAKER\tFAILURES\tIN FLIGHT\tHOPS\tENTRIES\tREFUSED\tFAILED"
-    "\tDROPPED\n";
+    "\tDROPPED\tHEALTH\n";
 
 static const char mesh_view_agent_format[] =
     "{name}\t{breaker.state}[ (forced){breaker.forced:yes}]\t"
     "{breaker.failures}/{breaker.failure_threshold}\t{in_flight}\t"
     "{calls.with_context}\t{calls.without_context}\t{calls.refused}\t"
-    "{calls.failed}\t{context_missing}\n";
+    "{calls.failed}\t{context_missing}\t{health.state}"
+    "[, {health.healing:amiss}][, diverted to {health.diverted_to}]\n";
 
 static const char mesh_view_session_format[] =
     "session\t{id}\n"
@@ -72,12 +85,42 @@ static const char mesh_view_session_format[] =
 
 static const char mesh_view_call_format[] =
     "[{caller} -> ]{agent}\t{status}\t{duration_ms:duration}\t"
-    "{state}[: {code}][ (not enforced){enforced:no}][ (under {parent})]\n";
+    "{state}[: {code}][ (not enforced){enforced:no}]"
+    "[, {attempts:many} attempts][, degraded to {degraded}]"
+    "[, letter {dead_letter}][ (under {parent})]\n";
 
 static const char mesh_view_event_format[] =
     "{id}\t{time}\t{session}\t{type}\t[{caller} -> ]{agent}\t"
     "[{code} ][{status} ][{duration_ms:duration} ][({rule}) ]"
-    "[x{count} ][by {actor} ][(not enforced) {enforced:no}][{detail}]\n";
+    "[{attempts:many} attempts ][retry in {delay_ms:duration} ]"
+    "[letter {dead_letter} ][x{count} ][by {actor} ]"
+    "[(not enforced) {enforced:no}][{detail}]\n";
+
+static const char mesh_view_letter_format[] =
+    "letter\t{id}\n"
+    "state\t{state}\n"
+    "outcome\t{outcome}[ (fallback: {fallback})]\n"
+    "replayable\t{replayable}\n"
+    "time\t{time}\n"
+    "session\t{session}\n"
+    "correlation\t{correlation_id}\n"
+    "call\t{call}\n"
+    "chain\t{agent_chain:chain}\n"
+    "error\t{code}[ {last_error.status}][: {last_error.detail}]\n"
+    "[reply\t{last_error.body:excerpt}\n]"
+    "replays\t{replays}[; the last at {last_replay.time}]"
+    "[ by {last_replay.actor}][, {last_replay.code}]"
+    "[, status {last_replay.status}]\n"
+    "[its reply\t{last_replay.body:excerpt}\n]";
+
+static const char mesh_view_rerun_format[] = "rerun\t{status}\n"
+                                             "agent\t{agent}\n"
+                                             "session\t{session_id}\n"
+                                             "[call\t{call}\n]"
+                                             "input\t{input_source}\n"
+                                             "[status\t{reply.status}\n]"
+                                             "[error\t{reply.code}\n]"
+                                             "[reply\t{reply.body:excerpt}\n]";
 
 
 void
@@ -199,4 +242,97 @@ mesh_view_events(mesh_buf_t *out, const json_t *list)
 {
     mesh_view_list(out, "ID\tTIME\tSESSION\tTYPE\tCALL\tDETAIL\n",
                    mesh_view_event_format, list);
+}
+
+
+void
+mesh_view_letters(mesh_buf_t *out, const json_t *list)
+{
+    mesh_view_list(out,
+                   "ID\tTIME\tSTATE\tOUTCOME\tSESSION\tCALL\tATTEMPTS\tERROR\n",
+                   "{id}\t{time}\t{state}\t{outcome}\t{session}\t"
+                   "[{caller} -> ]{agent}\t{attempts}\t"
+                   "{code}[ {last_error.status}]\n",
+                   list);
+}
+
+
+void
+mesh_view_groups(mesh_buf_t *out, const json_t *list)
+{
+    mesh_view_list(out, "AGENT\tERROR\tLETTERS\tUNKNOWN\tFIRST\tLAST\n",
+                   "{agent}\t{code}\t{count}\t{unknown}\t{first}\t{last}\n",
+                   list);
+}
+
+
+void
+mesh_view_letter(mesh_buf_t *out, const json_t *letter)
+{
+    mesh_format_add(out, mesh_view_letter_format, letter);
+}
+
+
+static void
+mesh_view_request(mesh_buf_t *out, const json_t *request)
+{
+    json_t     *headers, *value;
+    const char *name;
+
+    mesh_format_add(out,
+                    "\nrequest\t{method} {path}\n"
+                    "[key\t{idempotency_key}\n]",
+                    request);
+
+    headers = json_object_get(request, "headers");
+
+    json_object_foreach (headers, name, value) {
+        mesh_buf_add_text(out, "header\t");
+        mesh_term_add(out, mesh_str(name));
+        mesh_format_add(out, ": {}\n", value);
+    }
+
+    mesh_format_add(out,
+                    json_is_null(json_object_get(request, "body"))
+                        ? "body\tnot kept\n"
+                        : "size\t{body_bytes:size}\n"
+                          "[body\t{body:excerpt}\n]"
+                          "[base64\t{body_base64:excerpt}\n]",
+                    request);
+}
+
+
+void
+mesh_view_letter_whole(mesh_buf_t *out, const json_t *letter)
+{
+    const json_t *request;
+
+    mesh_view_letter(out, letter);
+
+    mesh_format_each(out, "\nATTEMPTED\tSTATUS\tTOOK\tERROR\n",
+                     "{time}\t{status}\t{duration_ms:duration}\t{code}\n",
+                     json_object_get(letter, "history"));
+
+    request = json_object_get(letter, "request");
+
+    if (json_is_object(request)) {
+        mesh_view_request(out, request);
+    }
+}
+
+
+void
+mesh_view_tally(mesh_buf_t *out, const json_t *tally)
+{
+    mesh_format_add(out,
+                    "{matched} matched, [{queued} queued]"
+                    "[{discarded} discarded], {skipped} skipped\n",
+                    tally);
+}
+
+
+void
+mesh_view_rerun(mesh_buf_t *out, const json_t *rerun)
+{
+    mesh_format_add(out, mesh_view_rerun_format, rerun);
 }

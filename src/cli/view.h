@@ -17,6 +17,12 @@ void mesh_view_session(mesh_buf_t *out, const json_t *session);
 void mesh_view_session_tree(mesh_buf_t *out, const json_t *session);
 void mesh_view_sessions(mesh_buf_t *out, const json_t *list);
 void mesh_view_events(mesh_buf_t *out, const json_t *list);
+void mesh_view_letters(mesh_buf_t *out, const json_t *list);
+void mesh_view_groups(mesh_buf_t *out, const json_t *list);
+void mesh_view_letter(mesh_buf_t *out, const json_t *letter);
+void mesh_view_letter_whole(mesh_buf_t *out, const json_t *letter);
+void mesh_view_tally(mesh_buf_t *out, const json_t *tally);
+void mesh_view_rerun(mesh_buf_t *out, const json_t *rerun);
 
 
 #endif /* MESH_CLI_VIEW_H */
