@@ -1,4 +1,4 @@
-# A newsroom of four agents. "meshctl check mesh.yaml" checks a change, and a
+# A newsroom of six agents. "meshctl check mesh.yaml" checks a change, and a
 # reload of nginx applies it.
 
 name: newsroom
@@ -6,6 +6,7 @@ name: newsroom
 # The only agents that a call from outside may reach.
 entry_points:
   - {name: article, target: writer}
+  - {name: subscription, target: shop}
 
 mesh:
   # Calls between agents in one session. The next one halts the session, and
@@ -19,6 +20,7 @@ mesh:
   # A call that never reached its agent, or got 429, is tried again after a
   # random wait, up to three times per agent and session. These are the
   # defaults. Other failures are retried only at an agent marked "idempotent".
+  # A call that is given up is kept: see "meshctl dead-letters".
   max_retries: 3
   backoff: {base: 200ms, max: 10s}
 
@@ -40,9 +42,26 @@ agents:
     can_call:
       - agent: researcher
       - agent: critic
+    # Who answers when the writer cannot. The reply says Mesh-Degraded.
+    fallback:
+      - agent: intern
 
   # With no can_call, an agent calls nobody.
+  intern: {}
+
   researcher:
+    # Safe to call twice, so a 5xx, a timeout or a cut-off reply is retried too.
+    idempotent: true
+
+    # A reply of another shape never reaches the caller. The agent is told what
+    # was wrong, and asked once more.
+    yields: {notes: string}
+    enforce_yields: true
+    enforce_yields_retry: 1
+
+    # Probed each minute. After three minutes of silence, it gets no calls.
+    health: {path: /agents/researcher/health}
+
     # Open to all, and neither counted nor judged.
     free: ["GET /agents/researcher/health"]
 
@@ -51,9 +70,14 @@ agents:
       # A condition reads the JSON that the caller sends.
       - agent: writer
         condition: "approved == false"
-        # The writer and the critic form a loop, which loading this file warns
-        # about. The demo lets it run into the cap; this line would bound it.
-        #max_traversals: 3
+        # Bounds the loop that the writer and the critic form. It is loose here,
+        # so that the demo runs into max_chain_events first; 3 would be usual.
+        max_traversals: 20
 
-  # No edge leads here, so nobody can call it, whatever a prompt tells them.
+  shop:
+    can_call:
+      - agent: payments
+
+  # Only the shop has an edge to it, whatever a prompt tells the others. It is
+  # not idempotent, so a call that reached it is never sent again unasked.
   payments: {}

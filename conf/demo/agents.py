@@ -4,9 +4,11 @@ usage: agents.py NAME PORT GATEWAY_URL
 
 They stand in for models: the topic decides how each one behaves. None has a
 limit of its own, and all they know of the gateway is one header, in `call`.
-Each prints the JSON that it receives, a line for a call.
+Each prints the JSON that it receives and its Idempotency-Key, a line for a
+request.
 """
 
+import itertools
 import json
 import os
 import sys
@@ -21,6 +23,12 @@ Call = Callable[[str, Json], Json]
 
 MAX_BODY = 1 << 20
 
+busy_spells = itertools.cycle((True, True, False))
+
+
+class Unavailable(Exception):
+    """The agent answers 503."""
+
 
 def writer(task: Json, call: Call) -> Json:
     topic = str(task.get("topic", "nothing"))
@@ -33,8 +41,20 @@ def writer(task: Json, call: Call) -> Json:
     return call("critic", {"topic": topic, "notes": notes})
 
 
+def intern(task: Json, call: Call) -> Json:
+    return {"text": f"A first draft on {task.get('topic')}."}
+
+
 def researcher(task: Json, call: Call) -> Json:
-    return {"notes": f"three sources on {task.get('topic')}"}
+    topic = str(task.get("topic"))
+
+    if "breaking" in topic and next(busy_spells):
+        raise Unavailable("overloaded")
+
+    if "top ten" in topic and "_rerun_context" not in task:
+        return {"notes": ["one", "two", "three"]}
+
+    return {"notes": f"three sources on {topic}"}
 
 
 def critic(task: Json, call: Call) -> Json:
@@ -44,7 +64,14 @@ def critic(task: Json, call: Call) -> Json:
     return {"approved": True, "text": f"Drawn from {task.get('notes')}."}
 
 
+def shop(task: Json, call: Call) -> Json:
+    return call("payments", {"amount": 120, "topic": task.get("topic")})
+
+
 def payments(task: Json, call: Call) -> Json:
+    if "gift" in str(task.get("topic")):
+        raise Unavailable("charged, but the receipt failed")
+
     return {"paid": task.get("amount")}
 
 
@@ -52,7 +79,10 @@ def pager(task: Json, call: Call) -> Json:
     return {"paged": True}
 
 
-AGENTS = {f.__name__: f for f in (writer, researcher, critic, payments, pager)}
+AGENTS = {
+    f.__name__: f
+    for f in (writer, intern, researcher, critic, shop, payments, pager)
+}
 
 
 def cause_of(error: HTTPError) -> str:
@@ -118,10 +148,13 @@ class Handler(BaseHTTPRequestHandler):
             self.answer(400, {"error": "send a JSON object of up to 1 MiB"})
             return
 
-        print(json.dumps(task), flush=True)
+        key = self.headers.get("Idempotency-Key")
+        print(json.dumps({**task, "key": key}), flush=True)
 
         try:
             self.answer(200, self.server.agent(task, self.call))
+        except Unavailable as error:
+            self.answer(503, {"error": str(error)})
         except HTTPError as error:
             with error:
                 self.answer(500, {"error": cause_of(error)})

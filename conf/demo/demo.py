@@ -9,9 +9,10 @@ import os
 import shlex
 import signal
 import sys
+import textwrap
 from typing import Any
 
-from stage import BUILD, Failure, Stage, wait_for
+from stage import BUILD, Failure, Reply, Stage, wait_for
 
 STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 BOLD, DIM, GREEN = "1", "2", "32"
@@ -31,18 +32,38 @@ def expect(what: str, got: object, wanted: object) -> None:
         raise Failure(f"{what}: expected {wanted!r}, got {got!r}")
 
 
-def ask(stage: Stage, session: str, topic: str) -> int:
-    say(f'> writer, in session {session}: "{topic}"', DIM)
-    status, reply = stage.ask(session, topic)
-    say(f"{status} {reply}")
+def ask(stage: Stage, session: str, topic: str,
+        agent: str = "writer") -> Reply:
+    say(f'> {agent}, in session {session}: "{topic}"', DIM)
+    reply = stage.ask(session, topic, agent)
+    say(f"{reply.status} {reply.body}")
 
-    return status
+    return reply
 
 
 def show(stage: Stage, *words: str) -> None:
     """Prints the table that a command ends with."""
     say(f"$ meshctl {shlex.join(words)}", DIM)
     say(stage.meshctl(*words).split("\n\n")[-1])
+
+
+def show_refusal(stage: Stage, *words: str) -> str:
+    """Prints the error of a command that must fail."""
+    try:
+        show(stage, *words)
+    except Failure as refusal:
+        say(textwrap.fill(str(refusal), 76))
+        return str(refusal)
+
+    raise Failure(f"meshctl {shlex.join(words)} was not refused")
+
+
+def letters(stage: Stage, *filters: str) -> list[Any]:
+    return list(stage.query("dead-letters", *filters)["items"])
+
+
+def received(stage: Stage, name: str, topic: str) -> list[Any]:
+    return [task for task in stage.received(name) if task["topic"] == topic]
 
 
 def events(stage: Stage, session: str, kind: str, field: str) -> list[Any]:
@@ -59,7 +80,7 @@ def breaker(stage: Stage, name: str) -> Any:
 
 def healthy_chain(stage: Stage) -> str:
     """A healthy chain"""
-    expect("the status", ask(stage, "healthy", "tide pools"), 200)
+    expect("the status", ask(stage, "healthy", "tide pools").status, 200)
     show(stage, "session", "healthy")
 
     expect("the calls",
@@ -79,7 +100,7 @@ def refused_route(stage: Stage) -> str:
            ["RouteNotAllowed"])
     expect("the calls at payments", stage.received("payments"), [])
 
-    return "The writer obeyed. No edge leads to payments, which saw nothing."
+    return "The writer obeyed. It has no edge to payments, which saw nothing."
 
 
 def runaway_loop(stage: Stage) -> str:
@@ -113,12 +134,13 @@ def breaker_cycle(stage: Stage) -> str:
     say("The researcher goes down.")
 
     # The last call follows at once, well inside the cooldown.
-    for _ in range(conf["failure_threshold"] + 1):
-        say("{} {}".format(*stage.ask("outage", "tide pools")))
+    for number in range(1, conf["failure_threshold"] + 2):
+        reply = stage.ask(f"outage-{number}", "tide pools")
+        say(f"{reply.status} {reply.body}")
 
     show(stage, "agents")
     expect("the refusals",
-           events(stage, "outage", "mesh.call.refused", "code"),
+           events(stage, f"outage-{number}", "mesh.call.refused", "code"),
            ["CircuitOpen"])
 
     stage.start_agent("researcher")
@@ -127,15 +149,96 @@ def breaker_cycle(stage: Stage) -> str:
     wait_for("the cooldown",
              lambda: not breaker(stage, "researcher").get("retry_after"))
 
-    expect("the status", ask(stage, "recovered", "tide pools"), 200)
+    expect("the status", ask(stage, "recovered", "tide pools").status, 200)
     expect("the breaker", breaker(stage, "researcher")["state"], "closed")
 
-    return "One probe got through, and the breaker closed."
+    show(stage, "replay", "--agent", "researcher")
+    wait_for("the replays", lambda: not letters(stage))
+    expect("the replayed calls", len(letters(stage, "--state", "replayed")),
+           conf["failure_threshold"])
+
+    return "One probe closed the breaker, and the failed calls were replayed."
+
+
+def flaky_agent(stage: Stage) -> str:
+    """A flaky agent"""
+    expect("the status", ask(stage, "flaky", "breaking news").status, 200)
+    show(stage, "session", "flaky")
+
+    keys = [t["key"] for t in received(stage, "researcher", "breaking news")]
+    say(f"The researcher saw Idempotency-Key: {keys[0]}")
+
+    expect("the retries", events(stage, "flaky", "manager.retry", "status"),
+           [503, 503])
+    expect("the attempts' keys", keys, [str(keys[0])] * 3)
+
+    return "Two 503s, three attempts, one key. The writer never knew."
+
+
+def broken_contract(stage: Stage) -> str:
+    """A reply of the wrong shape"""
+    expect("the status", ask(stage, "contract", "top ten owls").status, 200)
+
+    tasks = received(stage, "researcher", "top ten owls")
+    expect("the requests that told of a fault",
+           ["_rerun_context" in task for task in tasks], [False, True])
+
+    for name in ("previous_output", "error"):
+        say(f"_rerun_context.{name}: {tasks[1]['_rerun_context'][name]}")
+
+    expect("the notes that the writer passed on",
+           [t["notes"] for t in received(stage, "critic", "top ten owls")],
+           ["three sources on top ten owls"])
+
+    return "The researcher was told, and asked again. Nobody saw the list."
+
+
+def dead_agent(stage: Stage) -> str:
+    """A fallback"""
+    stage.stop("writer")
+    say("The writer goes down.")
+
+    reply = ask(stage, "fallback", "lighthouses")
+    say(f"Mesh-Degraded: {reply.degraded}")
+    show(stage, "session", "fallback")
+
+    expect("the reply", (reply.status, reply.degraded), (200, "intern"))
+    expect("the calls at the intern",
+           len(received(stage, "intern", "lighthouses")), 1)
+
+    stage.start_agent("writer")
+    stage.wait_until_up("writer")
+
+    return "The intern stood in, and the reply says so."
+
+
+def doubtful_payment(stage: Stage) -> str:
+    """A payment that may have gone through"""
+    ask(stage, "gift", "a gift subscription", "shop")
+    show(stage, "dead-letters", "--session", "gift")
+
+    found = letters(stage, "--session", "gift")
+    expect("the letters", [(f["agent"], f["outcome"]) for f in found],
+           [("payments", "unknown")])
+
+    letter = found[0]["id"]
+    refusal = show_refusal(stage, "replay", letter)
+    expect("the refusal", refusal.split()[-1], "ForceNeeded)")
+
+    show(stage, "discard", letter, "--reason", "the bank has it")
+    expect("the letters left", letters(stage, "--session", "gift"), [])
+    expect("the payments", len(stage.received("payments")), 1)
+
+    return "Charged once, then a 503: never repeated, and a person decided."
 
 
 def webhooks(stage: Stage) -> str:
     """The pager was told"""
-    wait_for("two webhooks", lambda: len(stage.received("pager")) >= 2)
+    causes = ["runaway", "outage-1", "outage-2", "outage-3", "fallback",
+              "gift"]
+
+    wait_for("the webhooks",
+             lambda: len(stage.received("pager")) >= len(causes))
     wait_for("an empty outbox",
              lambda: stage.query("status")["store"]["outbox"] == 0)
 
@@ -143,7 +246,7 @@ def webhooks(stage: Stage) -> str:
     say("\n".join(pages))
 
     expect("the sessions that paged",
-           sorted(page.split()[-1] for page in pages), ["outage", "runaway"])
+           sorted(page.split()[-1] for page in pages), sorted(causes))
 
     return "One webhook for each cause."
 
@@ -167,7 +270,8 @@ def audit_trail(stage: Stage) -> str:
     return f"{store['events']} events on disk, and none lost."
 
 
-SCENES = (healthy_chain, refused_route, runaway_loop, breaker_cycle, webhooks,
+SCENES = (healthy_chain, refused_route, runaway_loop, breaker_cycle,
+          flaky_agent, broken_contract, dead_agent, doubtful_payment, webhooks,
           audit_trail)
 
 
@@ -192,6 +296,7 @@ curl -i {stage.url}/agents/writer/ -d '{{"topic": "owls"}}'
 export MESH_URL={stage.admin_url}
 export MESH_TOKEN=$(cut -d: -f2 {shlex.quote(str(stage.tokens))})
 {meshctl} sessions
+{meshctl} dead-letters
 {meshctl} resume runaway --hops 4""")
     say(f"\nIts files and logs are in {stage.folder}.\n"
         f"Ctrl-C, or kill {os.getpid()}, stops it and removes them.", indent=0)

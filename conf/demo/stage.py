@@ -14,7 +14,7 @@ from collections.abc import Callable
 from contextlib import ExitStack, closing
 from http.client import HTTPConnection
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 CONF = Path(__file__).resolve().parent.parent
 BUILD = Path(os.environ.get("BUILD") or CONF.parent / "build").resolve()
@@ -28,6 +28,8 @@ AGENT_PORTS = {
     "critic": 9003,
     "payments": 9004,
     "pager": 9005,
+    "shop": 9006,
+    "intern": 9007,
 }
 
 PATIENCE = 20.0
@@ -35,6 +37,12 @@ PATIENCE = 20.0
 
 class Failure(Exception):
     """Something did not go as the demo tells it."""
+
+
+class Reply(NamedTuple):
+    status: int
+    body: str
+    degraded: str | None
 
 
 def wait_for(what: str, happened: Callable[[], object]) -> None:
@@ -166,12 +174,12 @@ class Stage:
 
         return [json.loads(line) for line in lines[:-1]]
 
-    def ask(self, session: str, topic: str) -> tuple[int, str]:
-        """Makes an entry call to the writer."""
+    def ask(self, session: str, topic: str, agent: str = "writer") -> Reply:
+        """Makes an entry call."""
         port = self.ports["gateway"]
 
         with closing(HTTPConnection("127.0.0.1", port, PATIENCE)) as http:
-            http.request("POST", "/agents/writer/",
+            http.request("POST", f"/agents/{agent}/",
                          json.dumps({"topic": topic}),
                          {"Mesh-Session": session})
             reply = http.getresponse()
@@ -181,7 +189,7 @@ class Stage:
         wait_for("the calls to end",
                  lambda: self.query("status")["zone"]["calls"] == 0)
 
-        return reply.status, body
+        return Reply(reply.status, body, reply.getheader("Mesh-Degraded"))
 
     def meshctl(self, *words: str) -> str:
         done = subprocess.run(
