@@ -9,7 +9,7 @@ use FindBin;
 use MIME::Base64 qw(decode_base64);
 use lib "$FindBin::Bin/lib";
 use Test::Mesh::Scenario;
-use Test::Mesh::Util qw(read_file to_json);
+use Test::Mesh::Util qw(read_file to_json write_file);
 use Test::More;
 
 my $POLICY = <<'YAML';
@@ -784,6 +784,21 @@ scenario 'bad requests change nothing' => sub {
     $gw->change(policy => 'agents: {triage: {}}')->reload;
 
     is act($gw, '1/replay'), '409 NotReplayable', 'its agent has left';
+};
+
+scenario 'a damaged store acknowledges nothing' => sub {
+    my $gw = gateway(policy => $POLICY);
+
+    lose($gw, writer => session => 'one');
+
+    $gw->stop;
+    write_file($gw->root . '/store/data.mdb', 'junk' x 10_000);
+    $gw->expect_in_log(qr/mesh.*store/)->start;
+
+    is verdict($gw->admin(@$_)), '503 StoreUnavailable', "@$_"
+      for (map { [ GET => "dead-letters$_" ] } '', '/1', '/groups'),
+      (map { [ POST => "dead-letters/$_" ] } qw(1/replay discard?all=1)),
+      [ POST => 'sessions/one/agents/writer/rerun' ];
 };
 
 done_testing;

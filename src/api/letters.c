@@ -299,7 +299,9 @@ mesh_view_letter(mesh_admin_t *admin, mesh_txn_t *txn)
     mesh_buf_t    memory = { 0 };
     mesh_letter_t letter;
 
-    if (mesh_letter_get(txn, admin->letters.id, true, &memory, &letter)) {
+    if (txn->error == 0
+        && mesh_letter_get(txn, admin->letters.id, true, &memory, &letter))
+    {
         json = mesh_view_summary(admin, &letter, true);
 
         mesh_render_set(admin, json, "history",
