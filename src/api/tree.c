@@ -105,6 +105,11 @@ mesh_tree_visit(void *data, uint64_t id, const mesh_event_t *event)
                             mesh_render_letter(event->letter));
         }
 
+    } else if (event->head.type == MESH_EVENT_DEGRADED) {
+        if (json != NULL) {
+            mesh_render_set_text(tree->admin, json, "degraded", event->detail);
+        }
+
     } else if (event->head.type == MESH_EVENT_COMPLETED
                || event->head.type == MESH_EVENT_FAILED)
     {
@@ -141,6 +146,7 @@ mesh_tree_add(mesh_admin_t *admin, mesh_txn_t *txn, const mesh_row_t *row,
                  | mesh_query_type(MESH_EVENT_REFUSED)
                  | mesh_query_type(MESH_EVENT_COMPLETED)
                  | mesh_query_type(MESH_EVENT_FAILED)
+                 | mesh_query_type(MESH_EVENT_DEGRADED)
                  | mesh_query_type(MESH_EVENT_LETTER_CREATED),
         .lowest = row->head.first_event,
     };

@@ -189,6 +189,8 @@ ngx_mesh_attempt_finalize(ngx_http_request_t *r, ngx_int_t rc)
         call->attempt.finalize(r, rc);
     }
 
+    call->attempt.closed = 1;
+
     ngx_mesh_attempt_relax(call);
 
     if (call->state != NGX_MESH_CALL_ATTEMPT || rc < NGX_HTTP_BAD_REQUEST) {
@@ -473,6 +475,7 @@ ngx_mesh_attempt_hear(ngx_mesh_call_t *call, ngx_uint_t *status)
     r = call->request;
 
     call->held.special = call->attempt.muted && r->err_status != 0;
+    call->attempt.closed = 0;
 
     ngx_mesh_attempt_relax(call);
 

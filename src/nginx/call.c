@@ -672,17 +672,17 @@ ngx_mesh_call_recall(ngx_http_request_t *r, mesh_str_t name)
 }
 
 
-void
+ngx_int_t
 ngx_mesh_call_receive(ngx_mesh_call_t *call)
 {
-    if (call->state == NGX_MESH_CALL_ATTEMPT) {
-        call->state = NGX_MESH_CALL_JUDGE;
+    if (call->state != NGX_MESH_CALL_ATTEMPT) {
+        return ngx_mesh_park_detain(call->park, 0);
     }
 
-    call->request->main->count++;
-    call->park->steadfast = 1;
+    ngx_mesh_attempt_finish(call);
+    call->state = NGX_MESH_CALL_JUDGE;
 
-    ngx_mesh_park_pause(call->park);
+    return ngx_mesh_park_detain(call->park, call->attempt.closed);
 }
 
 

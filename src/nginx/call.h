@@ -92,8 +92,8 @@ ngx_mesh_call_t *ngx_mesh_call_find(ngx_http_request_t *r);
 /* The call that this request has made to an agent already, if any. */
 ngx_mesh_call_t *ngx_mesh_call_recall(ngx_http_request_t *r, mesh_str_t name);
 
-/* The held reply is whole.  The call takes a reference to its request. */
-void ngx_mesh_call_receive(ngx_mesh_call_t *call);
+/* The held reply is whole.  Returns what the body filter should. */
+ngx_int_t ngx_mesh_call_receive(ngx_mesh_call_t *call);
 
 /* Ends a call whose reply is not held; only its first outcome counts. */
 void ngx_mesh_call_end(ngx_mesh_call_t *call, mesh_code_t code,

@@ -190,6 +190,28 @@ ngx_mesh_claim_ask(ngx_mesh_call_t *call)
 }
 
 
+static ngx_flag_t
+ngx_mesh_claim_applies(const ngx_mesh_call_t *call)
+{
+    const mesh_plan_t *plan;
+
+    plan = &call->plan;
+
+    if (plan->observe || plan->disowned || plan->barred
+        || plan->policy->retries.idempotency_ttl == 0
+        || call->request->headers_in.upgrade != NULL)
+    {
+        return 0;
+    }
+
+    /* an agent may pass on its headers without meaning anything by the key */
+
+    return !ngx_mesh_facts_is_passing_key(call)
+           || (plan->from->recovery.idempotent
+               && !(call->request->method & (NGX_HTTP_GET | NGX_HTTP_HEAD)));
+}
+
+
 ngx_int_t
 ngx_mesh_claim_make(ngx_mesh_call_t *call)
 {
@@ -199,10 +221,7 @@ ngx_mesh_claim_make(ngx_mesh_call_t *call)
 
     plan = &call->plan;
 
-    if (plan->observe || plan->disowned || plan->barred
-        || plan->policy->retries.idempotency_ttl == 0
-        || call->request->headers_in.upgrade != NULL)
-    {
+    if (!ngx_mesh_claim_applies(call)) {
         return NGX_OK;
     }
 

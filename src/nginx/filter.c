@@ -325,8 +325,6 @@ ngx_mesh_filter_header(ngx_http_request_t *r)
 }
 
 
-/* Takes a chain out of the way; returns NGX_DONE with the last of a reply. */
-
 static ngx_int_t
 ngx_mesh_filter_swallow(ngx_mesh_call_t *call, ngx_chain_t *in)
 {
@@ -339,19 +337,7 @@ ngx_mesh_filter_swallow(ngx_mesh_call_t *call, ngx_chain_t *in)
         last |= in->buf->last_buf;
     }
 
-    if (!last) {
-        return NGX_OK;
-    }
-
-    if (call->state == NGX_MESH_CALL_ATTEMPT) {
-        ngx_mesh_attempt_finish(call);
-    }
-
-    /* nginx drops its reference to the request, but does not end it */
-
-    ngx_mesh_call_receive(call);
-
-    return NGX_DONE;
+    return last ? ngx_mesh_call_receive(call) : NGX_OK;
 }
 
 

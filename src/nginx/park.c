@@ -11,6 +11,10 @@
 #define NGX_MESH_PARK_DISK     10000 /* for a commit, or a read */
 
 
+/* The bit of r->buffered that nginx leaves to modules. */
+#define NGX_MESH_PARK_BUFFERED 0x08
+
+
 typedef struct {
     ngx_mesh_job_t job;
     ngx_flag_t     failed;
@@ -72,6 +76,30 @@ ngx_mesh_park_cleanup(void *data)
 }
 
 
+/* nginx has begun to wait for output that is not coming. */
+
+static void
+ngx_mesh_park_stop_writing(ngx_mesh_park_t *park)
+{
+    ngx_http_request_t *r;
+
+    r = park->request;
+
+    park->buffered = 0;
+
+    r->buffered &= ~NGX_MESH_PARK_BUFFERED;
+    r->write_event_handler = ngx_http_request_empty_handler;
+
+    if (r->read_event_handler == ngx_http_test_reading) {
+        r->read_event_handler = ngx_http_block_reading;
+    }
+
+    if (r->connection->write->timer_set) {
+        ngx_del_timer(r->connection->write);
+    }
+}
+
+
 static void
 ngx_mesh_park_handler(ngx_event_t *ev)
 {
@@ -87,6 +115,10 @@ ngx_mesh_park_handler(ngx_event_t *ev)
 
     ngx_mesh_park_clear(park);
     ngx_http_set_log_request(c->log, r);
+
+    if (park->buffered) {
+        ngx_mesh_park_stop_writing(park);
+    }
 
     /* an HTTP/2 stream that was reset meanwhile is told so only once */
 
@@ -145,6 +177,29 @@ ngx_mesh_park_pause(ngx_mesh_park_t *park)
 
     park->request->write_event_handler = ngx_http_request_empty_handler;
     ngx_post_event(ev, &ngx_posted_events);
+}
+
+
+ngx_int_t
+ngx_mesh_park_detain(ngx_mesh_park_t *park, ngx_flag_t upstream)
+{
+    park->steadfast = 1;
+
+    ngx_mesh_park_pause(park);
+
+    /* it drops a reference for NGX_DONE, even if the caller has gone */
+
+    if (upstream) {
+        park->request->main->count++;
+        return NGX_DONE;
+    }
+
+    /* the cache and "return" do not, but all wait for a filter */
+
+    park->buffered = 1;
+    park->request->buffered |= NGX_MESH_PARK_BUFFERED;
+
+    return NGX_OK;
 }
 
 

@@ -22,6 +22,7 @@ typedef struct {
     ngx_mesh_job_t *load;
     ngx_flag_t      patient;
     ngx_flag_t      steadfast; /* it resumes even if the caller has gone */
+    ngx_flag_t      buffered; /* nginx takes it that a filter has output left */
 } ngx_mesh_park_t;
 
 
@@ -37,6 +38,13 @@ ngx_mesh_park_t *ngx_mesh_park_create(ngx_http_request_t       *r,
  * back to back, with no system call between them to evict the code they share.
  */
 void ngx_mesh_park_pause(ngx_mesh_park_t *park);
+
+/*
+ * A pause, from a body filter that has swallowed the end of a reply.  Returns
+ * what the filter should, so that nginx leaves the request open.  "upstream"
+ * says that the reply is an upstream's, which has just been finalized.
+ */
+ngx_int_t ngx_mesh_park_detain(ngx_mesh_park_t *park, ngx_flag_t upstream);
 
 /* Until the event loop has served new events.  Returns NGX_DONE. */
 ngx_int_t ngx_mesh_park_yield(ngx_mesh_park_t *park);
