@@ -488,10 +488,27 @@ YAML
 signed_in 'more letters than one request takes', { policy => $CROWD },
   sub ($gateway) {
     $gateway->post('agents/writer/open');
-    $gateway->flood(10_050, 'writer', session => 'crowd');
 
-    prints [qw(discard --all)], "10050 matched, 10050 discarded, 0 skipped\n";
-    is_deeply ids(), [], 'none is left';
+    # Each letter waits for a commit, which many connections can share.
+    my @lines = map { $gateway->open_connection } 1 .. 201;
+
+    for (1 .. 50) {
+        $gateway->begin('writer', session => 'crowd', on => $_) for @lines;
+        $_->reply for @lines;
+    }
+
+    $gateway->post('agents/writer/reset');
+    mock->plan(writer => 'hold=first');
+
+    prints [qw(replay --all)], "10050 matched, 10050 queued, 0 skipped\n";
+    wait_until 'the first is at its agent', sub { mock->count };
+
+    is meshctl(qw(discard --all))->{out},
+      "10050 matched, 10049 discarded, 1 skipped\n", 'that one is skipped once';
+    is_deeply ids(), [1], 'and no other is left';
+
+    mock->release('first');
+    $gateway->settle;
   };
 
 signed_in 'rerun', { policy => $BAD_DAYS, server => 'client_max_body_size 1m;' },
