@@ -576,7 +576,8 @@ signed_in 'retries, fallbacks and health', { policy => $BAD_DAYS },
   sub ($gateway) {
     my $id = letter($gateway, editor => session => 's');
 
-    prints [qw(session s)], qr/^1 +editor .*, 3 attempts, .*letter $id$/m;
+    prints [qw(session s)],
+      qr/^1 +editor .*, 3 attempts, degraded to response, letter $id$/m;
 
     prints [qw(events --session s)], $_
       for qr/manager\.retry +editor +AgentError 503 \S+ retry in \dms$/m,
