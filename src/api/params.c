@@ -293,9 +293,9 @@ mesh_params_new_input(mesh_admin_t *admin, mesh_str_t value)
 const mesh_param_t mesh_params[] = {
     { "limit", MESH_PARAMS_LIMIT, MESH_PARAM_SCALAR, mesh_params_limit,
       "a number from 1 up" },
-    { "after", MESH_PARAMS_PAGE, MESH_PARAM_SCALAR, mesh_params_after,
+    { "after", MESH_PARAMS_AFTER, MESH_PARAM_SCALAR, mesh_params_after,
       "the \"next\" of a page" },
-    { "order", MESH_PARAMS_PAGE, MESH_PARAM_STRING, mesh_params_order,
+    { "order", MESH_PARAMS_ORDER, MESH_PARAM_STRING, mesh_params_order,
       "asc or desc" },
 
     { "session", MESH_PARAMS_FILTER, MESH_PARAM_STRING, mesh_params_session,

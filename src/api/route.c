@@ -8,7 +8,8 @@
 #define MESH_ROUTE_PAGE 100
 #define MESH_ROUTE_WAIT (10 * MESH_SECOND)
 
-#define MESH_ROUTE_MANY (MESH_PARAMS_LETTERS | MESH_PARAMS_ALL)
+#define MESH_ROUTE_MANY                                                        \
+    (MESH_PARAMS_LETTERS | MESH_PARAMS_ALL | MESH_PARAMS_AFTER)
 
 
 /* clang-format off */

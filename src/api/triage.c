@@ -31,7 +31,7 @@ mesh_admin_triage(mesh_admin_t *admin, mesh_flow_t *flow)
     }
 
     filter = mesh_view_letter_filter(admin);
-    filter.after = letters->total.next;
+    filter.after = mesh_max(filter.after, letters->total.next);
 
     mesh_triage_many(flow, &order, &filter, &letters->batch);
 }
@@ -98,11 +98,12 @@ mesh_admin_triaged(mesh_admin_t *admin)
 json_t *
 mesh_view_tally(mesh_admin_t *admin, mesh_txn_t *txn)
 {
+    json_t                    *tally;
     const mesh_triage_tally_t *total;
 
     total = &admin->letters.total;
 
-    return mesh_render_object((mesh_member_t[]){
+    tally = mesh_render_object((mesh_member_t[]){
         { "matched", mesh_render_number(total->matched) },
         { admin->control.action == MESH_EVENT_ADMIN_REPLAY ? "queued"
                                                            : "discarded",
@@ -111,6 +112,13 @@ mesh_view_tally(mesh_admin_t *admin, mesh_txn_t *txn)
         { "more", json_boolean(total->next != 0) },
         { NULL, NULL },
     });
+
+    if (total->next != 0) {
+        mesh_render_set(admin, tally, "next",
+                        mesh_render_letter((uint32_t) total->next));
+    }
+
+    return tally;
 }
 
 

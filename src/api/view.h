@@ -17,7 +17,7 @@
 
 /* The parameters that a route takes, in its query or its body. */
 #define MESH_PARAMS_LIMIT    0x0001
-#define MESH_PARAMS_PAGE     0x0002
+#define MESH_PARAMS_ORDER    0x0002
 #define MESH_PARAMS_EVENTS   0x0004
 #define MESH_PARAMS_SESSIONS 0x0008
 #define MESH_PARAMS_LETTERS  0x0010
@@ -27,8 +27,10 @@
 #define MESH_PARAMS_FORCE    0x0100
 #define MESH_PARAMS_WAIT     0x0200
 #define MESH_PARAMS_INPUT    0x0400
+#define MESH_PARAMS_AFTER    0x0800
 
-#define MESH_PARAMS_LIST (MESH_PARAMS_LIMIT | MESH_PARAMS_PAGE)
+#define MESH_PARAMS_LIST                                                       \
+    (MESH_PARAMS_LIMIT | MESH_PARAMS_AFTER | MESH_PARAMS_ORDER)
 
 #define MESH_PARAMS_MAX_LIMIT 1000
 

@@ -96,19 +96,10 @@ mesh_remote_act(mesh_remote_t *remote)
 }
 
 
-/*
- * Each request starts from the oldest letter again, so the last one has seen
- * all that were skipped.
- */
-
 static json_t *
-mesh_remote_total(json_t *last, const char *verb, json_int_t done)
+mesh_remote_total(const char *verb, json_int_t done, json_int_t skipped)
 {
-    json_t    *total;
-    json_int_t skipped;
-
-    skipped = json_integer_value(json_object_get(last, "skipped"));
-    json_decref(last);
+    json_t *total;
 
     total = json_pack("{sIsIsIsb}", "matched", done + skipped, verb, done,
                       "skipped", skipped, "more", false);
@@ -121,39 +112,43 @@ mesh_remote_total(json_t *last, const char *verb, json_int_t done)
 }
 
 
+/* A letter whose replay fails is open again, so it never goes back over one. */
+
 static json_t *
 mesh_remote_sweep(mesh_remote_t *remote)
 {
-    bool        replays;
+    size_t      len;
     json_t     *tally, *count;
-    json_int_t  n, done;
-    const char *verb;
+    json_int_t  done, skipped;
+    const char *verb, *next;
 
-    replays = strcmp(remote->cli->name, "replay") == 0;
-    verb = replays ? "queued" : "discarded";
+    verb = strcmp(remote->cli->name, "replay") == 0 ? "queued" : "discarded";
+    len = remote->route.len;
 
-    for (done = 0; (tally = mesh_remote_act(remote)) != NULL; done += n) {
+    for (done = 0, skipped = 0; (tally = mesh_remote_act(remote)) != NULL;
+         json_decref(tally))
+    {
         count = json_object_get(tally, verb);
-        n = json_integer_value(count);
+        next = json_string_value(json_object_get(tally, "next"));
 
-        if (count != NULL && json_is_false(json_object_get(tally, "more"))) {
-            return mesh_remote_total(tally, verb, done + n);
-        }
-
-        json_decref(tally);
-
-        if (n <= 0) {
+        if (count == NULL) {
+            json_decref(tally);
             mesh_term_error("the reply counts no letters as %s: is the URL "
                             "that of the mesh_admin location?",
                             verb);
             break;
         }
 
-        /* or those just queued would be counted again, as skipped */
+        done += json_integer_value(count);
+        skipped += json_integer_value(json_object_get(tally, "skipped"));
 
-        if (replays && done == 0 && !remote->cli->options[MESH_OPTION_STATE]) {
-            mesh_remote_add_parameter(remote, "state", "open");
+        if (next == NULL) {
+            json_decref(tally);
+            return mesh_remote_total(verb, done, skipped);
         }
+
+        remote->route.len = len;
+        mesh_remote_add_parameter(remote, "after", next);
     }
 
     if (done != 0) {

@@ -96,10 +96,11 @@ discard_all(bool more)
 
     reply = request("POST", "v1/dead-letters/discard", "{\"all\": true}");
 
-    assert_int_equal(json_unpack(reply, "{si si si sb!}", "matched", &matched,
+    assert_int_equal(json_unpack(reply, "{si si si sb}", "matched", &matched,
                                  "discarded", &discarded, "skipped", &skipped,
                                  "more", &left),
                      0);
+    assert_int_equal(json_object_get(reply, "next") != NULL, more);
     json_decref(reply);
 
     assert_int_equal(matched, discarded);
@@ -129,6 +130,22 @@ test_a_bulk_action_is_bounded(void **state)
 
 
 static void
+test_a_bulk_action_goes_on_after_a_letter(void **state)
+{
+    json_t *reply;
+
+    fill(5);
+
+    reply = request("POST", "v1/dead-letters/discard",
+                    "{\"all\": true, \"after\": \"3\"}");
+    json_decref(reply);
+
+    assert_int_equal(letters().open, 3);
+    assert_int_equal(letter(3).state, MESH_LETTER_OPEN);
+}
+
+
+static void
 test_groups_outlast_one_walk(void **state)
 {
     int     count;
@@ -151,6 +168,7 @@ main(void)
 {
     static const struct CMUnitTest tests[] = {
         flow_test(test_a_bulk_action_is_bounded),
+        flow_test(test_a_bulk_action_goes_on_after_a_letter),
         flow_test(test_groups_outlast_one_walk),
     };
 
