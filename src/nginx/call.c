@@ -216,6 +216,12 @@ ngx_mesh_call_prepare(ngx_mesh_call_t *call)
 
     call->attempt.count = 1;
 
+    /* a fast shutdown reports it with no call having ended */
+
+    if (call->detached != NULL) {
+        call->detached->result.attempts = 1;
+    }
+
     return ngx_mesh_call_go(call, NGX_MESH_CALL_ATTEMPT);
 }
 

@@ -288,11 +288,14 @@ ngx_mesh_claim_note(ngx_mesh_call_t *call)
 
     outcome = &call->outcome;
 
-    answered =
-        call->attempt.count != 0 && call->ruling.action == MESH_RULING_OVER
-        && !outcome->persistent
-        && (outcome->code == MESH_OK
-            || (outcome->code == MESH_CALL_REJECTED && outcome->reached));
+    /* a letter whose replay is rejected stays open, to be sent again */
+
+    answered = call->attempt.count != 0
+               && call->ruling.action == MESH_RULING_OVER
+               && !outcome->persistent
+               && (outcome->code == MESH_OK
+                   || (outcome->code == MESH_CALL_REJECTED && outcome->reached
+                       && !call->plan.ordered));
 
     if (call->ruling.unknown) {
         call->claim->end = MESH_LEDGER_UNKNOWN;

@@ -85,12 +85,6 @@ ngx_mesh_replay_done(void *data, const ngx_mesh_result_t *result)
     report->result.withdrawn = result->withdrawn;
     report->result.excerpt = mesh_buf_str(&excerpt);
 
-    /* the gate counts attempts at a call's end, which this one never reached */
-
-    if (result->withdrawn && result->call != 0 && result->code == MESH_OK) {
-        report->result.attempts = ngx_max(result->attempts, 1);
-    }
-
     report->job.task.run = ngx_mesh_replay_write;
     report->job.free = ngx_mesh_replay_free;
     report->job.size = sizeof(*report);
