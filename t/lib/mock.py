@@ -300,6 +300,9 @@ class Mock:
         if action == "count":
             return len(records)
 
+        if action == "digests":
+            return [r.get("sha256") for r in records]
+
         if action == "headers":
             return [r["headers"].get(values[0]) for r in records]
 

@@ -138,8 +138,10 @@ sub restart ($self, $signal = 'QUIT') {
     return $self->start;
 }
 
+# Only a graceful stop makes nginx report a request that was never finished.
 sub finish ($self) {
-    $self->stop('TERM');
+    $self->{mock}->clear if $self->{pid};
+    $self->stop('QUIT');
 
     return log_is_clean($self->error_log . $self->stderr,
         $self->{expected}, 'no alert in the log');
@@ -175,6 +177,14 @@ sub begin ($self, $agent, %o) {
 }
 
 sub call ($self, @call) { return $self->begin(@call)->reply }
+
+# Repeats a call until the first one with its Idempotency-Key is over.
+sub call_once_over ($self, @call) {
+    return wait_until 'the key is no longer in use', sub {
+        my $reply = $self->call(@call);
+        return $reply->verdict ne '409 IdempotencyKeyInUse' && $reply;
+    };
+}
 
 # A call by curl, which takes the options.  The target is below /agents/.
 sub call_http2 ($self, $target, $body, @options) {

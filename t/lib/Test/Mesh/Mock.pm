@@ -79,11 +79,15 @@ sub plan ($self, $name, @ways) {
 
 sub release ($self, $latch) { return $self->control(release => $latch) }
 
-# Without a name, these two cover every agent and webhook.
+# Without a name, these three cover every agent and webhook.
 sub count ($self, $name = '') { return $self->control(count => $name) }
 
 sub received ($self, $name = '') {
     return $self->control(received => $name)->@*;
+}
+
+sub digests ($self, $name = '') {
+    return $self->control(digests => $name)->@*;
 }
 
 # One header's value in each request.
