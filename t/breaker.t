@@ -117,10 +117,14 @@ scenario '100 callers at the end of a cooldown give one probe' => sub {
 };
 
 scenario 'a failed probe reopens the breaker, and pages nobody again' => sub {
+
+    # Each dead letter would page for itself.
+    my $policy = policy(2, '1s') =~ s/^mesh:\n\K/  dead_letters: false\n/mr;
+
     my $gw = gateway(
         hooks  => ['oncall'],
         agents => 'proxy_set_header X-Breaker $mesh_breaker;',
-        policy => policy(2, '1s') . <<~'YAML');
+        policy => $policy . <<~'YAML');
         manager:
           escalation:
             targets: [{type: webhook, connection: oncall}]

@@ -169,7 +169,8 @@ scenario 'a breaker that observe mode opened binds no enforced call' => sub {
     is $gw->call(writer => ask => 'status=500')->verdict, 500, 'it admits'
       for 1 .. 2;
     is $gw->call('writer')->verdict, '503 CircuitOpen', 'until it is earned';
-    is scalar(() = $gw->events(type => 'manager.escalated')), 1;
+    is_deeply [ $gw->escalations ], [qw(DeadLetter CircuitOpen)],
+      'only the enforced calls escalate';
 };
 
 scenario 'what is free, and what only looks it' => sub {

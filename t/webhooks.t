@@ -226,9 +226,10 @@ scenario 'in a storm, five escalations go out at once' => sub {
         return $count->{CircuitOpen} && $count;
     };
 
-    is_deeply $reasons, { ChainCapExceeded => 5, CircuitOpen => 1 },
+    is_deeply [ @$reasons{qw(ChainCapExceeded CircuitOpen)} ], [ 5, 1 ],
       'the rest wait for the summary';
-    is scalar $gw->events(type => 'manager.escalated'), 13,
+    is_deeply tally($gw->escalations),
+      { ChainCapExceeded => 12, DeadLetter => 4, CircuitOpen => 1 },
       'though each is on record';
 };
 
