@@ -3,6 +3,7 @@
 #include "nginx/headers.h"
 
 #include "base/version.h"
+#include "wire/webhook.h"
 
 
 #define NGX_MESH_CARRIER_GRACE 3000
@@ -169,29 +170,53 @@ ngx_mesh_carrier_add_header(ngx_http_request_t *r, const char *name,
 }
 
 
+/* The headers of Standard Webhooks. */
+
+static ngx_int_t
+ngx_mesh_carrier_sign(ngx_http_request_t *r, const ngx_mesh_errand_t *errand)
+{
+    char       signature[MESH_WEBHOOK_SIGNATURE_LEN + 1];
+    mesh_str_t now;
+
+    now = ngx_mesh_number(r->pool, (uint64_t) ngx_time());
+
+    if (now.len == 0
+        || ngx_mesh_carrier_add_header(r, "webhook-id", errand->id) == NULL
+        || ngx_mesh_carrier_add_header(r, "webhook-timestamp", now) == NULL)
+    {
+        return NGX_ERROR;
+    }
+
+    if (errand->target->key == NULL) {
+        return NGX_OK;
+    }
+
+    mesh_webhook_sign(errand->target->key, errand->id, now, errand->body,
+                      signature);
+
+    return ngx_mesh_carrier_add_header(
+               r, "webhook-signature",
+               (mesh_str_t){ MESH_WEBHOOK_SIGNATURE_LEN, signature })
+               ? NGX_OK
+               : NGX_ERROR;
+}
+
+
 static ngx_int_t
 ngx_mesh_carrier_set_headers(ngx_http_request_t      *r,
                              const ngx_mesh_errand_t *errand)
 {
     char                   digits[NGX_SIZE_T_LEN];
-    size_t                 i;
     mesh_buf_t             length;
     ngx_http_headers_in_t *in;
 
     in = &r->headers_in;
 
     if (ngx_list_init(&in->headers, r->pool, 8, sizeof(ngx_table_elt_t))
-        != NGX_OK) {
+            != NGX_OK
+        || ngx_mesh_carrier_sign(r, errand) != NGX_OK)
+    {
         return NGX_ERROR;
-    }
-
-    for (i = 0; i < errand->nheaders; i++) {
-        if (ngx_mesh_carrier_add_header(r, errand->headers[i].name,
-                                        errand->headers[i].value)
-            == NULL)
-        {
-            return NGX_ERROR;
-        }
     }
 
     length = mesh_buf_fixed(digits, sizeof(digits));

@@ -19,25 +19,22 @@ typedef void (*ngx_mesh_errand_done_pt)(void *data, ngx_uint_t status,
                                         ngx_flag_t withdrawn);
 
 typedef struct {
-    const char *name; /* a literal */
-    mesh_str_t  value;
-} ngx_mesh_errand_header_t;
-
-typedef struct {
-    const ngx_mesh_connection_t    *target;
-    mesh_str_t                      method; /* POST, PUT or PATCH */
-    const ngx_mesh_errand_header_t *headers;
-    size_t                          nheaders;
-    mesh_str_t                      body; /* JSON */
-    ngx_msec_t                      timeout;
-    ngx_mesh_errand_done_pt         done;
-    void                           *data;
+    const ngx_mesh_connection_t *target;
+    mesh_str_t                   method; /* POST, PUT or PATCH */
+    mesh_str_t                   id;     /* its webhook-id */
+    mesh_str_t                   body;   /* JSON */
+    ngx_msec_t                   timeout;
+    ngx_mesh_errand_done_pt      done;
+    void                        *data;
 } ngx_mesh_errand_t;
 
 
 void ngx_mesh_carrier_init_worker(void);
 
-/* Copies what it sends.  "done" is called exactly once, perhaps from within. */
+/*
+ * Copies what it sends, and signs it if the connection has a key.  "done" is
+ * called exactly once, perhaps from within.
+ */
 void ngx_mesh_carrier_send(const ngx_mesh_errand_t *errand);
 
 /* The handler of the rewrite phase: a connection serves only its carriers. */

@@ -2,8 +2,6 @@
 #include "nginx/conf.h"
 #include "nginx/restart.h"
 
-#include "wire/webhook.h"
-
 
 #define NGX_MESH_RESTART_TIMEOUT 30000
 #define NGX_MESH_RESTART_BODY    1024
@@ -56,26 +54,16 @@ void
 ngx_mesh_restart_send(ngx_mesh_main_conf_t *mmcf, const mesh_checkup_t *checkup)
 {
     char                text[NGX_MESH_RESTART_BODY];
-    char                signature[MESH_WEBHOOK_SIGNATURE_LEN + 1];
     u_char              id[sizeof("restart__") + 2 * NGX_INT64_LEN];
-    u_char              now[NGX_TIME_T_LEN + 1];
     mesh_buf_t          body;
     const mesh_agent_t *agent = checkup->agent;
 
     ngx_sprintf(id, "restart_%016xL_%L%Z", agent->key, checkup->now.wall);
-    ngx_sprintf(now, "%T%Z", ngx_time());
-
-    ngx_mesh_errand_header_t headers[] = {
-        { "webhook-id", mesh_str((char *) id) },
-        { "webhook-timestamp", mesh_str((char *) now) },
-        { "webhook-signature", { MESH_WEBHOOK_SIGNATURE_LEN, signature } },
-    };
 
     ngx_mesh_errand_t errand = {
         .target = ngx_mesh_location_find(mmcf, agent->care.restart),
         .method = MESH_STR("POST"),
-        .headers = headers,
-        .nheaders = mesh_countof(headers) - 1,
+        .id = mesh_str((char *) id),
         .timeout = NGX_MESH_RESTART_TIMEOUT,
         .done = ngx_mesh_restart_done,
         .data = (void *) agent,
@@ -90,14 +78,8 @@ ngx_mesh_restart_send(ngx_mesh_main_conf_t *mmcf, const mesh_checkup_t *checkup)
     }
 
     body = mesh_buf_fixed(text, sizeof(text));
-    ngx_mesh_restart_write(checkup, headers[0].value, &body);
+    ngx_mesh_restart_write(checkup, errand.id, &body);
     errand.body = mesh_buf_str(&body);
-
-    if (errand.target->key != NULL) {
-        mesh_webhook_sign(errand.target->key, headers[0].value,
-                          headers[1].value, errand.body, signature);
-        errand.nheaders++;
-    }
 
     ngx_mesh_carrier_send(&errand);
 }

@@ -3,8 +3,6 @@
 #include "nginx/webhook.h"
 #include "nginx/writer.h"
 
-#include "wire/webhook.h"
-
 
 static void
 ngx_mesh_webhook_done(void *data, ngx_uint_t status, ngx_flag_t withdrawn)
@@ -32,22 +30,12 @@ ngx_mesh_webhook_done(void *data, ngx_uint_t status, ngx_flag_t withdrawn)
 void
 ngx_mesh_webhook_send(ngx_mesh_main_conf_t *mmcf, mesh_delivery_t *delivery)
 {
-    char                  digits[NGX_TIME_T_LEN];
-    char                  signature[MESH_WEBHOOK_SIGNATURE_LEN + 1];
-    mesh_buf_t            now;
     const mesh_message_t *message = &delivery->message;
-
-    ngx_mesh_errand_header_t headers[] = {
-        { "webhook-id", message->id },
-        { "webhook-timestamp", { 0, NULL } },
-        { "webhook-signature", { MESH_WEBHOOK_SIGNATURE_LEN, signature } },
-    };
 
     ngx_mesh_errand_t errand = {
         .target = ngx_mesh_location_find(mmcf, message->connection),
         .method = message->method,
-        .headers = headers,
-        .nheaders = mesh_countof(headers) - 1,
+        .id = message->id,
         .body = message->body,
         .timeout = MESH_OUTBOX_TIMEOUT,
         .done = ngx_mesh_webhook_done,
@@ -62,16 +50,6 @@ ngx_mesh_webhook_send(ngx_mesh_main_conf_t *mmcf, mesh_delivery_t *delivery)
 
         ngx_mesh_writer_report(delivery);
         return;
-    }
-
-    now = mesh_buf_fixed(digits, sizeof(digits));
-    mesh_buf_add_uint(&now, (uint64_t) ngx_time());
-    headers[1].value = mesh_buf_str(&now);
-
-    if (errand.target->key != NULL) {
-        mesh_webhook_sign(errand.target->key, message->id, headers[1].value,
-                          message->body, signature);
-        errand.nheaders++;
     }
 
     ngx_mesh_carrier_send(&errand);
