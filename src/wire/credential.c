@@ -87,6 +87,30 @@ mesh_credential_blot(char *text, size_t len, mesh_str_t word)
 }
 
 
+/* Some writers of JSON escape a slash, which base64 is full of. */
+
+static void
+mesh_credential_hide(char *text, size_t len, mesh_str_t word)
+{
+    size_t     i;
+    mesh_buf_t escaped = { 0 };
+
+    mesh_credential_blot(text, len, word);
+
+    if (word.len == 0 || memchr(word.data, '/', word.len) == NULL) {
+        return;
+    }
+
+    for (i = 0; i < word.len; i++) {
+        mesh_buf_add_text(&escaped, word.data[i] == '/' ? "\\" : "");
+        mesh_buf_add(&escaped, &word.data[i], 1);
+    }
+
+    mesh_credential_blot(text, len, mesh_buf_str(&escaped));
+    mesh_buf_free(&escaped);
+}
+
+
 /* A token is often quoted without its scheme, and a cookie without its name. */
 
 void
@@ -96,11 +120,14 @@ mesh_credential_scrub(char *text, size_t len, mesh_str_t value)
 
     for (i = 0, start = 0; i <= value.len && value.len != 0; i++) {
         if (i == value.len || strchr(" ;,=\"", value.data[i]) != NULL) {
-            mesh_credential_blot(text, len,
+            mesh_credential_hide(text, len,
                                  (mesh_str_t){ i - start, value.data + start });
             start = i + 1;
         }
     }
+
+    /* a short one is still told by what stands beside it */
+    mesh_credential_hide(text, len, value);
 }
 
 

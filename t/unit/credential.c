@@ -79,6 +79,10 @@ test_scrubbing(void **state)
            "22222222,11111111", "********,********");
     scrubs(mesh_credential_scrub,
            "Basic dXNlcjpwdw==", "got dXNlcjpwdw==", "got **********==");
+    scrubs(mesh_credential_scrub, "Bearer s3cret", "got Bearer s3cret",
+           "got *************");
+    scrubs(mesh_credential_scrub, "Basic ab/cd/ef", "ab\\/cd\\/ef, ab/cd/ef",
+           "**********, ********");
 
     scrubs(mesh_credential_scrub, "invalid", "invalid key", "invalid key");
     scrubs(mesh_credential_scrub, "", "text", "text");
