@@ -546,6 +546,36 @@ scenario 'a backup is called in the server that the call came to' => sub {
     }
 };
 
+scenario 'observing pages nobody and restarts nothing, until it ends' => sub {
+    my %o = (
+        writer  => 'heartbeat: true, restart: ops',
+        timeout => '50ms',
+        healing => $ACTS,
+    );
+
+    my $gw = watching(%o, http => 'mesh_mode observe;');
+
+    await_health($gw, healing => 'critical');
+
+    my @events = $gw->events;
+
+    is_deeply [ map { $_->{type} } @events ],
+      [ map { "healing.$_" } qw(unhealthy triggered action.taken) ],
+      'it is recorded, with no escalation';
+    is scalar(grep { $_->{enforced} // 1 } @events), 0, 'as not enforced';
+
+    $gw->reload(settings(%o));
+
+    is from_json((mock->await('oncall'))[0]{body})->{reason}, 'AgentUnhealthy',
+      'once it is enforced, a person is told';
+
+    mock->await('ops');
+    my @actions = $gw->events(type => 'healing.action.taken');
+
+    is scalar @actions,    2, 'and the would-be action has spent nothing';
+    is mock->count('ops'), 1, 'so the only restart is the real one';
+};
+
 scenario 'nginx -t warns of what the gateway cannot reach' => sub {
     my $gw = unstarted_gateway(
         policy => <<~'YAML',

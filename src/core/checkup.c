@@ -7,12 +7,29 @@
 #define MESH_CHECKUP_OVERLAP 10
 
 
+void
+mesh_checkup_begin(mesh_checkup_t *checkup)
+{
+    mesh_vitals_t *vitals = &checkup->vitals;
+
+    if (vitals->observed && !checkup->observed) {
+        vitals->unhealthy = false;
+        vitals->diverted = false;
+        vitals->grade = MESH_VITALS_OK;
+        vitals->actions = 0;
+    }
+
+    vitals->observed = checkup->observed;
+}
+
+
 mesh_event_t *
 mesh_checkup_tell(mesh_checkup_t *checkup, mesh_event_type_t type,
                   mesh_code_t code)
 {
     mesh_event_t about = {
         .head.code = (uint8_t) code,
+        .head.flags = checkup->observed ? MESH_EVENT_OBSERVED : 0,
         .agent = checkup->agent->name,
         .rule = mesh_str(mesh_code_info(code)->rule),
         .detail = mesh_str(checkup->detail),
@@ -25,7 +42,7 @@ mesh_checkup_tell(mesh_checkup_t *checkup, mesh_event_type_t type,
 void
 mesh_checkup_escalate(mesh_checkup_t *checkup, const mesh_event_t *event)
 {
-    if (checkup->policy->escalates) {
+    if (checkup->policy->escalates && !checkup->observed) {
         mesh_event_add(&checkup->events, MESH_EVENT_ESCALATED, event);
     }
 }

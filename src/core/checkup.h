@@ -22,6 +22,7 @@ typedef struct {
     const mesh_agent_t  *agent;
     uint32_t             generation; /* of the configuration */
     mesh_now_t           now;
+    bool                 observed; /* record, but tell nobody and do nothing */
 
     /* From the shared state. */
     mesh_vitals_t  vitals;
@@ -40,11 +41,14 @@ typedef struct {
 typedef void (*mesh_checkup_pt)(mesh_checkup_t *checkup);
 
 
+/* Comes first: what was only observed must not bind, but be found anew. */
+void mesh_checkup_begin(mesh_checkup_t *checkup);
+
 /* Adds an event about the agent, with the checkup's detail. */
 mesh_event_t *mesh_checkup_tell(mesh_checkup_t *checkup, mesh_event_type_t type,
                                 mesh_code_t code);
 
-/* Tells a person of an event, unless the manager is off. */
+/* Tells a person of an event, unless the manager is off or only observes. */
 void mesh_checkup_escalate(mesh_checkup_t *checkup, const mesh_event_t *event);
 
 mesh_msec_t mesh_checkup_probe_timeout(const mesh_healing_t *healing);

@@ -214,7 +214,7 @@ mesh_healing_act(mesh_checkup_t *checkup, mesh_code_t code)
     }
 
     if (restarts) {
-        checkup->restart = true;
+        checkup->restart = !checkup->observed;
 
         mesh_healing_tell_action(checkup, code, "restart", agent->care.restart);
     }

@@ -50,6 +50,7 @@ typedef struct {
     bool    diverted : 1;
     bool    proved : 1;    /* a call has succeeded since it was benched */
     bool    untreated : 1; /* a call has failed since the last action */
+    bool    observed : 1;  /* it was judged, but nobody was told */
 } mesh_vitals_t;
 
 

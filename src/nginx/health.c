@@ -1,6 +1,7 @@
 #include "nginx/detached.h"
 #include "nginx/health.h"
 #include "nginx/restart.h"
+#include "nginx/site.h"
 #include "nginx/writer.h"
 #include "nginx/zone.h"
 
@@ -21,6 +22,7 @@ typedef struct {
 static struct {
     ngx_mesh_main_conf_t *mmcf;
     ngx_event_t           round;
+    bool                 *observed; /* for each of the policy's agents */
 } ngx_mesh_health;
 
 
@@ -47,6 +49,7 @@ ngx_mesh_health_check(mesh_checkup_t *checkup, const mesh_agent_t *agent,
         .agent = agent,
         .generation = mmcf->generation,
         .now = ngx_mesh_zone_now(),
+        .observed = ngx_mesh_health.observed[agent - mmcf->policy->agents],
     };
 
     mesh_ward_check(ngx_mesh_zone_lock(mmcf), checkup, decide);
@@ -206,7 +209,16 @@ ngx_mesh_health_init_worker(ngx_cycle_t *cycle, ngx_mesh_main_conf_t *mmcf)
     ngx_mesh_health.mmcf = mmcf;
     policy = mmcf->policy;
 
+    ngx_mesh_health.observed =
+        ngx_palloc(cycle->pool, policy->nagents * sizeof(bool));
+    if (ngx_mesh_health.observed == NULL) {
+        return NGX_ERROR;
+    }
+
     for (delay = 0, i = 0; i < policy->nagents; i++) {
+        ngx_mesh_health.observed[i] =
+            ngx_mesh_site_is_observed(cycle, &policy->agents[i]);
+
         if (!mesh_vitals_watched(&policy->agents[i])) {
             continue;
         }

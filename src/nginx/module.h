@@ -67,6 +67,7 @@ typedef struct {
     const mesh_agent_t       *agent; /* if the name has no variables */
     ngx_mesh_place_t          place;
     ngx_http_conf_ctx_t      *server;
+    ngx_http_conf_ctx_t      *location;
     mesh_str_t                path;   /* of its location, if it has one */
     ngx_flag_t                warned; /* of a "return", by this worker */
 } ngx_mesh_guard_t;

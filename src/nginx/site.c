@@ -38,6 +38,7 @@ ngx_mesh_site_add(ngx_conf_t *cf, ngx_mesh_guard_t *guard)
 
     *listed = guard;
     guard->server = cscf->ctx;
+    guard->location = cf->ctx;
 
 #if (NGX_PCRE)
     if (clcf->regex != NULL) {
@@ -121,6 +122,46 @@ ngx_mesh_site_host(const ngx_mesh_main_conf_t *mmcf, const mesh_agent_t *agent,
                    mesh_str_t server)
 {
     return ngx_mesh_site_choose(mmcf, agent, server, 1).server;
+}
+
+
+static ngx_flag_t
+ngx_mesh_site_enforces(const ngx_http_conf_ctx_t *ctx)
+{
+    ngx_mesh_loc_conf_t *mlcf;
+
+    mlcf = ctx->loc_conf[ngx_mesh_module.ctx_index];
+
+    return mlcf->mode != NGX_MESH_OBSERVE && mlcf->mode != NGX_MESH_OFF;
+}
+
+
+ngx_flag_t
+ngx_mesh_site_is_observed(ngx_cycle_t *cycle, const mesh_agent_t *agent)
+{
+    ngx_uint_t            i;
+    ngx_flag_t            served;
+    ngx_mesh_guard_t    **guards;
+    ngx_mesh_main_conf_t *mmcf;
+
+    mmcf = ngx_http_cycle_get_module_main_conf(cycle, ngx_mesh_module);
+    guards = mmcf->guards.elts;
+
+    for (served = 0, i = 0; i < mmcf->guards.nelts; i++) {
+        if (guards[i]->agent != NULL && guards[i]->agent != agent) {
+            continue;
+        }
+
+        if (ngx_mesh_site_enforces(guards[i]->location)) {
+            return 0;
+        }
+
+        served = 1;
+    }
+
+    return served
+           || !ngx_mesh_site_enforces((ngx_http_conf_ctx_t *) ngx_get_conf(
+               cycle->conf_ctx, ngx_http_module));
 }
 
 

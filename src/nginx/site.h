@@ -36,6 +36,10 @@ ngx_http_conf_ctx_t *ngx_mesh_site_host(const ngx_mesh_main_conf_t *mmcf,
                                         const mesh_agent_t         *agent,
                                         mesh_str_t                  server);
 
+/* Whether no location of the agent enforces; if it has none, the http block. */
+ngx_flag_t ngx_mesh_site_is_observed(ngx_cycle_t        *cycle,
+                                     const mesh_agent_t *agent);
+
 /* A name for the request's server block, which stays the same over reloads. */
 mesh_str_t ngx_mesh_site_server(ngx_http_request_t *r);
 

@@ -23,6 +23,7 @@ mesh_ward_check(mesh_state_t *state, mesh_checkup_t *checkup,
             mesh_state_peek_agent(state, agent->care.backup->key)->vitals;
     }
 
+    mesh_checkup_begin(checkup);
     decide(checkup);
 
     if (checkup->events.n != 0) {
