@@ -576,6 +576,18 @@ scenario 'observing pages nobody and restarts nothing, until it ends' => sub {
     is mock->count('ops'), 1, 'so the only restart is the real one';
 };
 
+scenario "a probe's path may be the agent's own" => sub {
+    my $gw = watching(
+        writer => 'health: {path: /health}',
+        server => <<~'CONF',
+            location = /health { return 200; }
+            location /w/ { mesh_agent writer; proxy_pass http://mock/agents/pulse/; }
+            CONF
+    );
+
+    ok scalar more_probes(2), "it reaches the agent, and not nginx's /health";
+};
+
 scenario 'nginx -t warns of what the gateway cannot reach' => sub {
     my $gw = unstarted_gateway(
         policy => <<~'YAML',
@@ -583,9 +595,9 @@ scenario 'nginx -t warns of what the gateway cannot reach' => sub {
             self_healing: {actions_enabled: true}
             agents:
               a: {backup: b, restart: ops, fallback: [{agent: c}, {agent: d}]}
-              b: {}
+              b: {health: {path: /health}}
               c: {path: /agents/c/}
-              d: {}
+              d: {health: {path: /health}}
             YAML
         server =>
           'location /d/ { mesh_agent d; } location ~ /b { mesh_agent b; }',
@@ -596,6 +608,7 @@ scenario 'nginx -t warns of what the gateway cannot reach' => sub {
     like $said, qr/test is successful/, 'the file loads';
     like $said, qr/mesh.yaml:4:\d+: agent "b" cannot stand in.*"path"/,
       'a backup with no path';
+    like $said,   qr/agent "b" is probed outside/, 'a stray probe';
     like $said,   qr/agent "a" cannot be restarted/, 'a missing connection';
     unlike $said, qr/agent "[cd]"/, 'a path, or a prefix location, will do';
 };

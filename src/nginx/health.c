@@ -16,6 +16,8 @@
 typedef struct {
     ngx_event_t         timer;
     const mesh_agent_t *agent;
+    mesh_str_t          server; /* of its probes */
+    mesh_str_t          target;
 } ngx_mesh_watch_t;
 
 
@@ -124,7 +126,8 @@ ngx_mesh_health_watch_handler(ngx_event_t *ev)
             .purpose = NGX_MESH_PROBE,
             .agent = watch->agent,
             .method = MESH_STR("GET"),
-            .target = watch->agent->care.probe,
+            .server = watch->server,
+            .target = watch->target,
             .timeout = (ngx_msec_t) mesh_checkup_probe_timeout(
                 &checkup.policy->healing),
             .done = ngx_mesh_health_probed,
@@ -229,6 +232,14 @@ ngx_mesh_health_init_worker(ngx_cycle_t *cycle, ngx_mesh_main_conf_t *mmcf)
         }
 
         watch->agent = &policy->agents[i];
+
+        if (watch->agent->care.probe.len != 0
+            && ngx_mesh_site_aim_probe(cycle, watch->agent, &watch->server,
+                                       &watch->target)
+                   != NGX_OK)
+        {
+            return NGX_ERROR;
+        }
 
         ngx_mesh_health_check(&checkup, watch->agent, mesh_checkup_adopt);
         ngx_mesh_health_start(

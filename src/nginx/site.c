@@ -126,6 +126,103 @@ ngx_mesh_site_host(const ngx_mesh_main_conf_t *mmcf, const mesh_agent_t *agent,
 
 
 static ngx_flag_t
+ngx_mesh_site_covers(const ngx_mesh_guard_t *guard, mesh_str_t target)
+{
+    ngx_str_t                 path;
+    ngx_http_core_loc_conf_t *clcf;
+
+    clcf = guard->location->loc_conf[ngx_http_core_module.ctx_index];
+    path = ngx_mesh_ngx_str(mesh_str_cut(&target, '?'));
+
+#if (NGX_PCRE)
+    if (clcf->regex != NULL) {
+        return ngx_regex_exec(clcf->regex->regex, &path, NULL, 0) >= 0;
+    }
+#endif
+
+    return mesh_str_starts(ngx_mesh_str(path), ngx_mesh_str(clcf->name))
+           && (!clcf->exact_match || path.len == clcf->name.len);
+}
+
+
+/* The agent's location that has its probe's path, else its first prefix one. */
+
+static const ngx_mesh_guard_t *
+ngx_mesh_site_probed(const ngx_mesh_main_conf_t *mmcf,
+                     const mesh_agent_t         *agent)
+{
+    ngx_uint_t                i;
+    ngx_mesh_guard_t        **guards, *best;
+    ngx_http_core_loc_conf_t *clcf;
+
+    guards = mmcf->guards.elts;
+    best = NULL;
+
+    for (i = 0; i < mmcf->guards.nelts; i++) {
+        if ((guards[i]->agent != NULL && guards[i]->agent != agent)
+            || !ngx_mesh_site_covers(guards[i], agent->care.probe))
+        {
+            continue;
+        }
+
+        if (guards[i]->agent == agent) {
+            return guards[i];
+        }
+
+        best = best ? best : guards[i];
+    }
+
+    for (i = 0; best == NULL && i < mmcf->guards.nelts; i++) {
+        clcf = guards[i]->location->loc_conf[ngx_http_core_module.ctx_index];
+
+        if (guards[i]->agent == agent && guards[i]->path.len != 0
+            && !clcf->exact_match) {
+            best = guards[i];
+        }
+    }
+
+    return best;
+}
+
+
+ngx_int_t
+ngx_mesh_site_aim_probe(ngx_cycle_t *cycle, const mesh_agent_t *agent,
+                        mesh_str_t *server, mesh_str_t *target)
+{
+    size_t                  size;
+    mesh_buf_t              joined;
+    mesh_str_t              prefix;
+    const ngx_mesh_guard_t *guard;
+
+    guard = ngx_mesh_site_probed(
+        ngx_http_cycle_get_module_main_conf(cycle, ngx_mesh_module), agent);
+
+    *server = guard ? ngx_mesh_site_conf(guard->server)->name : mesh_str("");
+    *target = agent->care.probe;
+
+    if (guard == NULL || ngx_mesh_site_covers(guard, *target)) {
+        return NGX_OK;
+    }
+
+    prefix = guard->path;
+    prefix.len -= mesh_str_ends(prefix, mesh_str("/"));
+    size = prefix.len + target->len;
+
+    joined = mesh_buf_fixed(ngx_pnalloc(cycle->pool, size), size);
+    if (joined.data == NULL) {
+        return NGX_ERROR;
+    }
+
+    mesh_buf_add_str(&joined, prefix);
+    mesh_buf_add_str(&joined, *target);
+
+    *target = mesh_buf_str(&joined);
+
+    return NGX_OK;
+}
+
+
+static ngx_flag_t
 ngx_mesh_site_enforces(const ngx_http_conf_ctx_t *ctx)
 {
     ngx_mesh_loc_conf_t *mlcf;
@@ -284,6 +381,13 @@ ngx_mesh_site_check_agent(ngx_conf_t *cf, const ngx_mesh_main_conf_t *mmcf,
         ngx_mesh_site_warn(cf, agent->mark, agent,
                            "will fail its probes: no location has it as its "
                            "\"mesh_agent\"");
+
+    } else if (agent->care.probe.len != 0
+               && ngx_mesh_site_probed(mmcf, agent) == NULL)
+    {
+        ngx_mesh_site_warn(cf, agent->mark, agent,
+                           "is probed outside its own locations: give its "
+                           "\"health\" the whole path in nginx");
     }
 
     if (agent->care.restart.len != 0
