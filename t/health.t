@@ -588,6 +588,15 @@ scenario "a probe's path may be the agent's own" => sub {
     ok scalar more_probes(2), "it reaches the agent, and not nginx's /health";
 };
 
+scenario "a heartbeat's other fields may hold any JSON" => sub {
+    my $gw = watching(writer => 'heartbeat: true', timeout => '1h');
+
+    is outcome(beat($gw, qq({"agent": "writer", "x": $_}))), '200 writer', $_
+      for '"a\u0000"', '18446744073709551615';
+    like beat($gw, qq({"agent": "writer",\n}))->json->{detail},
+      qr/line 2, column 1/, 'and bad JSON is pointed at';
+};
+
 scenario 'nginx -t warns of what the gateway cannot reach' => sub {
     my $gw = unstarted_gateway(
         policy => <<~'YAML',

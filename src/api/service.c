@@ -1,3 +1,5 @@
+#include <stdio.h>
+
 #include <jansson.h>
 
 #include "api/service.h"
@@ -141,6 +143,38 @@ mesh_service_identify(mesh_service_t *service, mesh_str_t claim)
 }
 
 
+/* Returns NULL, having refused, unless the body is one JSON object. */
+
+static json_t *
+mesh_service_load(mesh_service_t *service, mesh_str_t body)
+{
+    char         detail[128];
+    json_t      *json;
+    json_error_t error;
+
+    /* what an agent adds, such as a count past 63 bits, must not silence it */
+
+    json = json_loadb(body.data, body.len,
+                      JSON_REJECT_DUPLICATES | JSON_ALLOW_NUL
+                          | JSON_DECODE_INT_AS_REAL,
+                      &error);
+
+    if (json_is_object(json)) {
+        return json;
+    }
+
+    (void) snprintf(detail, sizeof(detail),
+                    "The body must be empty, or one JSON object; see line %d, "
+                    "column %d.",
+                    json ? 1 : error.line, json ? 1 : error.column);
+
+    mesh_service_refuse(service, MESH_BAD_REQUEST, detail);
+    json_decref(json);
+
+    return NULL;
+}
+
+
 bool
 mesh_service_parse(mesh_service_t *service)
 {
@@ -162,14 +196,14 @@ mesh_service_parse(mesh_service_t *service)
         return mesh_service_identify(service, body);
     }
 
-    json = json_loadb(body.data, body.len, JSON_REJECT_DUPLICATES, NULL);
+    json = mesh_service_load(service, body);
+    if (json == NULL) {
+        return false;
+    }
+
     claim = json_object_get(json, "agent");
 
-    if (!json_is_object(json)) {
-        mesh_service_refuse(service, MESH_BAD_REQUEST,
-                            "The body must be empty, or one JSON object.");
-
-    } else if (claim != NULL && !json_is_string(claim)) {
+    if (claim != NULL && !json_is_string(claim)) {
         mesh_service_refuse(service, MESH_BAD_REQUEST,
                             "\"agent\" must be a string.");
 
