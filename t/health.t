@@ -564,7 +564,7 @@ scenario 'observing pages nobody and restarts nothing, until it ends' => sub {
       'it is recorded, with no escalation';
     is scalar(grep { $_->{enforced} // 1 } @events), 0, 'as not enforced';
 
-    $gw->reload(settings(%o));
+    $gw->change(settings(%o))->reload;
 
     is from_json((mock->await('oncall'))[0]{body})->{reason}, 'AgentUnhealthy',
       'once it is enforced, a person is told';
@@ -591,7 +591,8 @@ scenario "a probe's path may be the agent's own" => sub {
 scenario "a heartbeat's other fields may hold any JSON" => sub {
     my $gw = watching(writer => 'heartbeat: true', timeout => '1h');
 
-    is outcome(beat($gw, qq({"agent": "writer", "x": $_}))), '200 writer', $_
+    is outcome(beat($gw, qq({"agent": "writer", "x": $_}))), '200 writer',
+      "such as $_"
       for '"a\u0000"', '18446744073709551615';
     like beat($gw, qq({"agent": "writer",\n}))->json->{detail},
       qr/line 2, column 1/, 'and bad JSON is pointed at';

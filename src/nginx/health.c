@@ -220,7 +220,7 @@ ngx_mesh_health_init_worker(ngx_cycle_t *cycle, ngx_mesh_main_conf_t *mmcf)
 
     for (delay = 0, i = 0; i < policy->nagents; i++) {
         ngx_mesh_health.observed[i] =
-            ngx_mesh_site_is_observed(cycle, &policy->agents[i]);
+            ngx_mesh_site_is_observed(mmcf, cycle, &policy->agents[i]);
 
         if (!mesh_vitals_watched(&policy->agents[i])) {
             continue;
@@ -234,8 +234,8 @@ ngx_mesh_health_init_worker(ngx_cycle_t *cycle, ngx_mesh_main_conf_t *mmcf)
         watch->agent = &policy->agents[i];
 
         if (watch->agent->care.probe.len != 0
-            && ngx_mesh_site_aim_probe(cycle, watch->agent, &watch->server,
-                                       &watch->target)
+            && ngx_mesh_site_aim_probe(mmcf, cycle->pool, watch->agent,
+                                       &watch->server, &watch->target)
                    != NGX_OK)
         {
             return NGX_ERROR;

@@ -186,16 +186,16 @@ ngx_mesh_site_probed(const ngx_mesh_main_conf_t *mmcf,
 
 
 ngx_int_t
-ngx_mesh_site_aim_probe(ngx_cycle_t *cycle, const mesh_agent_t *agent,
-                        mesh_str_t *server, mesh_str_t *target)
+ngx_mesh_site_aim_probe(const ngx_mesh_main_conf_t *mmcf, ngx_pool_t *pool,
+                        const mesh_agent_t *agent, mesh_str_t *server,
+                        mesh_str_t *target)
 {
     size_t                  size;
     mesh_buf_t              joined;
     mesh_str_t              prefix;
     const ngx_mesh_guard_t *guard;
 
-    guard = ngx_mesh_site_probed(
-        ngx_http_cycle_get_module_main_conf(cycle, ngx_mesh_module), agent);
+    guard = ngx_mesh_site_probed(mmcf, agent);
 
     *server = guard ? ngx_mesh_site_conf(guard->server)->name : mesh_str("");
     *target = agent->care.probe;
@@ -208,7 +208,7 @@ ngx_mesh_site_aim_probe(ngx_cycle_t *cycle, const mesh_agent_t *agent,
     prefix.len -= mesh_str_ends(prefix, mesh_str("/"));
     size = prefix.len + target->len;
 
-    joined = mesh_buf_fixed(ngx_pnalloc(cycle->pool, size), size);
+    joined = mesh_buf_fixed(ngx_pnalloc(pool, size), size);
     if (joined.data == NULL) {
         return NGX_ERROR;
     }
@@ -234,14 +234,13 @@ ngx_mesh_site_enforces(const ngx_http_conf_ctx_t *ctx)
 
 
 ngx_flag_t
-ngx_mesh_site_is_observed(ngx_cycle_t *cycle, const mesh_agent_t *agent)
+ngx_mesh_site_is_observed(const ngx_mesh_main_conf_t *mmcf, ngx_cycle_t *cycle,
+                          const mesh_agent_t *agent)
 {
-    ngx_uint_t            i;
-    ngx_flag_t            served;
-    ngx_mesh_guard_t    **guards;
-    ngx_mesh_main_conf_t *mmcf;
+    ngx_uint_t         i;
+    ngx_flag_t         served;
+    ngx_mesh_guard_t **guards;
 
-    mmcf = ngx_http_cycle_get_module_main_conf(cycle, ngx_mesh_module);
     guards = mmcf->guards.elts;
 
     for (served = 0, i = 0; i < mmcf->guards.nelts; i++) {

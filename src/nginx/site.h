@@ -37,12 +37,14 @@ ngx_http_conf_ctx_t *ngx_mesh_site_host(const ngx_mesh_main_conf_t *mmcf,
                                         mesh_str_t                  server);
 
 /* A path outside the agent's locations is taken to lie under its prefix. */
-ngx_int_t ngx_mesh_site_aim_probe(ngx_cycle_t *cycle, const mesh_agent_t *agent,
+ngx_int_t ngx_mesh_site_aim_probe(const ngx_mesh_main_conf_t *mmcf,
+                                  ngx_pool_t *pool, const mesh_agent_t *agent,
                                   mesh_str_t *server, mesh_str_t *target);
 
 /* Whether no location of the agent enforces; if it has none, the http block. */
-ngx_flag_t ngx_mesh_site_is_observed(ngx_cycle_t        *cycle,
-                                     const mesh_agent_t *agent);
+ngx_flag_t ngx_mesh_site_is_observed(const ngx_mesh_main_conf_t *mmcf,
+                                     ngx_cycle_t                *cycle,
+                                     const mesh_agent_t         *agent);
 
 /* A name for the request's server block, which stays the same over reloads. */
 mesh_str_t ngx_mesh_site_server(ngx_http_request_t *r);
