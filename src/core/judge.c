@@ -157,8 +157,8 @@ mesh_judge_end(const mesh_event_t *subject, const mesh_flight_t *flight,
 
 
 /*
- * A request gives one escalation, and a breaker's opening comes first.  A
- * replay gives none: a person has asked for it.
+ * A request gives one escalation, and none if its agent's breaker has told of
+ * the outage, or if it is a replay that a person has asked for.
  */
 
 static void
@@ -185,7 +185,8 @@ mesh_judge_give_up(const mesh_event_t *subject, const mesh_outcome_t *outcome,
         mesh_event_add(&scene->events, MESH_EVENT_HALTED, &about);
 
     } else if (outcome->told || subject->letter != 0
-               || mesh_event_any(&scene->events, MESH_EVENT_ESCALATED))
+               || (scene->breaker.open
+                   && mesh_code_info(outcome->code)->blames))
     {
         ruling->told = true;
     }
