@@ -209,6 +209,29 @@ scenario 'a letter tells its story, and a replay repeats its call' => sub {
       for qw(replay discard);
 };
 
+scenario 'a replay learns that its key has been used since' => sub {
+    my $gw = gateway(policy => $POLICY);
+
+    my $id = lose($gw, payments => how => 'status=429', once => 'pay-1');
+
+    lose($gw, payments => once => 'pay-1');
+
+    has ask($gw, "$id/replay")->reply->json,
+      { outcome => 'unknown', last_replay => { code => 'OutcomeUnknown' } },
+      'the letter is no longer safe';
+    is mock->count, 0, 'and nothing was sent';
+};
+
+scenario 'a replay that is rejected can be sent again' => sub {
+    my $gw = gateway(policy => $POLICY);
+    my $id = lose($gw, writer => once => 'draft-1');
+
+    mock->plan(writer => 'status=400', '');
+
+    is act($gw, "$id/replay"), '200 open',     'the agent rejects the first';
+    is act($gw, "$id/replay"), '200 replayed', 'and is asked for the second';
+};
+
 scenario 'a letter outlives kill -9, and two people replay it once' => sub {
     my $gw = gateway(policy => $POLICY, workers => 2);
 

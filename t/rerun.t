@@ -171,6 +171,22 @@ scenario 'feedback' => sub {
       'no event quotes it';
 };
 
+scenario 'a session that has ended is taken up with its inputs' => sub {
+    my $gw = gateway(policy => <<'YAML');
+mesh: {session_ttl: 100ms}
+agents: {writer: {keep_inputs: true}}
+YAML
+
+    enter($gw, writer => body => '{"n":1}');
+
+    for my $time (1, 2) {
+        wait_until 'it has ended',
+          sub { $gw->get('sessions/one')->{state} eq 'ended' };
+
+        is sent($gw, writer => {}), '{"n":1}', "rerun $time has the input";
+    }
+};
+
 scenario 'new_input' => sub {
     my $gw = gateway(policy => $POLICY);
 

@@ -120,6 +120,8 @@ ngx_mesh_call_steer(ngx_mesh_call_t *call)
     if (call->detached != NULL) {
         call->detached->result.call = call->ticket.call;
         call->detached->result.code = call->verdict.code;
+        call->detached->result.unknown =
+            call->verdict.code == MESH_OUTCOME_UNKNOWN;
     }
 
     if (call->verdict.code != MESH_OK && !call->plan.observe) {
@@ -597,6 +599,12 @@ ngx_mesh_call_start(ngx_mesh_call_t *call)
     if (call->plan.observe) {
         call->step.pass = true;
         call->step.overdue = true;
+    }
+
+    /* an operator takes a session up where it was, however long ago that is */
+
+    if (call->plan.ordered) {
+        call->step.lifetime.idle = INT64_MAX;
     }
 
     /* one that stands in has the handoff, and the key, of the call before */

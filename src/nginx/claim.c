@@ -252,6 +252,14 @@ ngx_mesh_claim_make(ngx_mesh_call_t *call)
     }
 
     plan->conflict = job->job.error ? MESH_STORE_UNAVAILABLE : job->code;
+
+    /* a 5xx is on record only if its call may have been acted on */
+
+    if (plan->ordered
+        && mesh_str_starts(mesh_buf_str(&job->reply), mesh_str("5"))) {
+        plan->conflict = MESH_OUTCOME_UNKNOWN;
+    }
+
     plan->repeat = plan->conflict == MESH_OK && job->reply.len != 0;
 
     call->claim->held = plan->conflict == MESH_OK && !plan->repeat;

@@ -14,6 +14,9 @@
 /* The bytes of a reply that are handed back. */
 #define NGX_MESH_DETACHED_REPLY 65536
 
+/* A replay or a rerun has no caller that would hang up on an endless reply. */
+#define NGX_MESH_DETACHED_PATIENCE ((ngx_msec_t) MESH_HOUR)
+
 
 typedef enum {
     NGX_MESH_PROBE = 0, /* no call: it is neither counted nor judged */

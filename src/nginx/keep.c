@@ -134,7 +134,7 @@ ngx_mesh_keep_free_letter(ngx_mesh_job_t *job)
                       "dead letter: %s",
                       sizeof(own->call), own->call, own->draft.about.agent.data,
                       job->error ? mesh_store_error(job->error)
-                                 : "their quota is full");
+                                 : "their quota has no room for it");
     }
 
     ngx_mesh_bundle_free(job);

@@ -136,6 +136,7 @@ ngx_mesh_replay_start(ngx_mesh_main_conf_t *mmcf, const mesh_replay_t *replay,
         .target = parcel.target,
         .headers = parcel.headers,
         .body = parcel.body,
+        .timeout = NGX_MESH_DETACHED_PATIENCE,
         .done = ngx_mesh_replay_done,
         .data = report,
     });

@@ -59,6 +59,7 @@ ngx_mesh_rerun_send(const mesh_admin_t *api, ngx_event_t *ended)
 
     ngx_mesh_detached_send(&(ngx_mesh_mission_t){
         .purpose = NGX_MESH_RERUN,
+        .timeout = NGX_MESH_DETACHED_PATIENCE,
         .agent = api->agent,
         .about = api->rerun.about,
         .creator = request->creator,
