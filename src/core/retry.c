@@ -184,6 +184,8 @@ mesh_retry_rule(const mesh_outcome_t *outcome, mesh_flight_t *flight,
 
     } else if (outcome->unheard) {
         /* a cache would only say it again */
+        ruling->action =
+            flight->retries ? MESH_RULING_GIVE_UP : MESH_RULING_OVER;
 
     } else if (outcome->persistent) {
         ruling->action = MESH_RULING_HALT;

@@ -1,3 +1,16 @@
+/*
+ * Three things of nginx's are borrowed here, each until the reply begins or is
+ * whole:
+ *
+ *   - r->error_page, set to "mute" error_page, so that a page which nginx makes
+ *     comes to the filters like any other reply;
+ *   - the LOCK bit of r->method, set to "pin" the call to the first server that
+ *     it is sent to;
+ *   - u->finalize_request, hooked to learn how the upstream ended.
+ *
+ * Where there is no memory to make a call safe, its connection is failed.
+ */
+
 #include "nginx/call.h"
 #include "nginx/headers.h"
 #include "nginx/trail.h"
@@ -44,8 +57,6 @@ ngx_mesh_attempt_unbuffer(ngx_mesh_call_t *call)
     }
 }
 
-
-/* A page that nginx makes then comes to the filters, where it is held. */
 
 static void
 ngx_mesh_attempt_mute(ngx_mesh_call_t *call)
@@ -149,6 +160,19 @@ ngx_mesh_attempt_is_persistent(const ngx_mesh_call_t *call, ngx_uint_t status)
 }
 
 
+static mesh_code_t
+ngx_mesh_attempt_judge(const ngx_mesh_call_t *call, ngx_uint_t *status)
+{
+    if (call->attempt.broken != MESH_OK) {
+        *status = call->attempt.status ? call->attempt.status : *status;
+
+        return call->attempt.broken;
+    }
+
+    return ngx_mesh_trail_judge(call->request, call->attempt.first, status);
+}
+
+
 /* No filter is told that a reply was cut off, but the upstream's module is. */
 
 static void
@@ -158,13 +182,20 @@ ngx_mesh_attempt_break(ngx_mesh_call_t *call, ngx_int_t rc)
 
     code = mesh_judge_status((unsigned) call->attempt.status);
 
-    if (code == MESH_OK) {
-        code = rc == NGX_HTTP_BAD_GATEWAY ? MESH_REPLY_CUT_OFF
-                                          : MESH_AGENT_TIMEOUT;
+    /* a WebSocket that has fallen silent was a success all the same */
+
+    if (code == MESH_OK && call->attempt.status != NGX_HTTP_SWITCHING_PROTOCOLS)
+    {
+        code = rc == NGX_HTTP_GATEWAY_TIME_OUT ? MESH_AGENT_TIMEOUT
+                                               : MESH_REPLY_CUT_OFF;
     }
 
-    if (call->held.mode < NGX_MESH_HELD_HOLD
-        || ngx_mesh_held_clear(call) != NGX_OK) {
+    /* after either of these, nginx ends the request at once */
+
+    if (rc == NGX_ERROR || call->request->connection->error
+        || call->held.mode < NGX_MESH_HELD_HOLD
+        || ngx_mesh_held_clear(call) != NGX_OK)
+    {
         ngx_mesh_call_end(call, code, call->attempt.status);
         return;
     }
@@ -175,6 +206,34 @@ ngx_mesh_attempt_break(ngx_mesh_call_t *call, ngx_int_t rc)
     call->request->upstream->header_sent = 0;
 
     ngx_mesh_attempt_mute(call);
+}
+
+
+/* The upstream has ended with no reply, and nginx is about to make a page. */
+
+static void
+ngx_mesh_attempt_fail(ngx_mesh_call_t *call, ngx_uint_t status)
+{
+    mesh_code_t code;
+
+    if (call->claim == NULL || !call->request->connection->error) {
+        if (status >= NGX_HTTP_INTERNAL_SERVER_ERROR
+            || status == NGX_HTTP_TOO_MANY_REQUESTS
+            || ngx_mesh_attempt_is_persistent(call, status))
+        {
+            ngx_mesh_attempt_mute(call);
+        }
+
+        return;
+    }
+
+    /* not for a caller that has gone, though its call went on for its key */
+
+    status = status == NGX_HTTP_CLIENT_CLOSED_REQUEST ? NGX_HTTP_BAD_GATEWAY
+                                                      : status;
+    code = ngx_mesh_attempt_judge(call, &status);
+
+    ngx_mesh_call_end(call, code, status);
 }
 
 
@@ -193,21 +252,19 @@ ngx_mesh_attempt_finalize(ngx_http_request_t *r, ngx_int_t rc)
 
     ngx_mesh_attempt_relax(call);
 
-    if (call->state != NGX_MESH_CALL_ATTEMPT || rc < NGX_HTTP_BAD_REQUEST) {
+    if (call->state != NGX_MESH_CALL_ATTEMPT) {
         return;
     }
 
-    if (r->upstream->header_sent) {
-        if (rc == NGX_HTTP_BAD_GATEWAY || rc == NGX_HTTP_GATEWAY_TIME_OUT) {
-            ngx_mesh_attempt_break(call, rc);
+    if (!r->upstream->header_sent) {
+        if (rc >= NGX_HTTP_BAD_REQUEST && !call->plan.observe) {
+            ngx_mesh_attempt_fail(call, (ngx_uint_t) rc);
         }
 
-    } else if (!call->plan.observe
-               && (rc >= NGX_HTTP_INTERNAL_SERVER_ERROR
-                   || rc == NGX_HTTP_TOO_MANY_REQUESTS
-                   || ngx_mesh_attempt_is_persistent(call, (ngx_uint_t) rc)))
+    } else if (rc == NGX_HTTP_BAD_GATEWAY || rc == NGX_HTTP_GATEWAY_TIME_OUT
+               || (rc == NGX_ERROR && !r->connection->error))
     {
-        ngx_mesh_attempt_mute(call);
+        ngx_mesh_attempt_break(call, rc);
     }
 }
 
@@ -266,7 +323,7 @@ ngx_mesh_attempt_timeout_handler(ngx_event_t *ev)
 
         call->attempt.broken = MESH_AGENT_TIMEOUT;
 
-        ngx_mesh_attempt_mute(call);
+        ngx_mesh_attempt_fail(call, NGX_HTTP_GATEWAY_TIME_OUT);
         ngx_http_finalize_request(r, NGX_HTTP_GATEWAY_TIME_OUT);
     }
 
@@ -346,6 +403,12 @@ ngx_mesh_attempt_handler(ngx_http_request_t *r)
     ngx_int_t            rc;
     ngx_mesh_call_t     *call;
     ngx_http_upstream_t *before;
+
+    /* a subrequest that is a clone, as for "slice", inherits the handler */
+
+    if (r != r->main) {
+        return ngx_mesh_call_find(r)->attempt.handler(r);
+    }
 
     call = ngx_http_get_module_ctx(r, ngx_mesh_module);
     before = r->upstream;
@@ -453,19 +516,6 @@ ngx_mesh_attempt_repeat(ngx_mesh_call_t *call)
 }
 
 
-static mesh_code_t
-ngx_mesh_attempt_judge(const ngx_mesh_call_t *call, ngx_uint_t *status)
-{
-    if (call->attempt.broken != MESH_OK) {
-        *status = call->attempt.status ? call->attempt.status : *status;
-
-        return call->attempt.broken;
-    }
-
-    return ngx_mesh_trail_judge(call->request, call->attempt.first, status);
-}
-
-
 mesh_code_t
 ngx_mesh_attempt_hear(ngx_mesh_call_t *call, ngx_uint_t *status)
 {
@@ -487,6 +537,11 @@ ngx_mesh_attempt_hear(ngx_mesh_call_t *call, ngx_uint_t *status)
     code = ngx_mesh_attempt_judge(call, status);
 
     call->attempt.status = *status;
+
+#if (NGX_HTTP_CACHE)
+    call->attempt.stale = code != MESH_OK && r->cached
+                          && r->headers_out.status < NGX_HTTP_BAD_REQUEST;
+#endif
 
     return code;
 }
@@ -523,13 +578,13 @@ ngx_mesh_attempt_describe(ngx_mesh_call_t *call, mesh_code_t code,
         .breaker = call->plan.to->breaker,
         .escalates = call->mmcf->policy->escalates,
         .attempts = (uint32_t) call->attempt.count,
-        .plan = call->plan.observe ? NULL : &call->plan,
+        .plan = call->plan.observe || call->attempt.stale ? NULL : &call->plan,
         .turn = call->verdict.turn,
         .forsaken = r->pool == NULL,
         .told = call->relay != NULL && call->relay->told,
     };
 
-    if (code == MESH_OK || call->attempt.count == 0 || call->plan.observe) {
+    if (code == MESH_OK || call->attempt.count == 0 || outcome->plan == NULL) {
         return;
     }
 

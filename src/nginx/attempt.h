@@ -27,6 +27,7 @@ typedef struct {
     unsigned muted : 1;   /* error_page is kept from the reply */
     unsigned pinned : 1;  /* nginx takes the method for one that is unsafe */
     unsigned reached : 1; /* the agent was, before a redirect to itself */
+    unsigned stale : 1;   /* it failed, and the cache answers in its place */
     unsigned closed : 1; /* the upstream of the reply that began is finalized */
 } ngx_mesh_attempt_t;
 

@@ -231,12 +231,8 @@ ngx_mesh_call_prepare(ngx_mesh_call_t *call)
 /* Hands the request to the location's own handler. */
 
 static ngx_int_t
-ngx_mesh_call_attempt(ngx_mesh_call_t *call)
+ngx_mesh_call_hand_over(ngx_mesh_call_t *call)
 {
-    if (call->state == NGX_MESH_CALL_ATTEMPT) {
-        ngx_mesh_attempt_begin(call);
-    }
-
     if (ngx_mesh_headers_forward(call) != NGX_OK) {
         return NGX_ERROR;
     }
@@ -247,6 +243,15 @@ ngx_mesh_call_attempt(ngx_mesh_call_t *call)
     ngx_mesh_park_pause(call->park);
 
     return NGX_DONE;
+}
+
+
+static ngx_int_t
+ngx_mesh_call_attempt(ngx_mesh_call_t *call)
+{
+    ngx_mesh_attempt_begin(call);
+
+    return ngx_mesh_call_hand_over(call);
 }
 
 
@@ -489,8 +494,10 @@ static ngx_int_t (*const ngx_mesh_call_states[])(ngx_mesh_call_t *call) = {
     [NGX_MESH_CALL_DIVERTED] = ngx_mesh_call_diverted,
     [NGX_MESH_CALL_ANSWER] = ngx_mesh_call_answer,
     [NGX_MESH_CALL_SEND] = ngx_mesh_call_send,
-    [NGX_MESH_CALL_SENT] = ngx_mesh_call_attempt,
-    [NGX_MESH_CALL_DONE] = ngx_mesh_call_attempt,
+
+    /* A call that is over runs only if error_page leads back to its agent. */
+    [NGX_MESH_CALL_SENT] = ngx_mesh_call_hand_over,
+    [NGX_MESH_CALL_DONE] = ngx_mesh_call_hand_over,
 };
 
 

@@ -18,6 +18,7 @@
 #include "nginx/relay.h"
 
 
+/* In the order in which a call can meet them, which is relied on. */
 typedef enum {
     NGX_MESH_CALL_READ = 0, /* the handoff, for the route's conditions */
     NGX_MESH_CALL_CLAIM,    /* its Idempotency-Key */

@@ -199,7 +199,8 @@ ngx_mesh_claim_applies(const ngx_mesh_call_t *call)
 
     if (plan->observe || plan->disowned || plan->barred
         || plan->policy->retries.idempotency_ttl == 0
-        || call->request->headers_in.upgrade != NULL)
+        || (call->request->method == NGX_HTTP_GET
+            && call->request->headers_in.upgrade != NULL))
     {
         return 0;
     }

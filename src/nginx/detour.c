@@ -12,12 +12,14 @@
 #endif
 
 
-/* nginx keeps pointers to these headers, beside its list. */
+/* nginx keeps these beside its list of headers. */
 
 static void
 ngx_mesh_detour_set_credentials(ngx_http_request_t          *r,
-                                const ngx_http_headers_in_t *from)
+                                const ngx_http_headers_in_t *from,
+                                mesh_str_t                   target)
 {
+    r->unparsed_uri = ngx_mesh_ngx_str(target);
     r->headers_in.authorization = from->authorization;
     r->headers_in.ngx_mesh_cookies = from->ngx_mesh_cookies;
     r->headers_in.user = from->user;
@@ -25,6 +27,7 @@ ngx_mesh_detour_set_credentials(ngx_http_request_t          *r,
 
     ngx_mesh_variables_forget(r, "http_");
     ngx_mesh_variables_forget(r, "cookie_");
+    ngx_mesh_variables_forget(r, "request_uri");
 }
 
 
@@ -84,7 +87,7 @@ ngx_mesh_detour_leave(ngx_mesh_call_t *call)
         return NGX_HTTP_INTERNAL_SERVER_ERROR;
     }
 
-    ngx_mesh_detour_set_credentials(r, &relay->known);
+    ngx_mesh_detour_set_credentials(r, &relay->known, relay->target);
     ngx_mesh_variables_forget(r, "arg_");
 
     /* the list of fallbacks bounds these redirects, so nginx need not */
@@ -126,7 +129,7 @@ ngx_mesh_detour_arrive(ngx_mesh_call_t *call)
 
     r->headers_in.headers.part.nelts = call->headers.nelts;
 
-    ngx_mesh_detour_set_credentials(r, &none);
+    ngx_mesh_detour_set_credentials(r, &none, call->target);
 
     return call->target.len ? NGX_OK : NGX_ERROR;
 }
@@ -151,7 +154,7 @@ ngx_mesh_detour_return(ngx_mesh_call_t *call)
     /* the call that went there instead never had any credentials */
 
     if (call->plan.warrant == NULL) {
-        ngx_mesh_detour_set_credentials(r, &relay->known);
+        ngx_mesh_detour_set_credentials(r, &relay->known, relay->target);
     }
 
     return ngx_mesh_headers_revert(r, &call->headers);

@@ -67,8 +67,10 @@ ngx_mesh_digest_credentials(const ngx_mesh_call_t *call, bool cookies,
 /* By the best that is known of who it is. */
 
 static void
-ngx_mesh_digest_caller(const ngx_mesh_call_t *call, uint8_t *scope)
+ngx_mesh_digest_caller(const ngx_mesh_call_t *call, mesh_claim_t *claim)
 {
+    uint8_t *scope = claim->scope;
+
     if (call->plan.subject.caller.len != 0) {
         ngx_mesh_digest_add(scope, mesh_str("agent"));
         ngx_mesh_digest_add(scope, call->plan.subject.caller);
@@ -77,9 +79,11 @@ ngx_mesh_digest_caller(const ngx_mesh_call_t *call, uint8_t *scope)
         ngx_mesh_digest_add(scope, mesh_str("name"));
         ngx_mesh_digest_add(scope, mesh_bytes_of(call->plan.creator));
 
-    } else if (!ngx_mesh_digest_credentials(call, false, scope)
-               && !ngx_mesh_digest_credentials(call, true, scope))
-    {
+    } else if (ngx_mesh_digest_credentials(call, false, scope)) {
+        /* an application's key may serve many logins */
+        (void) ngx_mesh_digest_credentials(call, true, claim->request);
+
+    } else if (!ngx_mesh_digest_credentials(call, true, scope)) {
         ngx_mesh_digest_add(scope, mesh_str("address"));
         ngx_mesh_digest_add(scope,
                             ngx_mesh_str(call->request->connection->addr_text));
@@ -100,7 +104,7 @@ ngx_mesh_digest_scope(const ngx_mesh_call_t *call, mesh_claim_t *claim)
         key = (mesh_str_t){ key.len - 2, key.data + 1 };
     }
 
-    ngx_mesh_digest_caller(call, claim->scope);
+    ngx_mesh_digest_caller(call, claim);
     ngx_mesh_digest_add(claim->scope, call->plan.subject.agent);
     ngx_mesh_digest_add(claim->scope, key);
 

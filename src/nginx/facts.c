@@ -226,11 +226,14 @@ ngx_mesh_facts_gather(ngx_mesh_call_t *call, ngx_mesh_sent_t *sent)
     ngx_uint_t       i;
     ngx_list_part_t *part;
 
-    for (part = &call->headers; part != NULL; part = part->next) {
+    part = &call->headers;
+
+    do {
         for (i = 0; i < part->nelts; i++) {
             ngx_mesh_facts_note(sent, (ngx_table_elt_t *) part->elts + i);
         }
-    }
+        part = part->next;
+    } while (part != NULL);
 
     call->traced = sent->traceparents == 1
                    && mesh_trace_read_parent(sent->traceparent, &call->trace);

@@ -131,12 +131,13 @@ ngx_mesh_filter_choose_success(ngx_mesh_call_t *call)
 
     /* it can be asked for again only if the caller has had none of it */
 
-    return call->claim
-                   || (recovery->idempotent
-                       && call->mmcf->policy->retries.max_retries != 0
-                       && ngx_mesh_attempt_is_live(call))
-               ? NGX_MESH_HELD_HOLD
-               : NGX_MESH_HELD_WATCH;
+    if (recovery->idempotent && call->mmcf->policy->retries.max_retries != 0
+        && ngx_mesh_attempt_is_live(call))
+    {
+        return NGX_MESH_HELD_HOLD;
+    }
+
+    return call->claim ? NGX_MESH_HELD_HOLD : NGX_MESH_HELD_WATCH;
 }
 
 
@@ -161,7 +162,7 @@ ngx_mesh_filter_choose(ngx_mesh_call_t *call, mesh_code_t code,
         return code == MESH_OK ? NGX_MESH_HELD_WATCH : NGX_MESH_HELD_NONE;
     }
 
-    return code == MESH_OK && !call->held.special
+    return (code == MESH_OK || call->attempt.stale) && !call->held.special
                ? ngx_mesh_filter_choose_success(call)
                : ngx_mesh_filter_choose_failure(call, status);
 }
@@ -418,7 +419,11 @@ ngx_mesh_filter_hold(ngx_mesh_call_t *call, ngx_chain_t *in)
 {
     ngx_int_t rc;
 
-    rc = ngx_mesh_held_add(call, in);
+    /* a body that the caller is not to get may still come, for the cache */
+
+    rc = ngx_mesh_filter_is_bodiless(call->request)
+             ? NGX_OK
+             : ngx_mesh_held_add(call, in);
 
     if (rc == NGX_ERROR) {
         return NGX_ERROR;

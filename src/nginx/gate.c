@@ -156,6 +156,10 @@ ngx_mesh_gate_enter(ngx_http_request_t *r, const ngx_mesh_guard_t *guard,
         ngx_mesh_attempt_leave(earlier);
     }
 
+    if (earlier != NULL && earlier->state == NGX_MESH_CALL_DONE) {
+        ngx_mesh_keep_pass_on(earlier, agent);
+    }
+
     if (call != NULL) {
         return ngx_mesh_call_return(call);
     }

@@ -207,6 +207,8 @@ ngx_mesh_headers_scrub(ngx_http_request_t *r, char *text, size_t len)
     ngx_table_elt_t *h;
     ngx_list_part_t *part;
 
+    mesh_credential_scrub_query(text, len, ngx_mesh_str(r->args));
+
     for (part = &r->headers_in.headers.part; part != NULL; part = part->next) {
         for (h = part->elts, i = 0; i < part->nelts; i++) {
             if (mesh_credential_is(ngx_mesh_str(h[i].key))
@@ -216,8 +218,6 @@ ngx_mesh_headers_scrub(ngx_http_request_t *r, char *text, size_t len)
             }
         }
     }
-
-    mesh_credential_scrub_query(text, len, ngx_mesh_str(r->args));
 }
 
 
@@ -551,6 +551,19 @@ ngx_mesh_headers_answer(ngx_mesh_call_t *call)
     ngx_list_part_t       *part;
     ngx_mesh_header_kind_t kind;
 
+    values[NGX_MESH_OUT_SESSION] = call->plan.subject.session;
+    values[NGX_MESH_OUT_CALL] = mesh_bytes_of(call->id);
+    values[NGX_MESH_OUT_CORRELATION] = call->plan.subject.correlation;
+
+    if (call->relay != NULL) {
+        values[NGX_MESH_OUT_DEGRADED] = call->relay->degraded;
+    }
+
+    if (call->relay != NULL && call->relay->letter != 0) {
+        values[NGX_MESH_OUT_LETTER] =
+            ngx_mesh_number(call->request->pool, call->relay->letter);
+    }
+
     list = &call->request->headers_out.headers;
 
     /* an agent may echo its own request, or relay the reply that it got */
@@ -567,19 +580,6 @@ ngx_mesh_headers_answer(ngx_mesh_call_t *call)
                 h[i].hash = 0;
             }
         }
-    }
-
-    values[NGX_MESH_OUT_SESSION] = call->plan.subject.session;
-    values[NGX_MESH_OUT_CALL] = mesh_bytes_of(call->id);
-    values[NGX_MESH_OUT_CORRELATION] = call->plan.subject.correlation;
-
-    if (call->relay != NULL) {
-        values[NGX_MESH_OUT_DEGRADED] = call->relay->degraded;
-    }
-
-    if (call->relay != NULL && call->relay->letter != 0) {
-        values[NGX_MESH_OUT_LETTER] =
-            ngx_mesh_number(call->request->pool, call->relay->letter);
     }
 
     return ngx_mesh_headers_put(list, values);

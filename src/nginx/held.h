@@ -10,7 +10,7 @@
 #include "nginx/module.h"
 
 
-/* What becomes of the body that passes the filter. */
+/* What becomes of the body in the filter.  From HOLD on, none of it passes. */
 typedef enum {
     NGX_MESH_HELD_NONE = 0,
     NGX_MESH_HELD_WATCH, /* it goes on, and its end is awaited */

@@ -125,8 +125,9 @@ ngx_mesh_inspect_reply(ngx_mesh_call_t *call)
     ngx_int_t  rc;
     ngx_flag_t refused;
 
-    refused = call->outcome.code == MESH_AGENT_ERROR
-              || call->outcome.code == MESH_CALL_REJECTED;
+    refused = !call->attempt.stale
+              && (call->outcome.code == MESH_AGENT_ERROR
+                  || call->outcome.code == MESH_CALL_REJECTED);
 
     if (!call->held.checked && !refused) {
         return NGX_OK;

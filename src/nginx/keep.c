@@ -382,6 +382,26 @@ ngx_mesh_keep_late_letter(ngx_mesh_call_t *call)
 }
 
 
+void
+ngx_mesh_keep_pass_on(ngx_mesh_call_t *call, const mesh_agent_t *agent)
+{
+    ngx_mesh_bundle_t *job;
+
+    if (call->relay == NULL || call->relay->letter == 0) {
+        return;
+    }
+
+    call->relay->move = NGX_MESH_MOVE_AGENT;
+    call->relay->agent = agent;
+
+    job = ngx_mesh_keep_compose(call->relay, NULL);
+
+    if (job != NULL) {
+        ngx_mesh_writer_post(&job->job);
+    }
+}
+
+
 /* The call waits, so that a rerun right after its reply finds its input. */
 
 ngx_int_t

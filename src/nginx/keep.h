@@ -24,6 +24,9 @@ ngx_int_t ngx_mesh_keep_letter(ngx_mesh_call_t *call);
 /* Likewise, without waiting, for a call whose reply has begun. */
 void ngx_mesh_keep_late_letter(ngx_mesh_call_t *call);
 
+/* The call's letter needs force: error_page has led its request to an agent. */
+void ngx_mesh_keep_pass_on(ngx_mesh_call_t *call, const mesh_agent_t *agent);
+
 ngx_int_t ngx_mesh_keep_input(ngx_mesh_call_t *call);
 
 

@@ -32,6 +32,7 @@ ngx_mesh_relay_note(ngx_mesh_call_t *call)
             return NGX_ERROR;
         }
 
+        relay->target = ngx_mesh_str(call->request->unparsed_uri);
         relay->headers = call->headers;
         relay->known = call->request->headers_in;
 
@@ -271,12 +272,12 @@ ngx_mesh_relay_miss(ngx_mesh_call_t *call)
 static ngx_int_t
 ngx_mesh_relay_stage_own(ngx_mesh_call_t *call, ngx_flag_t deferred)
 {
-    if (call->verdict.code == MESH_OK) {
-        call->verdict.code = call->outcome.code == MESH_YIELD_CONTRACT_FAILURE
-                                 ? MESH_YIELD_CONTRACT_FAILURE
-                             : deferred ? MESH_CALL_DEFERRED
-                                        : MESH_OK;
+    if (call->outcome.code == MESH_YIELD_CONTRACT_FAILURE) {
+        call->verdict.code = MESH_YIELD_CONTRACT_FAILURE;
         call->plan.why = call->outcome.detail;
+
+    } else if (deferred && call->verdict.code == MESH_OK) {
+        call->verdict.code = MESH_CALL_DEFERRED;
     }
 
     if (call->verdict.code == MESH_OK) {
@@ -298,6 +299,7 @@ ngx_mesh_relay_stage_own(ngx_mesh_call_t *call, ngx_flag_t deferred)
 ngx_int_t
 ngx_mesh_relay_stage(ngx_mesh_call_t *call)
 {
+    ngx_flag_t        stood_in;
     ngx_mesh_relay_t *relay;
 
     relay = call->relay;
@@ -313,10 +315,10 @@ ngx_mesh_relay_stage(ngx_mesh_call_t *call)
     }
 
     if (relay->move == NGX_MESH_MOVE_REPLY) {
-        relay->degraded = call->plan.warrant != NULL && !call->plan.ordered
-                                  && call->verdict.code == MESH_OK
-                              ? call->plan.to->name
-                              : mesh_str("");
+        stood_in = call->plan.warrant != NULL && !call->plan.ordered
+                   && call->verdict.code == MESH_OK;
+
+        relay->degraded = stood_in ? call->plan.to->name : mesh_str("");
 
         return ngx_mesh_relay_stage_own(call, 0);
     }

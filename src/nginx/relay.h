@@ -44,6 +44,7 @@ typedef struct {
     uint32_t   letter;
 
     /* As the caller sent them, credentials and all. */
+    mesh_str_t            target;
     ngx_list_part_t       headers;
     ngx_http_headers_in_t known;
 
