@@ -471,9 +471,10 @@ ngx_mesh_attempt_wrap(ngx_mesh_call_t *call)
 void
 ngx_mesh_attempt_begin(ngx_mesh_call_t *call)
 {
-    if (call->attempt.upstream != NULL) {
-        call->attempt.reached |=
-            ngx_mesh_trail_follow(call->request, call->attempt.first).reached;
+    if (call->attempt.upstream != NULL
+        && ngx_mesh_trail_follow(call->request, call->attempt.first).reached)
+    {
+        call->attempt.reached = 1;
     }
 
     ngx_mesh_attempt_reset(call);
