@@ -20,6 +20,7 @@ typedef struct {
     bool                       escalates;
 
     uint32_t attempts; /* so far */
+    uint32_t tokens;   /* that this attempt cost */
 
     /* Without a plan, nothing is done about a failure. */
     const mesh_plan_t *plan;

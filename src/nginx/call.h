@@ -58,6 +58,9 @@ struct ngx_mesh_call_s {
     size_t          body_limit;
     ngx_mesh_detached_t *detached;
 
+    const mesh_protocol_t *protocol; /* NULL for plain HTTP */
+    const mesh_envelope_t *envelope; /* NULL until it has been opened */
+
     /* The verdict, and the ruling on its latest attempt. */
     mesh_plan_t    plan;
     mesh_step_t    step;
@@ -65,6 +68,7 @@ struct ngx_mesh_call_s {
     mesh_ticket_t  ticket;
     mesh_outcome_t outcome;
     mesh_ruling_t  ruling;
+    mesh_usage_t   usage; /* of all its attempts */
 
     /* These belong to the files of their names. */
     ngx_mesh_attempt_t  attempt;

@@ -13,6 +13,7 @@
 
 #include "base/id.h"
 #include "state/step.h"
+#include "wire/watch.h"
 
 
 #define NGX_MESH_ENFORCE 0
@@ -70,6 +71,9 @@ typedef struct {
     ngx_http_conf_ctx_t      *location;
     mesh_str_t                path;   /* of its location, if it has one */
     ngx_flag_t                warned; /* of a "return", by this worker */
+
+    const mesh_protocol_t    *protocol; /* NULL for plain HTTP */
+    const mesh_json_fields_t *fields;   /* that it scans a body for */
 } ngx_mesh_guard_t;
 
 typedef struct {

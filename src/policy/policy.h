@@ -92,6 +92,7 @@ typedef struct {
 typedef struct {
     bool                   idempotent;
     bool                   dead_letters;
+    bool                   counts_tool_errors;
     mesh_msec_t            call_timeout; /* 0 for none */
     const uint16_t        *persistent;   /* statuses */
     size_t                 npersistent;
@@ -151,6 +152,8 @@ typedef struct {
     uint32_t    max_chain_events;
     uint32_t    max_call_depth;
     uint32_t    max_agent_calls;
+    uint32_t    token_budget; /* 0 for none */
+    double      child_budget_share;
     bool        per_turn; /* chain_scope: turn */
     mesh_msec_t session_ttl;
     mesh_msec_t context_ttl;
