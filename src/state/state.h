@@ -35,6 +35,10 @@ typedef struct {
     _Atomic int           error;   /* while it has failed */
     _Atomic mesh_msec_t   drained; /* when one last took its turn */
     _Atomic uint32_t      newest;  /* the latest configuration in service */
+
+    /* What the workers' exporters have done with spans. */
+    _Atomic uint64_t spans_exported;
+    _Atomic uint64_t spans_dropped;
 } mesh_board_t;
 
 typedef struct {
