@@ -7,6 +7,7 @@
  */
 
 #include "nginx/call.h"
+#include "nginx/card.h"
 #include "nginx/carrier.h"
 #include "nginx/conf.h"
 #include "nginx/detached.h"
@@ -129,6 +130,13 @@ static ngx_command_t  ngx_mesh_commands[] = {
       offsetof(ngx_mesh_loc_conf_t, body_limit),
       NULL },
 
+    { ngx_string("mesh_public_url"),
+      NGX_MESH_ANY_CONF|NGX_CONF_TAKE1,
+      ngx_mesh_card_public_url,
+      NGX_HTTP_LOC_CONF_OFFSET,
+      offsetof(ngx_mesh_loc_conf_t, public_url),
+      NULL },
+
       ngx_null_command
 };
 
@@ -197,6 +205,7 @@ ngx_mesh_init(ngx_conf_t *cf)
         return NGX_OK;
     }
 
+    ngx_mesh_card_init();
     ngx_mesh_filter_init();
 
     if (ngx_mesh_site_init(cf, mmcf) != NGX_OK

@@ -20,6 +20,8 @@ ngx_mesh_location_create(ngx_conf_t *cf)
     mlcf->mode = NGX_CONF_UNSET_UINT;
     mlcf->caller = NGX_CONF_UNSET_PTR;
     mlcf->session = NGX_CONF_UNSET_PTR;
+    mlcf->public_url = NGX_CONF_UNSET_PTR;
+    mlcf->public_root = NGX_CONF_UNSET;
     mlcf->baggage = NGX_CONF_UNSET;
     mlcf->body_limit = NGX_CONF_UNSET_SIZE;
 
@@ -297,6 +299,8 @@ ngx_mesh_location_merge(ngx_conf_t *cf, void *parent, void *child)
     ngx_conf_merge_uint_value(conf->mode, prev->mode, NGX_MESH_ENFORCE);
     ngx_conf_merge_ptr_value(conf->caller, prev->caller, NULL);
     ngx_conf_merge_ptr_value(conf->session, prev->session, NULL);
+    ngx_conf_merge_ptr_value(conf->public_url, prev->public_url, NULL);
+    ngx_conf_merge_value(conf->public_root, prev->public_root, 0);
     ngx_conf_merge_value(conf->baggage, prev->baggage, 0);
     ngx_conf_merge_size_value(conf->body_limit, prev->body_limit,
                               NGX_MESH_BODY_LIMIT);

@@ -93,6 +93,8 @@ typedef struct {
     ngx_http_complex_value_t *session;
     ngx_flag_t                baggage;
     size_t                    body_limit;
+    ngx_http_complex_value_t *public_url;
+    ngx_flag_t                public_root; /* its path is the agent's own */
 } ngx_mesh_loc_conf_t;
 
 
