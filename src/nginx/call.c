@@ -33,6 +33,10 @@ ngx_mesh_call_step(ngx_mesh_call_t *call)
     ngx_mesh_zone_unlock(call->mmcf);
     ngx_mesh_writer_poke(call->step.urgent);
 
+    if (ngx_mesh_exporting && rc == MESH_STEP_DONE) {
+        ngx_mesh_span_begin(call);
+    }
+
     return rc;
 }
 
@@ -396,6 +400,10 @@ ngx_mesh_call_divert(ngx_mesh_call_t *call)
 
     call->state = NGX_MESH_CALL_DIVERTED;
 
+    if (call->span != NULL) {
+        ngx_mesh_span_divert(call);
+    }
+
     ngx_http_finalize_request(call->request, ngx_mesh_relay_divert(call));
 
     return NGX_DONE;
@@ -456,6 +464,10 @@ ngx_mesh_call_send(ngx_mesh_call_t *call)
     ngx_http_request_t *r;
 
     r = call->request;
+
+    if (call->span != NULL) {
+        ngx_mesh_span_close(call);
+    }
 
     /* it is nginx's own page, and error_page now has its say */
 
@@ -560,6 +572,10 @@ ngx_mesh_call_cleanup(void *data)
     if (call->claim != NULL) {
         ngx_mesh_claim_end(call);
     }
+
+    if (call->span != NULL) {
+        ngx_mesh_span_close(call);
+    }
 }
 
 
@@ -580,6 +596,7 @@ ngx_mesh_call_create(ngx_http_request_t *r)
     mlcf = ngx_http_get_module_loc_conf(r, ngx_mesh_module);
 
     call->request = r;
+    call->pool = r->pool;
     call->mmcf = ngx_http_get_module_main_conf(r, ngx_mesh_module);
     call->headers = r->headers_in.headers.part;
     call->method = ngx_mesh_str(r->method_name);

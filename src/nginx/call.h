@@ -16,6 +16,7 @@
 #include "nginx/keep.h"
 #include "nginx/park.h"
 #include "nginx/relay.h"
+#include "nginx/span.h"
 
 
 /* In the order in which a call can meet them, which is relied on. */
@@ -42,6 +43,7 @@ typedef enum {
 
 struct ngx_mesh_call_s {
     ngx_http_request_t   *request;
+    ngx_pool_t           *pool; /* the request forgets it as it is freed */
     ngx_mesh_main_conf_t *mmcf;
     ngx_mesh_call_state_t state;
 
@@ -79,6 +81,7 @@ struct ngx_mesh_call_s {
     ngx_mesh_keep_t    *keep;
     ngx_mesh_park_t    *park;
     ngx_mesh_relay_t   *relay;
+    ngx_mesh_span_t    *span;
 };
 
 

@@ -19,6 +19,7 @@ typedef enum {
     NGX_MESH_OUT_BUDGET,
     NGX_MESH_OUT_CORRELATION,
     NGX_MESH_OUT_TRACEPARENT,
+    NGX_MESH_OUT_SPAN, /* the same, within the trace that the caller sent */
     NGX_MESH_OUT_BAGGAGE,
     NGX_MESH_OUT_KEY,
     NGX_MESH_OUT_ATTEMPT,
@@ -44,6 +45,7 @@ static ngx_table_elt_t ngx_mesh_headers_out[NGX_MESH_OUT_HEADERS] = {
     NGX_MESH_OUT("Mesh-Depth", "mesh-depth"),
     NGX_MESH_OUT("Mesh-Budget", "mesh-budget"),
     NGX_MESH_OUT("X-Correlation-ID", "x-correlation-id"),
+    NGX_MESH_OUT("traceparent", "traceparent"),
     NGX_MESH_OUT("traceparent", "traceparent"),
     NGX_MESH_OUT("baggage", "baggage"),
     NGX_MESH_OUT("Idempotency-Key", "idempotency-key"),
@@ -296,6 +298,9 @@ ngx_mesh_headers_keeps(ngx_mesh_header_kind_t kind, const mesh_str_t *values)
         return 1;
 
     case NGX_MESH_HEADER_TRACEPARENT:
+        return values[NGX_MESH_OUT_TRACEPARENT].len == 0
+               && values[NGX_MESH_OUT_SPAN].len == 0;
+
     case NGX_MESH_HEADER_TRACESTATE:
         return values[NGX_MESH_OUT_TRACEPARENT].len == 0;
 
@@ -503,12 +508,13 @@ ngx_mesh_headers_forward(ngx_mesh_call_t *call)
     values[NGX_MESH_OUT_BUDGET] = mesh_buf_str(&budget);
     values[NGX_MESH_OUT_CORRELATION] = call->plan.subject.correlation;
 
-    /* the gateway exports no span, so it must not break a caller's trace */
+    /* a span that the gateway does not export would break a caller's trace */
 
-    if (!call->traced) {
+    if (!call->traced || call->span != NULL) {
         mesh_trace_write_parent(&call->trace, call->ticket.call,
                                 text->traceparent);
-        values[NGX_MESH_OUT_TRACEPARENT] = mesh_bytes_of(text->traceparent);
+        values[call->traced ? NGX_MESH_OUT_SPAN : NGX_MESH_OUT_TRACEPARENT] =
+            mesh_bytes_of(text->traceparent);
     }
 
     mlcf = ngx_http_get_module_loc_conf(call->request, ngx_mesh_module);

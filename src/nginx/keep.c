@@ -94,6 +94,13 @@ ngx_mesh_keep_try(ngx_mesh_call_t *call)
 }
 
 
+const ngx_array_t *
+ngx_mesh_keep_tries(const ngx_mesh_keep_t *keep)
+{
+    return &keep->tries;
+}
+
+
 static void
 ngx_mesh_keep_run_input(mesh_task_t *task, mesh_flow_t *flow)
 {

@@ -18,6 +18,9 @@ typedef struct ngx_mesh_keep_s ngx_mesh_keep_t;
 /* Notes an attempt that failed, for the letter that may follow. */
 void ngx_mesh_keep_try(ngx_mesh_call_t *call);
 
+/* Those attempts, as mesh_try_t. */
+const ngx_array_t *ngx_mesh_keep_tries(const ngx_mesh_keep_t *keep);
+
 /* Makes or amends the letter that the call's relay needs, if it needs one. */
 ngx_int_t ngx_mesh_keep_letter(ngx_mesh_call_t *call);
 

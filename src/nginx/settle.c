@@ -48,6 +48,10 @@ ngx_mesh_settle_attempt(ngx_mesh_call_t *call)
 
     call->ticket.slot = 0;
 
+    if (call->span != NULL) {
+        ngx_mesh_span_settle(call);
+    }
+
     if (call->claim != NULL) {
         ngx_mesh_claim_note(call);
     }

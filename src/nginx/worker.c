@@ -1,5 +1,6 @@
 #include "nginx/carrier.h"
 #include "nginx/detached.h"
+#include "nginx/export.h"
 #include "nginx/headers.h"
 #include "nginx/health.h"
 #include "nginx/park.h"
@@ -95,7 +96,7 @@ ngx_mesh_worker_bell_handler(ngx_event_t *ev)
         c->idle = 0;
 
         ngx_mesh_writer_leave();
-        ngx_mesh_carrier_leave();
+        ngx_mesh_export_leave();
         ngx_mesh_detached_leave();
     }
 
@@ -217,6 +218,7 @@ ngx_mesh_worker_init(ngx_cycle_t *cycle)
     ngx_mesh_detached_init_worker();
 
     if (ngx_mesh_headers_init_worker(cycle, mmcf) != NGX_OK
+        || ngx_mesh_export_init_worker(cycle, mmcf) != NGX_OK
         || ngx_mesh_worker_open_bell(cycle) != NGX_OK
         || ngx_mesh_reader_start(cycle->log) != NGX_OK
         || ngx_mesh_writer_start(mmcf, cycle->log) != NGX_OK
@@ -257,6 +259,7 @@ ngx_mesh_worker_exit(ngx_cycle_t *cycle)
     ngx_mesh_zone_unlock(ngx_mesh_worker.mmcf);
 
     ngx_mesh_carrier_withdraw();
+    ngx_mesh_export_stop();
     ngx_mesh_detached_withdraw();
     ngx_mesh_reader_stop();
     ngx_mesh_writer_stop();

@@ -12,9 +12,11 @@ mesh_trace_read_id(mesh_str_t *rest, uint8_t *id, size_t len)
 }
 
 
-bool
-mesh_trace_read_parent(mesh_str_t header, mesh_trace_t *trace)
+uint64_t
+mesh_trace_read_span(mesh_str_t header, mesh_trace_t *trace)
 {
+    size_t     i;
+    uint64_t   id;
     uint8_t    version, span[8];
     mesh_str_t rest;
 
@@ -25,12 +27,27 @@ mesh_trace_read_parent(mesh_str_t header, mesh_trace_t *trace)
         || !mesh_trace_read_id(&rest, span, sizeof(span))
         || !mesh_encode_read_hex(mesh_str_cut(&rest, '-'), &trace->flags, 1))
     {
-        return false;
+        return 0;
     }
 
     /* later versions may add fields */
 
-    return version == 0 ? header.len == MESH_TRACE_PARENT_LEN : version != 0xff;
+    if (version == 0 ? header.len != MESH_TRACE_PARENT_LEN : version == 0xff) {
+        return 0;
+    }
+
+    for (id = 0, i = 0; i < sizeof(span); i++) {
+        id = id << 8 | span[i];
+    }
+
+    return id;
+}
+
+
+bool
+mesh_trace_read_parent(mesh_str_t header, mesh_trace_t *trace)
+{
+    return mesh_trace_read_span(header, trace) != 0;
 }
 
 

@@ -11,6 +11,7 @@
 
 #define MESH_TRACE_PARENT_LEN  55
 #define MESH_TRACE_SAMPLED     0x01
+#define MESH_TRACE_RANDOM      0x02
 #define MESH_TRACE_BAGGAGE_KEY "mesh.context"
 
 
@@ -21,6 +22,9 @@ typedef struct {
 
 
 bool mesh_trace_read_parent(mesh_str_t header, mesh_trace_t *trace);
+
+/* Likewise, and returns the id of the span that it names; 0 if it is bad. */
+uint64_t mesh_trace_read_span(mesh_str_t header, mesh_trace_t *trace);
 
 void mesh_trace_write_parent(const mesh_trace_t *trace, uint64_t span,
                              char out[MESH_TRACE_PARENT_LEN]);
