@@ -18,7 +18,9 @@ struct ngx_mesh_span_s {
     mesh_code_t      error;
     ngx_uint_t       status;
     mesh_str_t       degraded;
-    ngx_flag_t       open; /* it is sampled, and not exported yet */
+    mesh_str_t       tool;
+    mesh_str_t       request; /* its JSON-RPC id */
+    ngx_flag_t       open;    /* it is sampled, and not exported yet */
 };
 
 
@@ -137,6 +139,26 @@ ngx_mesh_span_place(ngx_mesh_call_t *call, mesh_otlp_span_t *head)
 }
 
 
+/* The body that these lie in may be freed before the span is closed. */
+
+static ngx_int_t
+ngx_mesh_span_quote(const ngx_mesh_call_t *call, ngx_mesh_span_t *span)
+{
+    char tool[MESH_OTLP_UNQUOTED], request[MESH_OTLP_UNQUOTED];
+
+    if (call->envelope == NULL || call->request->pool == NULL) {
+        return NGX_OK;
+    }
+
+    span->tool = mesh_otlp_unquote(call->envelope->tool, tool);
+    span->request = mesh_otlp_unquote(call->envelope->id, request);
+
+    return ngx_mesh_keep(call->pool, &span->tool) == NGX_OK
+               ? ngx_mesh_keep(call->pool, &span->request)
+               : NGX_ERROR;
+}
+
+
 void
 ngx_mesh_span_begin(ngx_mesh_call_t *call)
 {
@@ -146,7 +168,9 @@ ngx_mesh_span_begin(ngx_mesh_call_t *call)
 
     span = ngx_pcalloc(call->pool, sizeof(ngx_mesh_span_t));
 
-    if (span == NULL || ngx_mesh_span_place(call, &span->head) != NGX_OK) {
+    if (span == NULL || ngx_mesh_span_place(call, &span->head) != NGX_OK
+        || ngx_mesh_span_quote(call, span) != NGX_OK)
+    {
         mesh_state_board(call->mmcf->state)->spans_dropped++;
         return;
     }
@@ -201,7 +225,6 @@ static void
 ngx_mesh_span_write_name(mesh_otlp_writer_t *w, mesh_buf_t *out,
                          const ngx_mesh_call_t *call)
 {
-    char                   text[MESH_OTLP_UNQUOTED];
     ngx_flag_t             tool;
     mesh_otlp_span_t       head;
     const mesh_envelope_t *envelope;
@@ -213,8 +236,7 @@ ngx_mesh_span_write_name(mesh_otlp_writer_t *w, mesh_buf_t *out,
            && mesh_str_is(envelope->name, "tools/call");
 
     head.operation = mesh_str(tool ? "execute_tool" : "invoke_agent");
-    head.subject = tool ? mesh_otlp_unquote(envelope->tool, text)
-                        : call->plan.subject.agent;
+    head.subject = tool ? call->span->tool : call->plan.subject.agent;
 
     if (call->span->error != MESH_OK) {
         head.error = mesh_code_info(call->span->error)->title;
@@ -236,8 +258,7 @@ ngx_mesh_span_write_name(mesh_otlp_writer_t *w, mesh_buf_t *out,
                            ? "mcp.method.name"
                            : "mesh.operation",
                        envelope->name);
-        mesh_otlp_text(w, "jsonrpc.request.id",
-                       mesh_otlp_unquote(envelope->id, text));
+        mesh_otlp_text(w, "jsonrpc.request.id", call->span->request);
     }
 }
 

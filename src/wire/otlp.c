@@ -158,7 +158,9 @@ mesh_otlp_unquote(mesh_str_t json, char out[MESH_OTLP_UNQUOTED])
     mesh_str_t rest;
 
     if (json.len < 2 || json.data[0] != '"') {
-        return mesh_str_is(json, "null") ? mesh_str("") : json;
+        return mesh_str_is(json, "null")
+                   ? mesh_str("")
+                   : mesh_str_clip(json, MESH_OTLP_TEXT_MAX);
     }
 
     rest = mesh_json_text_of(json);
