@@ -158,8 +158,11 @@ mesh_admin_observe(mesh_admin_t *admin, mesh_state_t *state)
     live->ring = ring->id;
     live->ring_bytes = ring->size - mesh_ring_room(ring);
     live->max_ring_bytes = ring->size;
+    live->meter = mesh_state_meter(state);
 
-    if (admin->agent == NULL && admin->route->view != mesh_view_agents) {
+    if (admin->agent == NULL && admin->route->view != mesh_view_agents
+        && admin->route->view != mesh_view_metrics)
+    {
         return;
     }
 

@@ -42,6 +42,7 @@ typedef struct {
     uint64_t            ring;
     uint64_t            ring_bytes;
     uint64_t            max_ring_bytes;
+    const mesh_meter_t *meter;  /* which is read in place */
     mesh_admin_agent_t *agents; /* one for each of the page */
 } mesh_admin_live_t;
 
@@ -89,6 +90,8 @@ typedef struct {
     mesh_control_t            control; /* with any action's actor and reason */
     mesh_msec_t               wait;    /* for the end of a replay or a rerun */
 
+    bool hasty; /* it does not wait for the disk to catch up */
+
     size_t       limit;
     mesh_query_t query; /* its "after" and order serve every list */
     mesh_str_t   state;
@@ -104,13 +107,14 @@ typedef struct {
     bool        accepted; /* what was asked for has not ended: a 202 */
     unsigned    status;   /* 0 until there is a reply */
     const char *allow;
+    const char *type; /* of a reply that is not JSON */
     mesh_buf_t  reply;
 } mesh_admin_t;
 
 
 /*
  * Both return false if that settles the reply already.  The path is decoded,
- * and runs from "v1/" on; the query is as it was sent.
+ * and runs from "v1/" or "metrics" on; the query is as it was sent.
  */
 bool mesh_admin_route(mesh_admin_t *admin, mesh_str_t method, mesh_str_t path,
                       mesh_str_t actor);

@@ -26,6 +26,8 @@
 /* The first that matches is taken. */
 
 static const mesh_admin_route_t mesh_admin_routes[] = {
+    MESH_ROUTE_GET("metrics", mesh_view_metrics, 0),
+
     MESH_ROUTE_GET("v1/status", mesh_view_status, 0),
     MESH_ROUTE_GET("v1/mesh", mesh_view_mesh, 0),
     MESH_ROUTE_GET("v1/events", mesh_view_events,
@@ -168,6 +170,11 @@ mesh_admin_route(mesh_admin_t *admin, mesh_str_t method, mesh_str_t path,
     admin->limit = admin->route->view == mesh_view_groups
                        ? MESH_PARAMS_MAX_LIMIT
                        : MESH_ROUTE_PAGE;
+
+    if (admin->route->view == mesh_view_metrics) {
+        admin->limit = mesh_max(admin->policy->nagents, 1);
+        admin->hasty = true;
+    }
 
     path = mesh_arena_copy(&admin->arena, path);
     actor = mesh_arena_copy(&admin->arena, actor);

@@ -1,8 +1,9 @@
 /*
  * The views of the admin API, and what they share; private to this folder.
  *
- * A view returns its JSON, or NULL once it has refused.  What takes a json_t
- * takes its reference too, and notes a NULL as a lack of memory.
+ * A view returns its JSON, or NULL once it has refused or replied in another
+ * form.  What takes a json_t takes its reference too, and notes a NULL as a
+ * lack of memory.
  */
 
 #ifndef MESH_API_VIEW_H
@@ -84,6 +85,7 @@ extern const mesh_param_t mesh_params[];
 
 
 json_t *mesh_view_status(mesh_admin_t *admin, mesh_txn_t *txn);
+json_t *mesh_view_metrics(mesh_admin_t *admin, mesh_txn_t *txn);
 json_t *mesh_view_mesh(mesh_admin_t *admin, mesh_txn_t *txn);
 json_t *mesh_view_agents(mesh_admin_t *admin, mesh_txn_t *txn);
 json_t *mesh_view_agent(mesh_admin_t *admin, mesh_txn_t *txn);

@@ -27,6 +27,9 @@ typedef struct {
     int32_t              pid;
     mesh_alive_pt        alive;
     size_t               abandoned; /* escalations given up */
+
+    /* The escalations that it raised itself, by reason. */
+    uint32_t raised[MESH_CODES];
 } mesh_flow_t;
 
 /* Stores keep these numbers. */

@@ -36,6 +36,8 @@ mesh_letter_escalate(mesh_flow_t *flow, const mesh_letter_t *letter,
                        ? letter->about.detail
                        : mesh_code_info(letter->about.head.code)->name;
 
+    flow->raised[reason]++;
+
     mesh_escalation_raise(flow, mesh_log_add(&flow->log, &event), &event,
                           quotes);
 }

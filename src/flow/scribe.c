@@ -174,6 +174,8 @@ mesh_scribe_write(mesh_scribe_t *scribe, mesh_round_t *round, size_t batch)
     flow->alive = scribe->alive;
     flow->abandoned = 0;
 
+    memset(flow->raised, 0, sizeof(flow->raised));
+
     round->next_due = 0;
 
     mesh_store_begin(&flow->txn, scribe->store, true);

@@ -163,9 +163,18 @@ ngx_mesh_admin_send(ngx_mesh_admin_t *admin)
         }
     }
 
-    return api->reply.failed
-               ? NGX_HTTP_INTERNAL_SERVER_ERROR
-               : ngx_mesh_reply_send(r, api->status, mesh_buf_str(&api->reply));
+    if (api->reply.failed) {
+        return NGX_HTTP_INTERNAL_SERVER_ERROR;
+    }
+
+    ngx_mesh_reply_stage(r, api->status, api->reply.len);
+
+    if (api->type != NULL) {
+        r->headers_out.content_type = ngx_mesh_ngx_str(mesh_str(api->type));
+        r->headers_out.content_type_len = strcspn(api->type, ";");
+    }
+
+    return ngx_mesh_reply_flush(r, mesh_buf_str(&api->reply));
 }
 
 
@@ -380,7 +389,10 @@ ngx_mesh_admin_act(ngx_mesh_admin_t *admin)
 }
 
 
-/* What follows the location's prefix or, if it has none, starts at "v1/". */
+/*
+ * What follows the location's prefix.  If it has none, what starts at "v1/", or
+ * else the last segment.
+ */
 
 static mesh_str_t
 ngx_mesh_admin_path(ngx_http_request_t *r)
@@ -396,6 +408,7 @@ ngx_mesh_admin_path(ngx_http_request_t *r)
 
     } else {
         p = ngx_strnstr(r->uri.data, "/v1/", r->uri.len);
+        p = p ? p : memrchr(r->uri.data, '/', r->uri.len);
         p = p ? p : r->uri.data;
     }
 
@@ -432,6 +445,11 @@ ngx_mesh_admin_begin(ngx_mesh_admin_t *admin)
         break;
 
     default:
+        if (admin->api->hasty) {
+            ngx_mesh_admin_ask(admin);
+            break;
+        }
+
         /* the answer is to show all that was decided before the question */
         admin->next = ngx_mesh_admin_ask;
         ngx_mesh_park_commit(admin->park,

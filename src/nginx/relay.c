@@ -213,7 +213,7 @@ ngx_mesh_relay_announce(ngx_mesh_call_t *call, mesh_str_t degraded)
     ngx_mesh_zone_step(call->mmcf, &step, mesh_str(""));
 
     mesh_step_tell(ngx_mesh_zone_lock(call->mmcf), &step, MESH_EVENT_DEGRADED,
-                   &about);
+                   &about, call->plan.to);
 
     ngx_mesh_zone_unlock(call->mmcf);
     ngx_mesh_writer_poke(0);

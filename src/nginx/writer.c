@@ -173,6 +173,11 @@ ngx_mesh_writer_work(ngx_mesh_news_t *news)
         news->abandoned = round->abandoned;
     }
 
+    if (news->error == 0) {
+        mesh_meter_escalations(mesh_state_meter(ngx_mesh_writer.mmcf->state),
+                               ngx_mesh_writer.scribe->flow.raised);
+    }
+
     if (!round->superseded) {
         ngx_mesh_writer_tell_health(news->error);
     }

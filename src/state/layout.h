@@ -105,6 +105,8 @@ struct mesh_state_s {
     uint32_t           nagents;
     mesh_msec_t        reviewed; /* a hint: self-healing's last round */
 
+    mesh_meter_t meter;
+
     uint64_t       begun; /* the ring's head before the journalled step */
     mesh_journal_t journal;
 

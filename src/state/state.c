@@ -59,6 +59,8 @@ mesh_state_create(void *memory, size_t size, uint64_t id, mesh_msec_t wall)
     state->agents =
         mesh_state_carve(&p, state->nagents * sizeof(mesh_agent_slot_t));
 
+    (void) mesh_state_carve(&p, mesh_meter_create(&state->meter, p, size));
+
     rest =
         size - (size_t) (p - (char *) memory) - (size_t) 4 * MESH_STATE_ALIGN;
 
@@ -93,6 +95,13 @@ mesh_board_t *
 mesh_state_board(mesh_state_t *state)
 {
     return &state->board;
+}
+
+
+mesh_meter_t *
+mesh_state_meter(mesh_state_t *state)
+{
+    return &state->meter;
 }
 
 

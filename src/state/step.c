@@ -258,6 +258,11 @@ mesh_step_admit(mesh_state_t *state, mesh_step_t *step, const mesh_plan_t *plan,
     }
 
     mesh_state_commit(state);
+    mesh_meter_call(&state->meter, plan, verdict->code);
+
+    if (verdict->code != MESH_OK) {
+        mesh_meter_events(&state->meter, events, 0);
+    }
 
     return MESH_STEP_DONE;
 }
@@ -339,6 +344,7 @@ mesh_step_settle(mesh_state_t *state, mesh_step_t *step,
                  mesh_ruling_t *ruling)
 {
     bool              reflects;
+    uint64_t          agent;
     mesh_work_t       work;
     mesh_event_t      subject;
     mesh_flight_t     flight;
@@ -352,6 +358,7 @@ mesh_step_settle(mesh_state_t *state, mesh_step_t *step,
         return MESH_STEP_DONE;
     }
 
+    agent = call->head.agent;
     flight = call->head.flight;
 
     reflects = outcome->plan != NULL && outcome->plan->policy->healing.enabled
@@ -385,6 +392,9 @@ mesh_step_settle(mesh_state_t *state, mesh_step_t *step,
 
     mesh_state_commit(state);
 
+    mesh_meter_events(&state->meter, &work.scene.events, agent);
+    mesh_meter_tokens(&state->meter, &subject, agent, outcome->tokens);
+
     return MESH_STEP_DONE;
 }
 
@@ -408,7 +418,7 @@ mesh_step_is_halted(mesh_state_t *state, const mesh_ticket_t *ticket)
 
 void
 mesh_step_tell(mesh_state_t *state, mesh_step_t *step, mesh_event_type_t type,
-               const mesh_event_t *about)
+               const mesh_event_t *about, const mesh_agent_t *agent)
 {
     mesh_work_t work;
 
@@ -416,6 +426,8 @@ mesh_step_tell(mesh_state_t *state, mesh_step_t *step, mesh_event_type_t type,
     mesh_event_add(&work.scene.events, type, about);
     mesh_work_record(&work, mesh_state_reserve(state));
     mesh_state_commit(state);
+
+    mesh_meter_events(&state->meter, &work.scene.events, agent->key);
 }
 
 
@@ -483,7 +495,13 @@ mesh_step_control(mesh_state_t *state, mesh_step_t *step,
 
     mesh_state_commit(state);
 
-    return step->position ? MESH_STEP_DONE : MESH_STEP_WAIT;
+    if (step->position == 0) {
+        return MESH_STEP_WAIT;
+    }
+
+    mesh_meter_events(&state->meter, &work.scene.events, 0);
+
+    return MESH_STEP_DONE;
 }
 
 

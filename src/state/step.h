@@ -79,9 +79,10 @@ mesh_step_rc_t mesh_step_settle(mesh_state_t *state, mesh_step_t *step,
 /* Whether the session of a call in flight is halted. */
 bool mesh_step_is_halted(mesh_state_t *state, const mesh_ticket_t *ticket);
 
-/* Records an event that changes nothing. */
+/* Records an event that changes nothing, about a call to that agent. */
 void mesh_step_tell(mesh_state_t *state, mesh_step_t *step,
-                    mesh_event_type_t type, const mesh_event_t *about);
+                    mesh_event_type_t type, const mesh_event_t *about,
+                    const mesh_agent_t *agent);
 
 void mesh_step_vouch(mesh_state_t *state, mesh_step_t *step,
                      const mesh_ticket_t *ticket);

@@ -34,6 +34,8 @@ mesh_ward_check(mesh_state_t *state, mesh_checkup_t *checkup,
 
     mesh_journal_set(&state->journal, slot->vitals, checkup->vitals);
     mesh_state_commit(state);
+
+    mesh_meter_events(&state->meter, &checkup->events, agent->key);
 }
 
 
