@@ -140,19 +140,17 @@ scenario 'calls are counted by edge, across workers' => sub {
 };
 
 scenario 'the histogram has the durations that the events have' => sub {
-    my $gw    = metered();
-    my $slow  = $gw->begin(planner => ask => 'hold=slow');
-    my $first = $gw->call('payer')->header('Mesh-Call');
+    my $gw   = metered();
+    my $slow = $gw->begin(planner => ask => 'hold=slow');
 
     mock->await(planner => 1);
 
     is_deeply family(samples($gw), 'calls_in_flight'),
       { 'agent=planner' => 1 }, 'a call is in flight';
 
-    wait_until 'a bucket is outlasted', sub {
+    wait_until 'the events span three tenths of a second', sub {
         $gw->call('planner');
-        my %time = map { $_->{call} => $_->{time} } $gw->events;
-        return uniq(map { substr $_, 0, 21 } values %time) > 2;
+        return uniq(map { $_->{time} =~ s/\.\d\K.*//r } $gw->events) >= 3;
     };
 
     mock->release('slow');

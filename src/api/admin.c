@@ -158,6 +158,8 @@ mesh_admin_observe(mesh_admin_t *admin, mesh_state_t *state)
     live->ring = ring->id;
     live->ring_bytes = ring->size - mesh_ring_room(ring);
     live->max_ring_bytes = ring->size;
+    live->spans_exported = mesh_state_board(state)->spans_exported;
+    live->spans_dropped = mesh_state_board(state)->spans_dropped;
     live->meter = mesh_state_meter(state);
 
     if (admin->agent == NULL && admin->route->view != mesh_view_agents

@@ -42,6 +42,8 @@ typedef struct {
     uint64_t            ring;
     uint64_t            ring_bytes;
     uint64_t            max_ring_bytes;
+    uint64_t            spans_exported;
+    uint64_t            spans_dropped;
     const mesh_meter_t *meter;  /* which is read in place */
     mesh_admin_agent_t *agents; /* one for each of the page */
 } mesh_admin_live_t;

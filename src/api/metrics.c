@@ -98,6 +98,10 @@ mesh_metrics_zone(mesh_buf_t *out, const mesh_admin_live_t *live)
           live->meter->histograms.limit },
         { MESH_COUNTER("events_lost", "Events that could not be recorded."),
           live->census.lost },
+        { MESH_COUNTER("spans_exported", "Spans that the collector took."),
+          live->spans_exported },
+        { MESH_COUNTER("spans_dropped", "Spans that were given up."),
+          live->spans_dropped },
     };
 
     /* clang-format on */

@@ -17,7 +17,7 @@
 #include "state/ring.h"
 
 
-#define MESH_STATE_MIN_SIZE    (200 * (size_t) 1024)
+#define MESH_STATE_MIN_SIZE    (212 * (size_t) 1024)
 #define MESH_STATE_MAX_WORKERS 2048
 
 
