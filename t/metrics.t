@@ -159,6 +159,7 @@ scenario 'the histogram has the durations that the events have' => sub {
     my @took = map { $_->{duration_ms} }
       $gw->settle->events(agent => 'planner', type => 'mesh.call.completed');
     my $got    = samples($gw);
+    my $sum    = sprintf '%.3f', sum0(@took) / 1000;
     my $labels = 'agent=planner,mode=enforce';
 
     for my $le (qw(0.005 0.01 0.025 0.05 0.1 0.25 0.5 1 2.5 300)) {
@@ -170,8 +171,8 @@ scenario 'the histogram has the durations that the events have' => sub {
       {
         "call_duration_seconds_bucket{$labels,le=+Inf}" => scalar @took,
         "call_duration_seconds_count{$labels}"          => scalar @took,
-        "call_duration_seconds_sum{$labels}" => sprintf('%.3f', sum0(@took) / 1000),
-        'calls_in_flight{agent=planner}'     => 0,
+        "call_duration_seconds_sum{$labels}"            => $sum,
+        'calls_in_flight{agent=planner}'                => 0,
       },
       'their count and their sum';
 };
@@ -217,7 +218,7 @@ scenario 'retries, fallbacks, breakers and dead letters' => sub {
     is_deeply family($got, 'breaker_forced'), { 'agent=writer' => 1 },
       'one is forced';
     is_deeply family($got, 'escalations_total'),
-      { map { ("reason=$_" => 1) } qw(RetriesExhausted CircuitOpen DeadLetter) },
+      tally(map { "reason=$_" } qw(RetriesExhausted CircuitOpen DeadLetter)),
       'escalations, with the one that the dead letter raised';
     has $got,
       {
@@ -268,7 +269,8 @@ scenario 'observe mode is told apart' => sub {
 
 scenario 'counters outlast folding, a reload and a killed worker' => sub {
     my $gw      = metered();
-    my $refused = 'refusals_total{agent=writer,code=NotAnEntryPoint,mode=enforce}';
+    my $refused =
+      'refusals_total{agent=writer,code=NotAnEntryPoint,mode=enforce}';
 
     $gw->flood(1000, 'writer');
 
@@ -312,8 +314,8 @@ scenario 'series past the limit go to one overflow series' => sub {
 
     my $got = samples($gw->settle);
 
-    is $got->{zone_series},     $got->{zone_max_series},     'no series is left';
-    is $got->{zone_histograms}, $got->{zone_max_histograms}, 'nor a histogram';
+    is $got->{"zone_$_"}, $got->{"zone_max_$_"}, "there is no room for $_"
+      for qw(series histograms);
 
     my %wanted = (
         calls_total                 => 120,
@@ -333,8 +335,9 @@ scenario 'series past the limit go to one overflow series' => sub {
 
 scenario 'a thousand agents' => sub {
     my @agents = map { "a$_" } 1 .. 1000;
-    my $gw = metered(policy => join "\n", 'agents:', map { "  $_: {}" } @agents);
-    my $on = $gw->open_connection;
+    my $policy = join "\n", 'agents:', map { "  $_: {}" } @agents;
+    my $gw     = metered(policy => $policy);
+    my $on     = $gw->open_connection;
 
     $gw->call($_ => context => 'forged', on => $on) for @agents[ 0 .. 899 ];
 
