@@ -18,6 +18,7 @@ static const mesh_admin_problem_t mesh_admin_problems[] = {
     { 404, "NotFound",         "Not found" },
     { 405, "MethodNotAllowed", "The method is not allowed" },
     { 413, "BodyTooLarge",     "The body is too large" },
+    { 429, "TooManyStreams",   "Too many event streams" },
     { 503, "StoreUnavailable", "The store is unavailable" },
     { 500, "InternalError",    "Internal error" },
 };

@@ -76,6 +76,13 @@ typedef struct {
     mesh_buf_t amended;
 } mesh_admin_rerun_t;
 
+/* While its request is "pending", a stream's reply is its next frames. */
+typedef struct {
+    bool on;
+    bool placed; /* the query's "after" says where it is */
+    bool behind; /* there is more to read at once */
+} mesh_admin_stream_t;
+
 typedef struct {
     /* Set by the caller, in a zeroed one. */
     const mesh_policy_t  *policy;
@@ -101,6 +108,7 @@ typedef struct {
 
     mesh_admin_letters_t letters;
     mesh_admin_rerun_t   rerun;
+    mesh_admin_stream_t  stream;
     mesh_admin_live_t    live;
     mesh_msec_t          deadline;  /* of "wait", on the monotonic clock */
     bool                 pending;   /* the answer is put off */
@@ -139,6 +147,12 @@ bool mesh_admin_refuse(mesh_admin_t *admin, unsigned status, const char *fmt,
 void mesh_admin_unwritten(mesh_admin_t *admin, int error);
 
 void mesh_admin_free(mesh_admin_t *admin);
+
+
+/* stream.c */
+
+/* Takes a Last-Event-ID, if there is one; false if that settles the reply. */
+bool mesh_admin_resume(mesh_admin_t *admin, mesh_str_t id);
 
 
 /* triage.c */

@@ -31,6 +31,8 @@ mesh_params_limit(mesh_admin_t *admin, mesh_str_t value)
 static bool
 mesh_params_after(mesh_admin_t *admin, mesh_str_t value)
 {
+    admin->stream.placed = true;
+
     return mesh_str_to_uint(value, &admin->query.after);
 }
 

@@ -32,6 +32,8 @@ static const mesh_admin_route_t mesh_admin_routes[] = {
     MESH_ROUTE_GET("v1/mesh", mesh_view_mesh, 0),
     MESH_ROUTE_GET("v1/events", mesh_view_events,
         MESH_PARAMS_LIST | MESH_PARAMS_EVENTS),
+    MESH_ROUTE_GET("v1/events/stream", mesh_view_stream,
+        MESH_PARAMS_AFTER | MESH_PARAMS_EVENTS),
 
     MESH_ROUTE_GET("v1/agents", mesh_view_agents, MESH_PARAMS_LIST),
     MESH_ROUTE_GET("v1/agents/:agent", mesh_view_agent, 0),
@@ -166,6 +168,7 @@ mesh_admin_route(mesh_admin_t *admin, mesh_str_t method, mesh_str_t path,
     }
 
     admin->kind = admin->route->kind;
+    admin->stream.on = admin->route->view == mesh_view_stream;
     admin->wait = MESH_ROUTE_WAIT;
     admin->limit = admin->route->view == mesh_view_groups
                        ? MESH_PARAMS_MAX_LIMIT

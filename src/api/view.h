@@ -92,6 +92,7 @@ json_t *mesh_view_agent(mesh_admin_t *admin, mesh_txn_t *txn);
 json_t *mesh_view_sessions(mesh_admin_t *admin, mesh_txn_t *txn);
 json_t *mesh_view_session(mesh_admin_t *admin, mesh_txn_t *txn);
 json_t *mesh_view_events(mesh_admin_t *admin, mesh_txn_t *txn);
+json_t *mesh_view_stream(mesh_admin_t *admin, mesh_txn_t *txn);
 json_t *mesh_view_letters(mesh_admin_t *admin, mesh_txn_t *txn);
 json_t *mesh_view_letter(mesh_admin_t *admin, mesh_txn_t *txn);
 json_t *mesh_view_groups(mesh_admin_t *admin, mesh_txn_t *txn);

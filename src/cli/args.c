@@ -46,7 +46,7 @@ const mesh_option_t mesh_args_options[MESH_NOPTIONS] = {
         MESH_ARGS_BODY, "all", 0 },
 
     [MESH_OPTION_LIMIT] = { "--limit", "N",
-        "at most this many (default 1000)",
+        "at most this many (of a list, 1000 by default)",
         MESH_ARGS_LOCAL, NULL, 100000 },
 
     [MESH_OPTION_AFTER] = { "--after", "CURSOR",

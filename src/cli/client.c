@@ -10,6 +10,7 @@
 #define MESH_CLIENT_TIMEOUT       (30 * MESH_SECOND)
 #define MESH_CLIENT_MAX_WAIT      (60 * MESH_SECOND)
 #define MESH_CLIENT_MAX_REPLY_MIB 64
+#define MESH_CLIENT_SILENCE       30L /* seconds: three heartbeats */
 
 #define mesh_client_set(client, option, value)                                 \
     (curl_easy_setopt((client)->curl, CURLOPT_##option, value) == CURLE_OK)
@@ -244,6 +245,7 @@ mesh_client_open(mesh_client_t *client, const mesh_cli_t *cli)
         return MESH_EXIT_USAGE;
     }
 
+    client->timeout = (long) timeout;
     client->curl = curl_easy_init();
 
     if (client->curl == NULL
@@ -366,6 +368,83 @@ mesh_client_call(mesh_client_t *client, const mesh_buf_t *route,
     json_decref(reply);
 
     return NULL;
+}
+
+
+static bool
+mesh_client_is_streaming(const mesh_client_t *client, long *status)
+{
+    char *type;
+
+    return curl_easy_getinfo(client->curl, CURLINFO_RESPONSE_CODE, status)
+               == CURLE_OK
+           && *status == 200
+           && curl_easy_getinfo(client->curl, CURLINFO_CONTENT_TYPE, &type)
+                  == CURLE_OK
+           && type != NULL
+           && mesh_str_starts(mesh_str(type), mesh_str("text/event-stream"));
+}
+
+
+static size_t
+mesh_client_pass(char *data, size_t size, size_t n, void *context)
+{
+    long           status;
+    mesh_client_t *client = context;
+
+    if (!mesh_client_is_streaming(client, &status)) {
+        return mesh_client_receive(data, size, n, &client->reply);
+    }
+
+    return client->sink(client->sink_data, (mesh_str_t){ n, data }) ? n : 0;
+}
+
+
+bool
+mesh_client_follow(mesh_client_t *client, const mesh_buf_t *route,
+                   mesh_client_sink_pt sink, void *data)
+{
+    long     status;
+    json_t  *reply;
+    CURLcode rc;
+
+    client->sink = sink;
+    client->sink_data = data;
+
+    if (!mesh_client_set(client, TIMEOUT_MS, 0L)
+        || !mesh_client_set(client, CONNECTTIMEOUT_MS, client->timeout)
+        || !mesh_client_set(client, LOW_SPEED_LIMIT, 1L)
+        || !mesh_client_set(client, LOW_SPEED_TIME, MESH_CLIENT_SILENCE)
+        || !mesh_client_set(client, WRITEFUNCTION, mesh_client_pass)
+        || !mesh_client_set(client, WRITEDATA, client))
+    {
+        mesh_term_error("cannot set up libcurl");
+        return false;
+    }
+
+    status = 0;
+    rc = mesh_client_perform(client, route, NULL);
+
+    if (mesh_client_is_streaming(client, &status)
+        && (rc == CURLE_OK || rc == CURLE_WRITE_ERROR))
+    {
+        return true;
+    }
+
+    if (rc != CURLE_OK) {
+        mesh_term_error("no answer from %.*s: %s", MESH_FMT(client->base),
+                        client->error[0] ? client->error
+                                         : curl_easy_strerror(rc));
+        return true;
+    }
+
+    reply =
+        json_loadb(client->reply.data, client->reply.len, JSON_ALLOW_NUL, NULL);
+
+    mesh_client_explain(client, status, reply);
+    json_decref(reply);
+
+    return status == 429 || status >= 500;
 }
 
 

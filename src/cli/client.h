@@ -13,13 +13,19 @@
 #include "cli/cli.h"
 
 
+/* Returns false to end the stream. */
+typedef bool (*mesh_client_sink_pt)(void *data, mesh_str_t bytes);
+
 typedef struct {
-    CURL              *curl;
-    struct curl_slist *headers;
-    mesh_buf_t         base; /* the URL up to and with "v1/"; no password */
-    mesh_buf_t         reply;
-    bool               has_token;
-    char               error[CURL_ERROR_SIZE];
+    CURL               *curl;
+    struct curl_slist  *headers;
+    mesh_buf_t          base; /* the URL up to and with "v1/"; no password */
+    mesh_buf_t          reply;
+    mesh_client_sink_pt sink;
+    void               *sink_data;
+    long                timeout;
+    bool                has_token;
+    char                error[CURL_ERROR_SIZE];
 } mesh_client_t;
 
 
@@ -29,6 +35,13 @@ mesh_exit_t mesh_client_open(mesh_client_t *client, const mesh_cli_t *cli);
 /* POSTs the body, or GETs without one.  Returns a new object, or NULL. */
 json_t *mesh_client_call(mesh_client_t *client, const mesh_buf_t *route,
                          const mesh_buf_t *body);
+
+/*
+ * Hands an event stream to "sink" until it ends.  Returns false if asking again
+ * is of no use.
+ */
+bool mesh_client_follow(mesh_client_t *client, const mesh_buf_t *route,
+                        mesh_client_sink_pt sink, void *data);
 
 /* Adds text to a route, percent-encoded. */
 void mesh_client_escape(mesh_client_t *client, mesh_buf_t *route,

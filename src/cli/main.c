@@ -8,6 +8,7 @@
 #include "cli/args.h"
 #include "cli/local.h"
 #include "cli/remote.h"
+#include "cli/tail.h"
 #include "cli/term.h"
 #include "cli/view.h"
 
@@ -23,6 +24,10 @@
      | MESH_TAKES(ORDER))
 
 #define MESH_MAIN_ACTION (MESH_MAIN_REMOTE | MESH_TAKES(REASON))
+
+#define MESH_MAIN_EVENTS                                                       \
+    (MESH_TAKES(SESSION) | MESH_TAKES(CORRELATION_ID) | MESH_TAKES(AGENT)      \
+     | MESH_TAKES(TYPE) | MESH_TAKES(SINCE))
 
 #define MESH_MAIN_LETTERS                                                      \
     (MESH_TAKES(STATE) | MESH_TAKES(SESSION) | MESH_TAKES(CORRELATION_ID)      \
@@ -77,9 +82,14 @@ static const mesh_command_t mesh_main_commands[] = {
 
     { "events", "",
       "List the audit trail",
-      MESH_MAIN_LIST | MESH_TAKES(SESSION) | MESH_TAKES(CORRELATION_ID)
-          | MESH_TAKES(AGENT) | MESH_TAKES(TYPE) | MESH_TAKES(SINCE),
+      MESH_MAIN_LIST | MESH_MAIN_EVENTS,
       mesh_remote_list, "events", mesh_view_events },
+
+    { "tail", "",
+      "Print events as they happen",
+      MESH_MAIN_REMOTE | MESH_MAIN_EVENTS | MESH_TAKES(LIMIT)
+          | MESH_TAKES(AFTER),
+      mesh_tail_run, "events/stream", mesh_view_event },
 
     { "agents", "",
       "List the agents, with their breakers, counts and health",

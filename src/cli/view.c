@@ -238,6 +238,13 @@ mesh_view_sessions(mesh_buf_t *out, const json_t *list)
 
 
 void
+mesh_view_event(mesh_buf_t *out, const json_t *event)
+{
+    mesh_format_add(out, mesh_view_event_format, event);
+}
+
+
+void
 mesh_view_events(mesh_buf_t *out, const json_t *list)
 {
     mesh_view_list(out, "ID\tTIME\tSESSION\tTYPE\tCALL\tDETAIL\n",

@@ -16,6 +16,7 @@ void mesh_view_agents(mesh_buf_t *out, const json_t *list);
 void mesh_view_session(mesh_buf_t *out, const json_t *session);
 void mesh_view_session_tree(mesh_buf_t *out, const json_t *session);
 void mesh_view_sessions(mesh_buf_t *out, const json_t *list);
+void mesh_view_event(mesh_buf_t *out, const json_t *event);
 void mesh_view_events(mesh_buf_t *out, const json_t *list);
 void mesh_view_letters(mesh_buf_t *out, const json_t *list);
 void mesh_view_groups(mesh_buf_t *out, const json_t *list);

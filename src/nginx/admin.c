@@ -299,8 +299,32 @@ ngx_mesh_admin_record_rerun(ngx_mesh_admin_t *admin)
 
 
 static void
+ngx_mesh_admin_stream(ngx_mesh_admin_t *admin)
+{
+    ngx_int_t rc;
+
+    rc = ngx_mesh_feed_start(admin->request, &admin->job->job, admin->api);
+
+    if (rc == NGX_BUSY) {
+        mesh_admin_refuse(admin->api, NGX_HTTP_TOO_MANY_REQUESTS,
+                          "A worker serves at most %d event streams.",
+                          NGX_MESH_FEEDS);
+        ngx_mesh_admin_finish(admin);
+
+    } else if (rc != NGX_DONE) {
+        ngx_http_finalize_request(admin->request, rc);
+    }
+}
+
+
+static void
 ngx_mesh_admin_ask(ngx_mesh_admin_t *admin)
 {
+    if (admin->api->stream.on) {
+        ngx_mesh_admin_run(admin, 0, ngx_mesh_admin_stream);
+        return;
+    }
+
     admin->api->now = ngx_mesh_zone_now();
 
     mesh_admin_observe(admin->api, ngx_mesh_zone_lock(admin->mmcf));
@@ -475,7 +499,9 @@ ngx_mesh_admin_parse(ngx_mesh_admin_t *admin)
         ngx_http_finalize_request(r, NGX_HTTP_INTERNAL_SERVER_ERROR);
 
     } else if (mesh_admin_parse(admin->api, ngx_mesh_str(r->args),
-                                admin->body.bytes))
+                                admin->body.bytes)
+               && mesh_admin_resume(admin->api,
+                                    ngx_mesh_headers_get(r, "Last-Event-ID")))
     {
         ngx_mesh_body_close(r, &admin->body);
         ngx_mesh_admin_begin(admin);
