@@ -14,6 +14,7 @@
 #include "store/query.h"
 #include "wire/json.h"
 #include "wire/parcel.h"
+#include "wire/protocol.h"
 
 
 #define MESH_ADMIN_BODY_MAX 65536
@@ -63,6 +64,9 @@ typedef struct {
     bool              has_path; /* the agent has one of its own */
     mesh_json_value_t feedback;
     mesh_json_value_t new_input;
+
+    const mesh_protocol_t *protocol; /* of its location; NULL for plain HTTP */
+    const mesh_json_fields_t *fields;
 
     /* The call to make; a target that is empty is the agent's own path. */
     mesh_event_t  about;

@@ -109,7 +109,8 @@ mesh_admin_rerun_replace(mesh_admin_rerun_t *rerun, mesh_str_t root)
     body = rerun->request.body;
     old = mesh_admin_rerun_scan(rerun, root);
 
-    if (old.type == MESH_JSON_ABSENT || root.len == 0) {
+    if (old.type == MESH_JSON_ABSENT || root.len == 0
+        || rerun->protocol != NULL) {
         rerun->request.body = rerun->new_input.raw;
         return;
     }
@@ -126,11 +127,29 @@ mesh_admin_rerun_replace(mesh_admin_rerun_t *rerun, mesh_str_t root)
 
 
 static bool
-mesh_admin_rerun_amend(mesh_admin_rerun_t *rerun, mesh_str_t root)
+mesh_admin_rerun_add(mesh_admin_rerun_t *rerun, mesh_str_t root,
+                     mesh_str_t context)
 {
-    bool              amended, wraps;
-    mesh_buf_t        context = { 0 };
-    mesh_json_value_t input;
+    mesh_envelope_t      envelope;
+    mesh_json_scan_t     scan;
+    mesh_json_value_t    input;
+    const mesh_parcel_t *request;
+
+    request = &rerun->request;
+
+    if (rerun->protocol != NULL) {
+        mesh_json_scan_init(&scan, rerun->fields, mesh_str(""), request->body);
+        (void) mesh_json_scan_run(&scan, SIZE_MAX);
+
+        rerun->protocol->open(&(mesh_request_t){ .method = request->method,
+                                                 .target = request->target,
+                                                 .path = request->target },
+                              &scan, &envelope);
+
+        return envelope.op == MESH_OP_CALL
+               && rerun->protocol->amend(&envelope, request->body, context,
+                                         &rerun->amended);
+    }
 
     input = mesh_admin_rerun_scan(rerun, root);
 
@@ -138,14 +157,23 @@ mesh_admin_rerun_amend(mesh_admin_rerun_t *rerun, mesh_str_t root)
         input = mesh_admin_rerun_scan(rerun, mesh_str(""));
     }
 
+    return mesh_rerun_amend(request->body, &input, context, &rerun->amended);
+}
+
+
+static bool
+mesh_admin_rerun_amend(mesh_admin_rerun_t *rerun, mesh_str_t root)
+{
+    bool       amended, wraps;
+    mesh_buf_t context = { 0 };
+
     wraps = rerun->feedback.type != MESH_JSON_OBJECT;
 
     mesh_buf_add_text(&context, wraps ? "{\"feedback\":" : "");
     mesh_buf_add_str(&context, rerun->feedback.raw);
     mesh_buf_add_text(&context, wraps ? "}" : "");
 
-    amended = mesh_rerun_amend(rerun->request.body, &input,
-                               mesh_buf_str(&context), &rerun->amended);
+    amended = mesh_admin_rerun_add(rerun, root, mesh_buf_str(&context));
 
     rerun->amended.failed |= context.failed;
     rerun->request.body = mesh_buf_str(&rerun->amended);

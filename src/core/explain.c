@@ -34,8 +34,9 @@ static const char *const mesh_explain_refusals[MESH_CODES] = {
     [MESH_ROUTE_NOT_ALLOWED] = "Agent \"{caller}\" may not call \"{agent}\"; "
                                "add that edge to its can_call.",
 
-    [MESH_BODY_TOO_LARGE] = "A condition reads the body, which is over {limit} "
-                            "bytes; send less, or raise mesh_body_limit.",
+    [MESH_BODY_TOO_LARGE] =
+        "The gateway must read the body, which is over {limit} "
+        "bytes; send less, or raise mesh_body_limit.",
 
     [MESH_CONDITION_NOT_MET] = "A call to \"{agent}\" needs a JSON body for "
                                "which {detail}.",
@@ -209,6 +210,11 @@ mesh_explain_refusal(const mesh_plan_t *plan, const mesh_verdict_t *verdict,
     about = plan->subject;
     about.limit = verdict->limit;
     about.detail = plan->why;
+
+    if (verdict->code == MESH_BAD_REQUEST && plan->why.len != 0) {
+        mesh_explain_fill("The request is malformed: {detail}.", &about, out);
+        return;
+    }
 
     if (verdict->code == MESH_SESSION_HALTED) {
         about.detail = mesh_code_info(verdict->cause)->name;

@@ -216,6 +216,41 @@ mesh_plan_divert(mesh_plan_t *plan, mesh_code_t code, const mesh_agent_t *to,
 }
 
 
+void
+mesh_plan_reject(mesh_plan_t *plan, mesh_str_t why)
+{
+    if (plan->disowned != MESH_UNKNOWN_AGENT) {
+        plan->disowned = MESH_BAD_REQUEST;
+        plan->why = why;
+        plan->route = NULL;
+    }
+}
+
+
+void
+mesh_plan_seal(mesh_plan_t *plan, size_t body_limit)
+{
+    if (plan->barred == MESH_OK) {
+        plan->barred = MESH_BODY_TOO_LARGE;
+        plan->body_limit = body_limit;
+        plan->route = NULL;
+    }
+}
+
+
+bool
+mesh_plan_may_idle(const mesh_plan_t *plan)
+{
+    /* a client may say hello before its agent has any call to serve */
+
+    if (plan->disowned == MESH_CONTEXT_MISSING) {
+        return mesh_policy_route(plan->policy, plan->from, plan->to) != NULL;
+    }
+
+    return plan->route != NULL;
+}
+
+
 const mesh_json_fields_t *
 mesh_plan_fields(const mesh_plan_t *plan)
 {

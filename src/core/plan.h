@@ -78,6 +78,15 @@ void mesh_plan_divert(mesh_plan_t *plan, mesh_code_t code,
                       const mesh_agent_t *to, uint64_t call,
                       const char *warrant);
 
+/* Refuses a call whose envelope is malformed; "why" must last. */
+void mesh_plan_reject(mesh_plan_t *plan, mesh_str_t why);
+
+/* Refuses one whose envelope is too large to be opened. */
+void mesh_plan_seal(mesh_plan_t *plan, size_t body_limit);
+
+/* Whether its caller may ask the agent for what starts no work. */
+bool mesh_plan_may_idle(const mesh_plan_t *plan);
+
 /* If this is not NULL, one of the two that follow must complete the plan. */
 const mesh_json_fields_t *mesh_plan_fields(const mesh_plan_t *plan);
 

@@ -43,6 +43,17 @@ ngx_mesh_attempt_is_unbuffered(const ngx_mesh_call_t *call)
 
 
 ngx_flag_t
+ngx_mesh_attempt_is_cached(const ngx_mesh_call_t *call)
+{
+#if (NGX_HTTP_CACHE)
+    return call->request->cached;
+#else
+    return 0;
+#endif
+}
+
+
+ngx_flag_t
 ngx_mesh_attempt_is_passed_on(const ngx_mesh_call_t *call)
 {
     return ngx_mesh_trail_follow(call->request, call->attempt.first).passed_on;
@@ -539,10 +550,8 @@ ngx_mesh_attempt_hear(ngx_mesh_call_t *call, ngx_uint_t *status)
 
     call->attempt.status = *status;
 
-#if (NGX_HTTP_CACHE)
-    call->attempt.stale = code != MESH_OK && r->cached
+    call->attempt.stale = code != MESH_OK && ngx_mesh_attempt_is_cached(call)
                           && r->headers_out.status < NGX_HTTP_BAD_REQUEST;
-#endif
 
     return code;
 }
@@ -585,7 +594,11 @@ ngx_mesh_attempt_describe(ngx_mesh_call_t *call, mesh_code_t code,
         .told = call->relay != NULL && call->relay->told,
     };
 
-    if (code == MESH_OK || call->attempt.count == 0 || outcome->plan == NULL) {
+    ngx_mesh_report_collect(call);
+
+    if (outcome->code == MESH_OK || call->attempt.count == 0
+        || outcome->plan == NULL)
+    {
         return;
     }
 

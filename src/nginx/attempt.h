@@ -50,6 +50,9 @@ ngx_flag_t ngx_mesh_attempt_is_live(const ngx_mesh_call_t *call);
 /* whether nginx passes on each piece of it as that comes, */
 ngx_flag_t ngx_mesh_attempt_is_unbuffered(const ngx_mesh_call_t *call);
 
+/* whether it comes from the cache, */
+ngx_flag_t ngx_mesh_attempt_is_cached(const ngx_mesh_call_t *call);
+
 /* and whether it is no longer the agent's, but that of a redirect. */
 ngx_flag_t ngx_mesh_attempt_is_passed_on(const ngx_mesh_call_t *call);
 

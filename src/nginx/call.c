@@ -1,5 +1,7 @@
 #include "nginx/body.h"
 #include "nginx/call.h"
+#include "nginx/card.h"
+#include "nginx/envelope.h"
 #include "nginx/headers.h"
 #include "nginx/writer.h"
 #include "nginx/zone.h"
@@ -38,6 +40,52 @@ ngx_mesh_call_step(ngx_mesh_call_t *call)
     }
 
     return rc;
+}
+
+
+/* The request is resumed at the next handler, as after NGX_DECLINED. */
+
+static ngx_int_t
+ngx_mesh_call_decline(ngx_mesh_call_t *call)
+{
+    call->request->phase_handler++;
+    ngx_mesh_park_pause(call->park);
+
+    return NGX_DONE;
+}
+
+
+static ngx_int_t
+ngx_mesh_call_open(ngx_mesh_call_t *call)
+{
+    ngx_int_t rc;
+    mesh_op_t op;
+
+    rc = ngx_mesh_envelope_open(call);
+    if (rc != NGX_OK) {
+        return rc;
+    }
+
+    op = call->envelope->op;
+
+    if ((op != MESH_OP_IDLE && op != MESH_OP_CARD)
+        || !(call->plan.observe || mesh_plan_may_idle(&call->plan)))
+    {
+        return ngx_mesh_call_go(call, NGX_MESH_CALL_READ);
+    }
+
+    call->state = NGX_MESH_CALL_IDLE;
+
+    return op == MESH_OP_CARD ? ngx_mesh_card_expect(call->request) : NGX_OK;
+}
+
+
+static ngx_int_t
+ngx_mesh_call_idle(ngx_mesh_call_t *call)
+{
+    return ngx_mesh_headers_strip(call->request) == NGX_OK
+               ? ngx_mesh_call_decline(call)
+               : NGX_ERROR;
 }
 
 
@@ -237,16 +285,9 @@ ngx_mesh_call_prepare(ngx_mesh_call_t *call)
 static ngx_int_t
 ngx_mesh_call_hand_over(ngx_mesh_call_t *call)
 {
-    if (ngx_mesh_headers_forward(call) != NGX_OK) {
-        return NGX_ERROR;
-    }
-
-    /* it is resumed at the next handler, as after NGX_DECLINED */
-
-    call->request->phase_handler++;
-    ngx_mesh_park_pause(call->park);
-
-    return NGX_DONE;
+    return ngx_mesh_headers_forward(call) == NGX_OK
+               ? ngx_mesh_call_decline(call)
+               : NGX_ERROR;
 }
 
 
@@ -490,6 +531,8 @@ ngx_mesh_call_send(ngx_mesh_call_t *call)
  * request waits or has been finalized, or else what to finalize it with.
  */
 static ngx_int_t (*const ngx_mesh_call_states[])(ngx_mesh_call_t *call) = {
+    [NGX_MESH_CALL_OPEN] = ngx_mesh_call_open,
+    [NGX_MESH_CALL_IDLE] = ngx_mesh_call_idle,
     [NGX_MESH_CALL_READ] = ngx_mesh_call_read,
     [NGX_MESH_CALL_CLAIM] = ngx_mesh_call_claim,
     [NGX_MESH_CALL_ADMIT] = ngx_mesh_call_admit,
@@ -535,7 +578,9 @@ ngx_mesh_call_resume(ngx_http_request_t *r)
     call = ngx_http_get_module_ctx(r, ngx_mesh_module);
 
     if (call->state == NGX_MESH_CALL_ATTEMPT
-        || call->state >= NGX_MESH_CALL_SENT) {
+        || call->state == NGX_MESH_CALL_IDLE
+        || call->state >= NGX_MESH_CALL_SENT)
+    {
         r->write_event_handler = ngx_http_core_run_phases;
         ngx_http_core_run_phases(r);
         return;
@@ -602,6 +647,7 @@ ngx_mesh_call_create(ngx_http_request_t *r)
     call->method = ngx_mesh_str(r->method_name);
     call->target = ngx_mesh_str(r->unparsed_uri);
     call->body_limit = mlcf->body_limit;
+    call->protocol = mlcf->guard ? mlcf->guard->protocol : NULL;
 
     call->park = ngx_mesh_park_create(r, ngx_mesh_call_resume);
     if (call->park == NULL) {
@@ -635,6 +681,9 @@ ngx_mesh_call_start(ngx_mesh_call_t *call)
 
     if (call->relay != NULL) {
         call->state = NGX_MESH_CALL_ADMIT;
+
+    } else if (call->protocol == NULL) {
+        call->state = NGX_MESH_CALL_READ;
     }
 
     ngx_mesh_held_init(call);
@@ -699,7 +748,10 @@ ngx_mesh_call_recall(ngx_http_request_t *r, mesh_str_t name)
     for (cln = r->pool->cleanup; cln != NULL; cln = cln->next) {
         call = cln->data;
 
+        /* what was idle at one path need not be at another */
+
         if (cln->handler == ngx_mesh_call_cleanup
+            && call->state != NGX_MESH_CALL_IDLE
             && mesh_str_eq(call->plan.subject.agent, name))
         {
             return call;

@@ -16,12 +16,15 @@
 #include "nginx/keep.h"
 #include "nginx/park.h"
 #include "nginx/relay.h"
+#include "nginx/report.h"
 #include "nginx/span.h"
 
 
 /* In the order in which a call can meet them, which is relied on. */
 typedef enum {
-    NGX_MESH_CALL_READ = 0, /* the handoff, for the route's conditions */
+    NGX_MESH_CALL_OPEN = 0, /* its envelope, if its protocol has one */
+    NGX_MESH_CALL_IDLE,     /* it starts no work, so it is no call after all */
+    NGX_MESH_CALL_READ,     /* the handoff, for the route's conditions */
     NGX_MESH_CALL_CLAIM,    /* its Idempotency-Key */
     NGX_MESH_CALL_ADMIT,
     NGX_MESH_CALL_QUOTE,   /* the handoff, for an escalation's templates */
@@ -75,6 +78,7 @@ struct ngx_mesh_call_s {
     /* These belong to the files of their names. */
     ngx_mesh_attempt_t  attempt;
     ngx_mesh_held_t     held;
+    ngx_mesh_report_t   report;
     ngx_mesh_claim_t   *claim;
     ngx_mesh_handoff_t *handoff;
     ngx_mesh_inspect_t *inspect;
@@ -150,6 +154,10 @@ void ngx_mesh_filter_init(void);
  */
 void ngx_mesh_reply_stage(ngx_http_request_t *r, ngx_uint_t status, size_t len);
 ngx_int_t ngx_mesh_reply_stage_problem(ngx_mesh_call_t *call, ngx_flag_t final);
+
+/* Of the reply whose headers are set; the type may go on, as with a charset. */
+ngx_flag_t ngx_mesh_reply_has_type(ngx_http_request_t *r, const char *type);
+ngx_flag_t ngx_mesh_reply_is_events(ngx_http_request_t *r);
 
 /* A buffer over bytes that last as long as the request; NULL for no memory. */
 ngx_buf_t *ngx_mesh_reply_buffer(ngx_http_request_t *r, mesh_str_t bytes);

@@ -11,7 +11,7 @@
 typedef struct {
     ngx_log_t *log;
     ngx_str_t *file;
-} ngx_mesh_report_t;
+} ngx_mesh_conf_report_t;
 
 
 void *
@@ -78,8 +78,8 @@ static void
 ngx_mesh_conf_report(void *data, bool error, mesh_mark_t mark,
                      const char *message)
 {
-    ngx_uint_t         level;
-    ngx_mesh_report_t *report;
+    ngx_uint_t              level;
+    ngx_mesh_conf_report_t *report;
 
     report = data;
     level = error ? NGX_LOG_EMERG : NGX_LOG_WARN;
@@ -112,8 +112,8 @@ ngx_mesh_conf_policy(ngx_conf_t *cf, ngx_command_t *cmd, void *conf)
 {
     ngx_mesh_main_conf_t *mmcf = conf;
 
-    ngx_mesh_report_t   report = { cf->log, &mmcf->policy_file };
-    ngx_pool_cleanup_t *cln;
+    ngx_mesh_conf_report_t report = { cf->log, &mmcf->policy_file };
+    ngx_pool_cleanup_t    *cln;
 
     if (mmcf->policy != NULL) {
         return "is duplicate";

@@ -31,6 +31,43 @@ ngx_mesh_detour_set_credentials(ngx_http_request_t          *r,
 }
 
 
+/* In a protocol, what follows the location's prefix suits any agent. */
+
+static ngx_int_t
+ngx_mesh_detour_join_path(ngx_mesh_call_t *call, ngx_str_t *uri)
+{
+    u_char                   *p;
+    ngx_str_t                 rest;
+    ngx_mesh_relay_t         *relay;
+    ngx_http_core_loc_conf_t *clcf;
+
+    relay = call->relay;
+    clcf = relay->home.loc_conf[ngx_http_core_module.ctx_index];
+
+    if (call->protocol == NULL || relay->agent->path.len != 0
+        || !mesh_str_ends(ngx_mesh_str(*uri), mesh_str("/"))
+        || !mesh_str_ends(ngx_mesh_str(clcf->name), mesh_str("/"))
+        || !mesh_str_starts(ngx_mesh_str(relay->home.uri),
+                            ngx_mesh_str(clcf->name)))
+    {
+        return NGX_OK;
+    }
+
+    rest.data = relay->home.uri.data + clcf->name.len;
+    rest.len = relay->home.uri.len - clcf->name.len;
+
+    p = ngx_pnalloc(call->request->pool, uri->len + rest.len);
+    if (p == NULL) {
+        return NGX_ERROR;
+    }
+
+    uri->len = (size_t) (ngx_sprintf(p, "%V%V", uri, &rest) - p);
+    uri->data = p;
+
+    return NGX_OK;
+}
+
+
 /* The path's own query, and then the caller's without its credentials. */
 
 static ngx_int_t
@@ -81,6 +118,7 @@ ngx_mesh_detour_leave(ngx_mesh_call_t *call)
     r->error_page = 1;
 
     if (ngx_http_parse_unsafe_uri(r, &uri, &args, &flags) != NGX_OK
+        || ngx_mesh_detour_join_path(call, &uri) != NGX_OK
         || ngx_mesh_detour_join_query(r, &args, relay->home.args) != NGX_OK
         || ngx_mesh_headers_revert(r, &relay->headers) != NGX_OK)
     {

@@ -118,6 +118,28 @@ ngx_mesh_digest_scope(const ngx_mesh_call_t *call, mesh_claim_t *claim)
 }
 
 
+/* A client gives each sending new ids.  Returns false if it knows of none. */
+
+static ngx_flag_t
+ngx_mesh_digest_essence(const mesh_envelope_t *envelope, uint8_t *request)
+{
+    size_t i;
+
+    if (envelope->input.type == MESH_JSON_ABSENT && envelope->tool.len == 0) {
+        return 0;
+    }
+
+    ngx_mesh_digest_add(request, envelope->name);
+    ngx_mesh_digest_add(request, envelope->tool);
+
+    for (i = 0; i < MESH_ENVELOPE_ESSENCE; i++) {
+        ngx_mesh_digest_add(request, envelope->essence[i]);
+    }
+
+    return 1;
+}
+
+
 ngx_int_t
 ngx_mesh_digest_run(ngx_mesh_call_t *call, ngx_mesh_digest_t *digest,
                     mesh_claim_t *claim)
@@ -144,6 +166,12 @@ ngx_mesh_digest_run(ngx_mesh_call_t *call, ngx_mesh_digest_t *digest,
         ngx_mesh_body_start(call->request, &digest->body);
         ngx_mesh_digest_add(claim->request, call->method);
         ngx_mesh_digest_add(claim->request, call->target);
+
+        if (call->envelope != NULL
+            && ngx_mesh_digest_essence(call->envelope, claim->request))
+        {
+            digest->body.next = NULL;
+        }
     }
 
     for (taken = 0; taken < NGX_MESH_BODY_SLICE; taken += (size_t) n) {

@@ -383,6 +383,8 @@ ngx_mesh_facts_inherit(ngx_mesh_call_t *call, const ngx_mesh_call_t *earlier)
 
     call->trace = earlier->trace;
     call->traced = earlier->traced;
+    call->protocol = earlier->protocol;
+    call->envelope = earlier->envelope;
     call->key = earlier->key;
     call->claim = earlier->claim;
     call->relay = earlier->relay;

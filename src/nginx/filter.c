@@ -16,19 +16,6 @@ static ngx_http_output_header_filter_pt ngx_mesh_next_header_filter;
 static ngx_http_output_body_filter_pt   ngx_mesh_next_body_filter;
 
 
-static ngx_flag_t
-ngx_mesh_filter_has_type(ngx_http_request_t *r, const char *type)
-{
-    mesh_str_t given, wanted;
-
-    given = ngx_mesh_str(r->headers_out.content_type);
-    wanted = mesh_str(type);
-
-    return given.len >= wanted.len
-           && mesh_str_caseeq((mesh_str_t){ wanted.len, given.data }, wanted);
-}
-
-
 /* The caller reads these as they come, and they need not end. */
 
 static ngx_flag_t
@@ -48,7 +35,7 @@ ngx_mesh_filter_is_stream(ngx_http_request_t *r)
     size_t i;
 
     for (i = 0; i < mesh_countof(types); i++) {
-        if (ngx_mesh_filter_has_type(r, types[i])) {
+        if (ngx_mesh_reply_has_type(r, types[i])) {
             return 1;
         }
     }
@@ -108,11 +95,18 @@ ngx_mesh_filter_choose_success(ngx_mesh_call_t *call)
     fits = call->held.left <= (off_t) call->held.limit;
 
     if (recovery->contract == NULL && !recovery->idempotent
-        && call->claim == NULL) {
+        && call->claim == NULL && call->protocol == NULL)
+    {
         return NGX_MESH_HELD_WATCH;
     }
 
-    if (ngx_mesh_filter_is_stream(r)) {
+    /* an MCP server may give even its only answer as an event */
+
+    if (ngx_mesh_filter_is_stream(r)
+        && !(recovery->contract != NULL && call->protocol != NULL
+             && call->protocol->dialect == MESH_DIALECT_MCP
+             && ngx_mesh_reply_is_events(r)))
+    {
         return call->claim ? NGX_MESH_HELD_COPY : NGX_MESH_HELD_WATCH;
     }
 
@@ -122,6 +116,12 @@ ngx_mesh_filter_choose_success(ngx_mesh_call_t *call)
         call->held.checked = 1;
 
         return fits ? NGX_MESH_HELD_HOLD : NGX_MESH_HELD_DROP;
+    }
+
+    /* its status does not say whether it is a failure */
+
+    if (fits && call->protocol != NULL) {
+        return NGX_MESH_HELD_HOLD;
     }
 
     if (!fits
@@ -168,6 +168,30 @@ ngx_mesh_filter_choose(ngx_mesh_call_t *call, mesh_code_t code,
 }
 
 
+/* Neither this nginx nor one in front of it is to sit on an event. */
+
+static ngx_int_t
+ngx_mesh_filter_unbuffer(ngx_mesh_call_t *call)
+{
+    ngx_list_t *headers;
+
+    if (!ngx_mesh_reply_is_events(call->request)) {
+        return NGX_OK;
+    }
+
+    headers = &call->request->headers_out.headers;
+
+    ngx_mesh_attempt_unbuffer(call);
+
+    return ngx_mesh_headers_find(headers, "X-Accel-Buffering").len != 0
+                   || ngx_mesh_headers_add(call->request, headers,
+                                           "X-Accel-Buffering", mesh_str("no"))
+                          != NULL
+               ? NGX_OK
+               : NGX_ERROR;
+}
+
+
 /* Follows a reply that goes to the caller as it comes. */
 
 static void
@@ -180,19 +204,11 @@ ngx_mesh_filter_follow(ngx_mesh_call_t *call, mesh_code_t code)
         return;
     }
 
-    if (call->held.left != -1
-        || !ngx_mesh_filter_has_type(call->request, "text/event-stream"))
-    {
-        return;
-    }
-
-    if (!call->plan.observe) {
-        ngx_mesh_attempt_unbuffer(call);
-    }
-
     /* others do not wait for the end of a probe's stream */
 
-    if (call->verdict.breaker == MESH_BREAKER_HALF_OPEN) {
+    if (call->verdict.breaker == MESH_BREAKER_HALF_OPEN
+        && call->protocol == NULL && ngx_mesh_reply_is_events(call->request))
+    {
         ngx_mesh_settle_vouch(call);
     }
 }
@@ -226,6 +242,10 @@ ngx_mesh_filter_hear(ngx_mesh_call_t *call)
         return ngx_mesh_filter_release_header(call);
     }
 
+    if (ngx_mesh_report_begin(call, code) != NGX_OK) {
+        return NGX_ERROR;
+    }
+
     call->held.mode = ngx_mesh_filter_choose(call, code, status);
 
     if (call->held.mode >= NGX_MESH_HELD_COPY) {
@@ -238,6 +258,10 @@ ngx_mesh_filter_hear(ngx_mesh_call_t *call)
 
     if (call->held.mode >= NGX_MESH_HELD_HOLD) {
         return NGX_OK;
+    }
+
+    if (ngx_mesh_filter_unbuffer(call) != NGX_OK) {
+        return NGX_ERROR;
     }
 
     ngx_mesh_filter_follow(call, code);
@@ -295,6 +319,12 @@ ngx_mesh_filter_header(ngx_http_request_t *r)
 
     if (call == NULL || call->state == NGX_MESH_CALL_SENT) {
         return ngx_mesh_next_header_filter(r);
+    }
+
+    if (call->state == NGX_MESH_CALL_IDLE) {
+        return ngx_mesh_filter_unbuffer(call) == NGX_OK
+                   ? ngx_mesh_next_header_filter(r)
+                   : NGX_ERROR;
     }
 
     ngx_http_set_ctx(r, call, ngx_mesh_module);
@@ -455,6 +485,13 @@ ngx_mesh_filter_body(ngx_http_request_t *r, ngx_chain_t *in)
 
     if (call == NULL || call->state != NGX_MESH_CALL_ATTEMPT) {
         return ngx_mesh_next_body_filter(r, in);
+    }
+
+    /* its client may hang up as soon as it has the last event that matters */
+
+    if (ngx_mesh_report_feed(call, in) && call->held.mode < NGX_MESH_HELD_HOLD)
+    {
+        call->held.left = 0;
     }
 
     switch (call->held.mode) {

@@ -3,6 +3,7 @@
  */
 
 #include "nginx/call.h"
+#include "nginx/card.h"
 #include "nginx/headers.h"
 
 
@@ -70,6 +71,15 @@ ngx_mesh_gate_stand_in(ngx_mesh_call_t *earlier, const ngx_mesh_guard_t *guard)
         return NGX_HTTP_NOT_FOUND;
     }
 
+    if (guard != NULL && guard->protocol != earlier->protocol) {
+        ngx_log_error(NGX_LOG_ERR, earlier->request->connection->log, 0,
+                      "mesh: the \"mesh_agent\" in %s:%ui has another protocol "
+                      "than the agent that it is to stand in for",
+                      guard->place.file, guard->place.line);
+
+        return NGX_HTTP_NOT_FOUND;
+    }
+
     call = ngx_mesh_call_create(earlier->request);
 
     if (call == NULL || ngx_mesh_facts_inherit(call, earlier) != NGX_OK
@@ -130,6 +140,22 @@ ngx_mesh_gate_subrequest(ngx_http_request_t *r, mesh_str_t name)
 }
 
 
+static ngx_flag_t
+ngx_mesh_gate_asks_for_card(ngx_http_request_t     *r,
+                            const ngx_mesh_guard_t *guard)
+{
+    mesh_str_t path;
+
+    path = ngx_mesh_str(r->uri);
+
+    return r == r->main && guard->protocol != NULL
+           && guard->protocol->dialect == MESH_DIALECT_A2A
+           && (r->method & (NGX_HTTP_GET | NGX_HTTP_HEAD))
+           && (mesh_str_ends(path, mesh_str("/agent-card.json"))
+               || mesh_str_ends(path, mesh_str("/agent.json")));
+}
+
+
 static ngx_int_t
 ngx_mesh_gate_enter(ngx_http_request_t *r, const ngx_mesh_guard_t *guard,
                     ngx_mesh_call_t *earlier)
@@ -141,6 +167,11 @@ ngx_mesh_gate_enter(ngx_http_request_t *r, const ngx_mesh_guard_t *guard,
     agent = ngx_mesh_gate_agent(r, guard, &name);
 
     if (agent != NULL && ngx_mesh_facts_is_free(r, agent)) {
+        if (ngx_mesh_gate_asks_for_card(r, guard)
+            && ngx_mesh_card_expect(r) != NGX_OK) {
+            return NGX_HTTP_INTERNAL_SERVER_ERROR;
+        }
+
         return ngx_mesh_gate_wave_through(r);
     }
 

@@ -1,5 +1,6 @@
 #include "nginx/body.h"
 #include "nginx/call.h"
+#include "nginx/envelope.h"
 
 #include "flow/quote.h"
 
@@ -7,6 +8,7 @@
 struct ngx_mesh_handoff_s {
     ngx_mesh_body_t   body;
     ngx_flag_t        open;
+    ngx_flag_t        pinned;
     mesh_json_scan_t *paused; /* a scan of more than one slice */
 };
 
@@ -93,6 +95,18 @@ ngx_mesh_handoff_load(ngx_mesh_call_t *call, mesh_str_t *bytes)
 }
 
 
+static ngx_int_t
+ngx_mesh_handoff_run(ngx_mesh_call_t *call, const mesh_json_fields_t *fields,
+                     mesh_str_t root, mesh_str_t bytes, mesh_json_scan_t *scan)
+{
+    if (call->handoff->paused == NULL) {
+        mesh_json_scan_init(scan, fields, root, bytes);
+    }
+
+    return ngx_mesh_park_scan(call->park, scan, &call->handoff->paused);
+}
+
+
 ngx_int_t
 ngx_mesh_handoff_scan(ngx_mesh_call_t *call, const mesh_json_fields_t *fields,
                       mesh_json_scan_t *scan)
@@ -101,26 +115,52 @@ ngx_mesh_handoff_scan(ngx_mesh_call_t *call, const mesh_json_fields_t *fields,
     mesh_str_t bytes = { 0, NULL };
 
     rc = ngx_mesh_handoff_load(call, &bytes);
-    if (rc != NGX_OK) {
-        return rc;
+
+    if (rc == NGX_OK && call->envelope != NULL) {
+        rc = ngx_mesh_envelope_handoff(call, &bytes);
     }
 
-    if (call->handoff->paused == NULL) {
-        mesh_json_scan_init(scan, fields, call->plan.to->handoff_root, bytes);
+    return rc == NGX_OK ? ngx_mesh_handoff_run(
+               call, fields, call->plan.to->handoff_root, bytes, scan)
+                        : rc;
+}
+
+
+ngx_int_t
+ngx_mesh_handoff_scan_body(ngx_mesh_call_t          *call,
+                           const mesh_json_fields_t *fields,
+                           mesh_json_scan_t         *scan)
+{
+    ngx_int_t  rc;
+    mesh_str_t bytes = { 0, NULL };
+
+    rc = ngx_mesh_handoff_load(call, &bytes);
+
+    if (rc == NGX_OK) {
+        rc = ngx_mesh_handoff_run(call, fields, mesh_str(""), bytes, scan);
     }
 
-    return ngx_mesh_park_scan(call->park, scan, &call->handoff->paused);
+    if (rc == NGX_OK) {
+        call->handoff->pinned = 1;
+        call->handoff->paused = NULL;
+    }
+
+    return rc;
 }
 
 
 void
 ngx_mesh_handoff_close(ngx_mesh_call_t *call)
 {
-    if (call->handoff != NULL) {
-        ngx_mesh_body_close(call->request, &call->handoff->body);
+    if (call->handoff == NULL) {
+        return;
+    }
 
+    call->handoff->paused = NULL;
+
+    if (!call->handoff->pinned) {
+        ngx_mesh_body_close(call->request, &call->handoff->body);
         call->handoff->open = 0;
-        call->handoff->paused = NULL;
     }
 }
 
@@ -144,7 +184,10 @@ ngx_mesh_handoff_peek(ngx_mesh_call_t *call, mesh_buf_t *quotes)
         return;
     }
 
-    if (ngx_mesh_body_fill(&body) == NGX_OK) {
+    if (ngx_mesh_body_fill(&body) == NGX_OK
+        && (call->envelope == NULL
+            || ngx_mesh_envelope_handoff(call, &body.bytes) == NGX_OK))
+    {
         mesh_json_scan_init(&scan, policy->quote_fields,
                             call->plan.to->handoff_root, body.bytes);
 

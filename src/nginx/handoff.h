@@ -2,7 +2,7 @@
  * The handoff: getting a call's body read and scanned, however large it is,
  * without stalling the worker.
  *
- * The first three return NGX_DONE when they have parked the call, and are then
+ * The first four return NGX_DONE when they have parked the call, and are then
  * to be called again.  NGX_DECLINED is for a body that is over mesh_body_limit,
  * or was not kept.  Anything else but NGX_OK ends the request.
  */
@@ -24,6 +24,11 @@ ngx_int_t ngx_mesh_handoff_load(ngx_mesh_call_t *call, mesh_str_t *bytes);
 ngx_int_t ngx_mesh_handoff_scan(ngx_mesh_call_t          *call,
                                 const mesh_json_fields_t *fields,
                                 mesh_json_scan_t         *scan);
+
+/* For an envelope, which points into the body: so that is never closed. */
+ngx_int_t ngx_mesh_handoff_scan_body(ngx_mesh_call_t          *call,
+                                     const mesh_json_fields_t *fields,
+                                     mesh_json_scan_t         *scan);
 
 /* The bytes, and the scan's values, are no longer needed. */
 void ngx_mesh_handoff_close(ngx_mesh_call_t *call);

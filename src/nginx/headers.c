@@ -423,7 +423,9 @@ ngx_mesh_headers_adapt(ngx_mesh_call_t *call)
 {
     /* a reply is checked, or given to another request, in its plain form */
 
-    if (call->claim != NULL || call->plan.to->recovery.contract != NULL) {
+    if (call->claim != NULL || call->plan.to->recovery.contract != NULL
+        || ngx_mesh_report_is_needed(call))
+    {
         ngx_mesh_headers_change(call->request, "Accept-Encoding",
                                 mesh_str("identity"));
     }

@@ -1,4 +1,5 @@
 #include "nginx/call.h"
+#include "nginx/envelope.h"
 #include "nginx/headers.h"
 
 #include "wire/inflate.h"
@@ -7,22 +8,6 @@
 
 
 #define NGX_MESH_INSPECT_WHY 255
-
-
-/* Moves what was written on the heap into the pool. */
-
-static ngx_int_t
-ngx_mesh_inspect_adopt(ngx_pool_t *pool, mesh_buf_t *buf, mesh_str_t *text)
-{
-    ngx_int_t rc;
-
-    *text = mesh_buf_str(buf);
-    rc = buf->failed ? NGX_ERROR : ngx_mesh_keep(pool, text);
-
-    mesh_buf_free(buf);
-
-    return rc;
-}
 
 
 /* NGX_DECLINED if it is in an encoding that cannot be undone. */
@@ -46,7 +31,7 @@ ngx_mesh_inspect_decode(ngx_mesh_call_t *call)
 
     if (mesh_inflate_body(encoding, call->held.body, call->held.limit, &plain))
     {
-        return ngx_mesh_inspect_adopt(r->pool, &plain, &call->inspect->text);
+        return ngx_mesh_adopt(r->pool, &plain, &call->inspect->text);
     }
 
     call->inspect->text = mesh_str("");
@@ -85,6 +70,25 @@ ngx_mesh_inspect_reject(ngx_mesh_call_t *call, mesh_str_t why)
 }
 
 
+/* Takes the output out of its envelope; NGX_DECLINED if there is none yet. */
+
+static ngx_int_t
+ngx_mesh_inspect_unwrap(ngx_mesh_call_t *call)
+{
+    mesh_buf_t output = { 0 };
+
+    if (!call->protocol->output(call->inspect->text,
+                                ngx_mesh_reply_is_events(call->request),
+                                &output))
+    {
+        mesh_buf_free(&output);
+        return NGX_DECLINED;
+    }
+
+    return ngx_mesh_adopt(call->request->pool, &output, &call->inspect->text);
+}
+
+
 static ngx_int_t
 ngx_mesh_inspect_contract(ngx_mesh_call_t *call)
 {
@@ -95,6 +99,13 @@ ngx_mesh_inspect_contract(ngx_mesh_call_t *call)
     ngx_mesh_inspect_t *inspect;
 
     inspect = call->inspect;
+
+    if (call->protocol != NULL && inspect->paused == NULL) {
+        rc = ngx_mesh_inspect_unwrap(call);
+        if (rc != NGX_OK) {
+            return rc == NGX_DECLINED ? NGX_OK : rc;
+        }
+    }
 
     mesh_json_scan_init(&scan, NULL, mesh_str(""), inspect->text);
 
@@ -247,14 +258,15 @@ ngx_mesh_inspect_tell(ngx_mesh_call_t *call, const mesh_json_scan_t *scan)
             .attempt = (uint32_t) call->inspect->reasks + 2 },
         &context);
 
-    told = mesh_rerun_amend(scan->body, &scan->values[0],
-                            mesh_buf_str(&context), &amended);
+    told = call->envelope
+               ? ngx_mesh_envelope_amend(call, mesh_buf_str(&context), &amended)
+               : mesh_rerun_amend(scan->body, &scan->values[0],
+                                  mesh_buf_str(&context), &amended);
 
     amended.failed |= context.failed;
     mesh_buf_free(&context);
 
-    if (ngx_mesh_inspect_adopt(call->request->pool, &amended, &bytes) != NGX_OK)
-    {
+    if (ngx_mesh_adopt(call->request->pool, &amended, &bytes) != NGX_OK) {
         return NGX_ERROR;
     }
 
@@ -275,7 +287,7 @@ ngx_mesh_inspect_amend(ngx_mesh_call_t *call)
     /* an input that is no JSON object goes again as it is */
 
     if (rc == NGX_OK
-        && (scan.rc == MESH_JSON_OK
+        && (scan.rc == MESH_JSON_OK || call->envelope != NULL
             || (scan.body.len == 0
                 && (call->request->method
                     & (NGX_HTTP_POST | NGX_HTTP_PUT | NGX_HTTP_PATCH)))))

@@ -61,6 +61,52 @@ ngx_mesh_location_compile(ngx_conf_t *cf, ngx_str_t *value)
 }
 
 
+static void
+ngx_mesh_location_free_arena(void *data)
+{
+    mesh_arena_free(data);
+}
+
+
+static ngx_int_t
+ngx_mesh_location_protocol(ngx_conf_t *cf, ngx_mesh_guard_t *guard,
+                           ngx_str_t param)
+{
+    ngx_str_t           name;
+    ngx_pool_cleanup_t *cln;
+
+    if (mesh_str_is(ngx_mesh_str(param), "protocol=http")) {
+        return NGX_OK;
+    }
+
+    name = param;
+
+    if (ngx_mesh_conf_param(&name, "protocol=")) {
+        guard->protocol = mesh_protocol_find(ngx_mesh_str(name));
+    }
+
+    if (guard->protocol == NULL) {
+        ngx_conf_log_error(NGX_LOG_EMERG, cf, 0,
+                           "invalid parameter \"%V\", expected \"protocol=\" "
+                           "and http, a2a or mcp",
+                           &param);
+        return NGX_ERROR;
+    }
+
+    cln = ngx_pool_cleanup_add(cf->pool, sizeof(mesh_arena_t));
+    if (cln == NULL) {
+        return NGX_ERROR;
+    }
+
+    ngx_memzero(cln->data, sizeof(mesh_arena_t));
+    cln->handler = ngx_mesh_location_free_arena;
+
+    guard->fields = guard->protocol->fields(cln->data);
+
+    return guard->fields ? NGX_OK : NGX_ERROR;
+}
+
+
 char *
 ngx_mesh_location_agent(ngx_conf_t *cf, ngx_command_t *cmd, void *conf)
 {
@@ -74,18 +120,14 @@ ngx_mesh_location_agent(ngx_conf_t *cf, ngx_command_t *cmd, void *conf)
 
     value = cf->args->elts;
 
-    if (cf->args->nelts > 2
-        && !mesh_str_is(ngx_mesh_str(value[2]), "protocol=http"))
-    {
-        ngx_conf_log_error(NGX_LOG_EMERG, cf, 0,
-                           "invalid parameter \"%V\", this version has only "
-                           "\"protocol=http\"",
-                           &value[2]);
+    mlcf->guard = ngx_pcalloc(cf->pool, sizeof(ngx_mesh_guard_t));
+    if (mlcf->guard == NULL || ngx_mesh_site_add(cf, mlcf->guard) != NGX_OK) {
         return NGX_CONF_ERROR;
     }
 
-    mlcf->guard = ngx_pcalloc(cf->pool, sizeof(ngx_mesh_guard_t));
-    if (mlcf->guard == NULL || ngx_mesh_site_add(cf, mlcf->guard) != NGX_OK) {
+    if (cf->args->nelts > 2
+        && ngx_mesh_location_protocol(cf, mlcf->guard, value[2]) != NGX_OK)
+    {
         return NGX_CONF_ERROR;
     }
 

@@ -132,6 +132,21 @@ ngx_mesh_keep(ngx_pool_t *pool, mesh_str_t *text)
 }
 
 
+/* Moves what was written on the heap into the pool. */
+static ngx_inline ngx_int_t
+ngx_mesh_adopt(ngx_pool_t *pool, mesh_buf_t *buf, mesh_str_t *text)
+{
+    ngx_int_t rc;
+
+    *text = buf->len ? mesh_buf_str(buf) : mesh_str("");
+    rc = buf->failed ? NGX_ERROR : ngx_mesh_keep(pool, text);
+
+    mesh_buf_free(buf);
+
+    return rc;
+}
+
+
 /* A number as text in the pool; empty if memory runs out. */
 static ngx_inline mesh_str_t
 ngx_mesh_number(ngx_pool_t *pool, uint64_t n)

@@ -1,4 +1,5 @@
 #include "nginx/call.h"
+#include "nginx/envelope.h"
 #include "nginx/headers.h"
 #include "nginx/record.h"
 
@@ -9,8 +10,9 @@ static ngx_flag_t
 ngx_mesh_record_is_personal(const ngx_table_elt_t *h)
 {
     static const char *const names[] = {
-        "Mesh-Session",   "Mesh-Call", "X-Correlation-ID",
-        "Content-Length", "Date",      "Server"
+        "Mesh-Session",   "Mesh-Call",      "X-Correlation-ID",
+        "Content-Length", "Mcp-Session-Id", "Date",
+        "Server"
     };
 
     size_t i;
@@ -127,5 +129,5 @@ ngx_mesh_record_stage(ngx_mesh_call_t *call, mesh_str_t record)
 
     call->held.body = rest;
 
-    return NGX_OK;
+    return call->envelope ? ngx_mesh_envelope_readdress(call) : NGX_OK;
 }

@@ -1,6 +1,7 @@
 #include "nginx/body.h"
 #include "nginx/call.h"
 #include "nginx/detour.h"
+#include "nginx/envelope.h"
 #include "nginx/headers.h"
 #include "nginx/writer.h"
 #include "nginx/zone.h"
@@ -335,9 +336,13 @@ ngx_mesh_relay_stage(ngx_mesh_call_t *call)
         return NGX_ERROR;
     }
 
-    call->held.body = relay->response;
+    if (call->envelope == NULL) {
+        call->held.body = relay->response;
+        ngx_mesh_reply_stage(call->request, NGX_HTTP_OK, relay->response.len);
 
-    ngx_mesh_reply_stage(call->request, NGX_HTTP_OK, relay->response.len);
+    } else if (ngx_mesh_envelope_respond(call, relay->response) != NGX_OK) {
+        return NGX_ERROR;
+    }
 
     return ngx_mesh_headers_answer(call);
 }

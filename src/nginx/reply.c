@@ -3,6 +3,7 @@
  */
 
 #include "nginx/call.h"
+#include "nginx/envelope.h"
 #include "nginx/headers.h"
 
 #include "core/explain.h"
@@ -33,6 +34,26 @@ ngx_mesh_reply_stage(ngx_http_request_t *r, ngx_uint_t status, size_t len)
     } else if (status == 508) {
         ngx_str_set(&r->headers_out.status_line, "508 Loop Detected");
     }
+}
+
+
+ngx_flag_t
+ngx_mesh_reply_has_type(ngx_http_request_t *r, const char *type)
+{
+    mesh_str_t given, wanted;
+
+    given = ngx_mesh_str(r->headers_out.content_type);
+    wanted = mesh_str(type);
+
+    return given.len >= wanted.len
+           && mesh_str_caseeq((mesh_str_t){ wanted.len, given.data }, wanted);
+}
+
+
+ngx_flag_t
+ngx_mesh_reply_is_events(ngx_http_request_t *r)
+{
+    return ngx_mesh_reply_has_type(r, "text/event-stream");
 }
 
 
@@ -154,18 +175,26 @@ ngx_mesh_reply_stage_problem(ngx_mesh_call_t *call, ngx_flag_t final)
         .limit = call->verdict.limit,
     };
 
-    size = mesh_problem_size(&problem);
-    body = mesh_buf_fixed(ngx_pnalloc(r->pool, size), size);
+    ngx_log_error(NGX_LOG_INFO, r->connection->log, 0,
+                  "mesh: refused call %*s with %s", sizeof(call->id), call->id,
+                  info->name.data);
 
-    if (body.data == NULL || ngx_mesh_reply_advise(call, &problem) != NGX_OK) {
+    if (ngx_mesh_reply_advise(call, &problem) != NGX_OK) {
+        return NGX_ERROR;
+    }
+
+    if (call->envelope != NULL) {
+        return ngx_mesh_envelope_refuse(call, &problem);
+    }
+
+    size = mesh_problem_size(&problem);
+
+    body = mesh_buf_fixed(ngx_pnalloc(r->pool, size), size);
+    if (body.data == NULL) {
         return NGX_ERROR;
     }
 
     mesh_problem_write(&problem, &body);
-
-    ngx_log_error(NGX_LOG_INFO, r->connection->log, 0,
-                  "mesh: refused call %*s with %s", sizeof(call->id), call->id,
-                  info->name.data);
 
     call->held.body = mesh_buf_str(&body);
 

@@ -11,6 +11,11 @@ ngx_mesh_rerun_locate(ngx_mesh_main_conf_t *mmcf, mesh_admin_t *api)
     site = ngx_mesh_site_find(mmcf, api->agent, mesh_str(""));
 
     api->rerun.has_path = site.server != NULL && site.path.len != 0;
+
+    if (site.guard != NULL) {
+        api->rerun.protocol = site.guard->protocol;
+        api->rerun.fields = site.guard->fields;
+    }
 }
 
 

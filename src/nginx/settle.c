@@ -38,6 +38,9 @@ ngx_mesh_settle_attempt(ngx_mesh_call_t *call)
 
     call->step.position = step.position;
 
+    /* a halt during the backoff has the same attempt ruled on again */
+    call->outcome.tokens = 0;
+
     if (call->outcome.code != MESH_OK && !call->outcome.forsaken) {
         ngx_mesh_keep_try(call);
     }

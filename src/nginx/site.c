@@ -100,6 +100,7 @@ ngx_mesh_site_choose(const ngx_mesh_main_conf_t *mmcf,
 
         if (rank < best) {
             best = rank;
+            site.guard = guards[i];
             site.server = guards[i]->server;
             site.path = ngx_mesh_site_path(guards[i], agent);
         }

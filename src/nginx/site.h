@@ -12,6 +12,7 @@
 typedef struct {
     ngx_http_conf_ctx_t *server; /* NULL if no server block has the agent */
     mesh_str_t           path;   /* its "path", else its location, else empty */
+    const ngx_mesh_guard_t *guard;
 } ngx_mesh_site_t;
 
 
