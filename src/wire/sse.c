@@ -90,8 +90,7 @@ mesh_sse_read_name(mesh_sse_t *sse, char c, mesh_str_t *data)
     }
 
     if (sse->matched < mesh_sse_name.len
-        && c == mesh_sse_name.data[sse->matched])
-    {
+        && c == mesh_sse_name.data[sse->matched]) {
         sse->matched++;
 
     } else {
