@@ -1,4 +1,5 @@
 #include "core/free.h"
+#include "wire/path.h"
 
 
 static const mesh_str_t mesh_free_cards[] = {
@@ -50,27 +51,6 @@ mesh_free_is_card(const mesh_agent_t *agent, const mesh_free_request_t *request,
 }
 
 
-/*
- * The agent may get the path as it was sent, or decoded once more than nginx
- * does, so a free one must mean the same however it is read.
- */
-
-static bool
-mesh_free_is_plain(mesh_str_t path)
-{
-    for (/* void */; path.len; path.data++, path.len--) {
-        if (path.data[0] == ';' || path.data[0] == '#' || path.data[0] == '\\'
-            || mesh_str_starts(path, mesh_str("/.."))
-            || (path.data[0] == '%' && (path.len < 2 || path.data[1] < '8')))
-        {
-            return false;
-        }
-    }
-
-    return true;
-}
-
-
 static bool
 mesh_free_matches(const mesh_agent_t *agent, const mesh_free_request_t *request,
                   mesh_str_t path)
@@ -95,5 +75,5 @@ mesh_free_allows(const mesh_agent_t *agent, const mesh_free_request_t *request)
     return (mesh_free_matches(agent, request, request->path)
             || (!mesh_str_eq(sent, request->path)
                 && mesh_free_matches(agent, request, sent)))
-           && mesh_free_is_plain(sent);
+           && mesh_path_is_plain(sent);
 }

@@ -167,7 +167,7 @@ mesh_mcp_open(const mesh_request_t *request, const mesh_json_scan_t *scan,
                || mesh_str_is(request->method, "DELETE");
 
     } else {
-        idle = mesh_rpc_open(scan, MESH_MCP_END, envelope)
+        idle = mesh_rpc_open(scan, MESH_MCP_END, envelope) && scan != NULL
                && mesh_mcp_open_message(scan, envelope) && post;
     }
 
