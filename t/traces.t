@@ -222,6 +222,55 @@ scenario 'repeats and observed calls have spans, and free ones none' => sub {
       'the spans';
 };
 
+scenario 'a tool call is named, with the tokens that it cost' => sub {
+    my $gw = traced(server => <<~'CONF');
+        location = /agents/planner/mcp {
+            mesh_agent planner protocol=mcp;
+            proxy_pass http://mock;
+        }
+        CONF
+
+    my $rpc = sub ($method, %params) {
+        return $gw->call(
+            planner => path => 'mcp',
+            body    => {
+                jsonrpc => '2.0',
+                id      => 'r' x 500,
+                method  => $method,
+                params  => \%params
+            }
+        );
+    };
+
+    mock->plan(
+        planner => { body => { jsonrpc => '2.0', id => 1, result => {} } },
+        { body => { jsonrpc => '2.0', id => 1, result => { content => [] } } },
+        { body => { usage => { prompt_tokens => 7, completion_tokens => 5 } } }
+    );
+
+    $rpc->('tools/list');
+    $rpc->('tools/call', name => 'look "up"', arguments => {});
+    $gw->call('planner');
+
+    has [ all_spans($gw) ],
+      [
+        {
+            name                    => 'execute_tool look "up"',
+            'gen_ai.operation.name' => 'execute_tool',
+            'gen_ai.provider.name'  => 'mcp',
+            'gen_ai.tool.name'      => 'look "up"',
+            'mcp.method.name'       => 'tools/call',
+            'jsonrpc.request.id'    => 'r' x 128,
+        },
+        {
+            'gen_ai.usage.input_tokens'  => 7,
+            'gen_ai.usage.output_tokens' => 5,
+            'mesh.tokens'                => 12
+        },
+      ],
+      'and a request that starts no work has no span';
+};
+
 scenario 'a batch is sent again only if that may help' => sub {
     my $gw = traced;
 
