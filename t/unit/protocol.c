@@ -11,13 +11,14 @@
 #define BAD  MESH_OP_MALFORMED
 
 #define RPC(method, params) "{'id':7,'method':'" method "','params':" params "}"
-#define SEND(parts)         RPC("SendMessage", "{'message':{'parts':[" parts "]}}")
-#define OLD(parts)          RPC("message/send", "{'message':{'parts':[" parts "]}}")
-#define NESTED(parts)       "{'message':{'content':[" parts "]}}"
-#define TOOL(rest)          RPC("tools/call", "{'name':'t'" rest "}")
-#define RESULT(json)        "{'jsonrpc':'2.0','id':7,'result':" json "}"
-#define DONE                "'status':{'state':'TASK_STATE_COMPLETED'}"
-#define RERUN               "{'_rerun_context':1}"
+
+#define SEND(parts)   RPC("SendMessage", "{'message':{'parts':[" parts "]}}")
+#define OLD(parts)    RPC("message/send", "{'message':{'parts':[" parts "]}}")
+#define NESTED(parts) "{'message':{'content':[" parts "]}}"
+#define TOOL(rest)    RPC("tools/call", "{'name':'t'" rest "}")
+#define RESULT(json)  "{'jsonrpc':'2.0','id':7,'result':" json "}"
+#define DONE          "'status':{'state':'TASK_STATE_COMPLETED'}"
+#define RERUN         "{'_rerun_context':1}"
 
 
 typedef struct {
