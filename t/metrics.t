@@ -234,6 +234,23 @@ scenario 'retries, fallbacks, breakers and dead letters' => sub {
     passes_promtool($gw, 'promtool finds no fault');
 };
 
+scenario 'tokens count, with those of attempts that failed' => sub {
+    my $gw = metered();
+
+    mock->plan(
+        flaky => 'status=503&header=Mesh-Tokens:5',
+        'header=Mesh-Tokens:30'
+    );
+
+    $gw->call('flaky');
+    $gw->call(planner => ask => "header=Mesh-Tokens:$_") for 100, 200;
+    $gw->call('payer');
+
+    is_deeply family(samples($gw->settle), 'tokens_total'),
+      { 'agent=flaky,mode=enforce' => 35, 'agent=planner,mode=enforce' => 300 },
+      'by agent';
+};
+
 scenario 'only a watched agent has a health' => sub {
     my $gw = metered(policy => <<~'YAML');
         manager: {health_check_interval: 20ms, agent_timeout_threshold: 100ms}
