@@ -12,6 +12,10 @@ mesh_view_limits(const mesh_limits_t *limits)
         { "max_chain_events", mesh_render_limit(limits->max_chain_events) },
         { "max_call_depth", mesh_render_limit(limits->max_call_depth) },
         { "max_agent_calls", mesh_render_limit(limits->max_agent_calls) },
+        { "token_budget",
+          mesh_render_limit(limits->token_budget ? limits->token_budget
+                                                 : MESH_UNLIMITED) },
+        { "child_budget_share", json_real(limits->child_budget_share) },
         { "chain_scope", json_string(limits->per_turn ? "turn" : "session") },
         { "session_ttl", mesh_render_seconds(limits->session_ttl) },
         { "context_ttl", mesh_render_seconds(limits->context_ttl) },
@@ -138,6 +142,7 @@ mesh_view_node(mesh_admin_t *admin, const mesh_agent_t *agent)
         { "free", mesh_view_texts(admin, agent->free, agent->nfree) },
         { "path", mesh_render_text(agent->path) },
         { "idempotent", json_boolean(recovery->idempotent) },
+        { "count_tool_errors", json_boolean(recovery->counts_tool_errors) },
         { "call_timeout", recovery->call_timeout
                               ? mesh_render_seconds(recovery->call_timeout)
                               : json_null() },

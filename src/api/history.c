@@ -97,9 +97,12 @@ mesh_view_row(const mesh_admin_t *admin, mesh_str_t id, const mesh_row_t *row)
         { "cause", mesh_render_text(mesh_code_info(head->cause)->name) },
         { "hops", mesh_render_number(head->hops) },
         { "calls", mesh_render_number(head->calls) },
+        { "tokens", mesh_render_number(mesh_budget_spent(&row->session)) },
         { "granted", mesh_render_object((mesh_member_t[]){
                          { "hops", mesh_render_number(head->extra_hops) },
                          { "calls", mesh_render_number(head->extra_calls) },
+                         { "tokens", mesh_render_number(
+                                         mesh_budget_granted(&row->session)) },
                          { NULL, NULL },
                      }) },
         { "created", mesh_render_time(head->created) },

@@ -269,6 +269,13 @@ mesh_params_calls(mesh_admin_t *admin, mesh_str_t value)
 
 
 static bool
+mesh_params_tokens(mesh_admin_t *admin, mesh_str_t value)
+{
+    return mesh_params_grant(value, &admin->control.tokens);
+}
+
+
+static bool
 mesh_params_feedback(mesh_admin_t *admin, mesh_str_t value)
 {
     admin->rerun.feedback =
@@ -330,6 +337,8 @@ const mesh_param_t mesh_params[] = {
     { "hops", MESH_PARAMS_GRANT, MESH_PARAM_SCALAR, mesh_params_hops,
       "a whole number from 0 to 1000000000" },
     { "calls", MESH_PARAMS_GRANT, MESH_PARAM_SCALAR, mesh_params_calls,
+      "a whole number from 0 to 1000000000" },
+    { "tokens", MESH_PARAMS_GRANT, MESH_PARAM_SCALAR, mesh_params_tokens,
       "a whole number from 0 to 1000000000" },
 
     { "feedback", MESH_PARAMS_INPUT, MESH_PARAM_JSON, mesh_params_feedback,

@@ -208,6 +208,7 @@ mesh_render_outcome(mesh_admin_t *admin, json_t *object,
 
     mesh_render_set_number(admin, object, "status", head->status);
     mesh_render_set_number(admin, object, "attempts", event->attempts);
+    mesh_render_set_number(admin, object, "tokens", event->tokens);
 
     if (head->type == MESH_EVENT_COMPLETED || head->type == MESH_EVENT_FAILED) {
         mesh_render_set(admin, object, "duration_ms",

@@ -69,6 +69,10 @@ const mesh_option_t mesh_args_options[MESH_NOPTIONS] = {
         "grant this many more calls",
         MESH_ARGS_BODY, "calls", UINT32_MAX },
 
+    [MESH_OPTION_TOKENS] = { "--tokens", "N",
+        "grant this many more tokens",
+        MESH_ARGS_BODY, "tokens", UINT32_MAX },
+
     [MESH_OPTION_FORCE] = { "--force", NULL,
         "even if an agent may have acted on the call",
         MESH_ARGS_BODY, "force", 0 },

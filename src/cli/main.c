@@ -77,7 +77,8 @@ static const mesh_command_t mesh_main_commands[] = {
 
     { "resume", "ID",
       "Lift a session's halt",
-      MESH_MAIN_ACTION | MESH_TAKES(HOPS) | MESH_TAKES(CALLS),
+      MESH_MAIN_ACTION | MESH_TAKES(HOPS) | MESH_TAKES(CALLS)
+          | MESH_TAKES(TOKENS),
       mesh_remote_post, "sessions/%/resume", mesh_view_session },
 
     { "events", "",

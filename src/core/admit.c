@@ -105,7 +105,7 @@ mesh_admit_check_identity(mesh_admit_t *a)
 
     if (context->generation != head->generation
         || (a->scene->now.wall - context->issued >= a->limits->context_ttl
-            && !a->footing->parent_in_flight))
+            && a->footing->parent == NULL))
     {
         return MESH_CONTEXT_EXPIRED;
     }
@@ -205,6 +205,25 @@ mesh_admit_check_limits(mesh_admit_t *a)
 }
 
 
+/* Only the session's own budget is a limit, which halts it. */
+
+static mesh_code_t
+mesh_admit_check_tokens(mesh_admit_t *a)
+{
+    if (!mesh_admit_spends(a) || a->verdict->tokens_left != 0) {
+        return MESH_OK;
+    }
+
+    if (mesh_budget_left(a->session, a->limits) != 0) {
+        return MESH_TOKEN_BUDGET_EXCEEDED;
+    }
+
+    return mesh_admit_over(a, MESH_TOKEN_BUDGET_EXCEEDED,
+                           (uint64_t) a->limits->token_budget
+                               + mesh_budget_granted(a->session));
+}
+
+
 /* An operator's call is not held back, and nor is one that starts a turn. */
 
 static uint32_t
@@ -287,8 +306,9 @@ mesh_admit_check_room(mesh_admit_t *a)
 /* The order of refusals. */
 
 static const mesh_admit_check_pt mesh_admit_checks[] = {
-    mesh_admit_check_identity, mesh_admit_check_halt,  mesh_admit_check_route,
-    mesh_admit_check_limits,   mesh_admit_check_agent, mesh_admit_check_room,
+    mesh_admit_check_identity, mesh_admit_check_halt,   mesh_admit_check_route,
+    mesh_admit_check_limits,   mesh_admit_check_tokens, mesh_admit_check_agent,
+    mesh_admit_check_room,
 };
 
 
@@ -484,13 +504,18 @@ mesh_admit_refuse(mesh_admit_t *a)
                       ? a->plan->route->ways[0].edge->condition
                       : mesh_str(info->rule);
 
+    if (code == MESH_TOKEN_BUDGET_EXCEEDED && !a->verdict->limited) {
+        event->rule = mesh_str("child_budget_share");
+    }
+
     if (code == a->plan->disowned || code == a->plan->barred) {
         event->detail = a->plan->why;
     }
 
     if (a->session->head.generation != 0
         && (code == MESH_CALL_DEPTH_EXCEEDED || code == MESH_CHAIN_CAP_EXCEEDED
-            || code == MESH_CALL_LIMIT_EXCEEDED))
+            || code == MESH_CALL_LIMIT_EXCEEDED
+            || (code == MESH_TOKEN_BUDGET_EXCEEDED && a->verdict->limited)))
     {
         mesh_admit_intervene(a, event);
     }
@@ -524,6 +549,13 @@ mesh_admit_decide(const mesh_plan_t *plan, const mesh_footing_t *footing,
     *verdict = (mesh_verdict_t){
         .turn = plan->context ? plan->context->turn : a.session->head.turn,
     };
+
+    verdict->tokens_left = mesh_budget_left(a.session, a.limits);
+    verdict->allowance =
+        plan->hop
+            ? mesh_budget_share(a.limits, footing->parent, verdict->tokens_left)
+            : MESH_UNLIMITED;
+    verdict->tokens_left = mesh_min(verdict->tokens_left, verdict->allowance);
 
     if (a.limits->per_turn) {
         a.turn = mesh_session_charged_turn(a.session, verdict->turn);

@@ -8,6 +8,7 @@
 
 
 #include "core/breaker.h"
+#include "core/budget.h"
 #include "core/plan.h"
 #include "core/session.h"
 #include "core/vitals.h"
@@ -25,7 +26,7 @@ typedef struct {
 
 /* What the keeper of the state knows besides. */
 typedef struct {
-    bool        parent_in_flight;
+    const mesh_purse_t *parent; /* NULL unless that call is in flight */
     bool        unreadable; /* whether there is such a session is not known */
     mesh_code_t obstacle;   /* why it could not take an admitted call */
 
@@ -50,6 +51,8 @@ typedef struct {
     uint32_t hops_left;
     uint32_t depth_left;
     uint32_t calls_left;
+    uint32_t tokens_left;
+    uint32_t allowance; /* of tokens, for it and the calls below it */
 } mesh_verdict_t;
 
 

@@ -110,6 +110,9 @@ static const mesh_code_info_t mesh_codes[MESH_CODES + 1] = {
     [MESH_AGENT_SLOW] = MESH_ALARM("AgentSlow", false,
         "self_healing", "The agent is slower than usual"),
 
+    [MESH_TOKEN_BUDGET_EXCEEDED] = MESH_REFUSAL("TokenBudgetExceeded", 403,
+        "token_budget", "The token budget is spent"),
+
     [MESH_CODES] = MESH_OUTCOME("Unknown", false, "Unknown"),
 };
 

@@ -61,6 +61,8 @@ typedef enum {
     MESH_AGENT_FAILING,
     MESH_AGENT_SLOW,
 
+    MESH_TOKEN_BUDGET_EXCEEDED,
+
     MESH_CODES
 } mesh_code_t;
 

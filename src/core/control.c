@@ -35,6 +35,10 @@ mesh_control_resume(const mesh_control_t *control, mesh_scene_t *scene,
     mesh_control_grant(&head->extra_calls, control->calls,
                        control->limits->max_agent_calls, head->calls);
 
+    if (control->tokens != 0) {
+        mesh_budget_grant(&scene->session, control->limits, control->tokens);
+    }
+
     if (head->cause != MESH_OK) {
         mesh_event_add(&scene->events, MESH_EVENT_RESUMED, action);
     }

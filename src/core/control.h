@@ -18,6 +18,7 @@ typedef struct {
     const mesh_limits_t *limits;
     uint32_t             hops; /* that a resume grants */
     uint32_t             calls;
+    uint32_t             tokens;
 } mesh_control_t;
 
 

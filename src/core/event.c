@@ -81,6 +81,7 @@ static const size_t mesh_event_numbers[] = {
     offsetof(mesh_event_t, count),
     offsetof(mesh_event_t, attempts),
     offsetof(mesh_event_t, letter),
+    offsetof(mesh_event_t, tokens),
 };
 
 

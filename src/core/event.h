@@ -100,6 +100,7 @@ typedef struct {
     uint32_t          count;
     uint32_t          attempts;
     uint32_t          letter; /* the id of a dead letter */
+    uint32_t          tokens;
 } mesh_event_t;
 
 /* What one step gives. */

@@ -57,6 +57,10 @@ static const char *const mesh_explain_refusals[MESH_CODES] = {
         "The session has used its {limit} calls and is now halted; make fewer, "
         "or raise max_agent_calls.",
 
+    [MESH_TOKEN_BUDGET_EXCEEDED] =
+        "The session has spent its {limit} tokens and is now halted; use "
+        "fewer, or raise token_budget.",
+
     [MESH_CIRCUIT_OPEN] = "The breaker of \"{agent}\" is open; try again after "
                           "the time in Retry-After.",
 
@@ -114,6 +118,10 @@ static const char *const mesh_explain_escalations[MESH_CODES] = {
     [MESH_CALL_LIMIT_EXCEEDED] = "Session {session} was halted at "
                                  "max_agent_calls ({limit}), on a call to "
                                  "{agent}.",
+
+    [MESH_TOKEN_BUDGET_EXCEEDED] =
+        "Session {session} was halted at token_budget ({limit}), on a call to "
+        "{agent}.",
 
     [MESH_CIRCUIT_OPEN] = "The breaker of {agent} opened at its "
                           "failure_threshold ({limit}), on {detail}.",
@@ -213,6 +221,14 @@ mesh_explain_refusal(const mesh_plan_t *plan, const mesh_verdict_t *verdict,
 
     if (verdict->code == MESH_BAD_REQUEST && plan->why.len != 0) {
         mesh_explain_fill("The request is malformed: {detail}.", &about, out);
+        return;
+    }
+
+    if (verdict->code == MESH_TOKEN_BUDGET_EXCEEDED && !verdict->limited) {
+        mesh_explain_fill(
+            "Agent \"{caller}\" has spent its share of the session's tokens; "
+            "answer without this call, or raise child_budget_share.",
+            &about, out);
         return;
     }
 

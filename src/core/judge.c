@@ -135,6 +135,7 @@ mesh_judge_end(const mesh_event_t *subject, const mesh_flight_t *flight,
 
     duration = mesh_max(scene->now.mono - flight->started, 0);
     event->head.duration = (uint32_t) mesh_min(duration, UINT32_MAX);
+    event->tokens = flight->purse.own;
 
     if (outcome->code == MESH_OK && !outcome->unheard) {
         mesh_judge_vouch(subject, flight, scene);
@@ -209,6 +210,13 @@ mesh_judge_settle(const mesh_event_t *subject, mesh_flight_t *flight,
 
     scene->session.head.updated = scene->now.wall;
     scene->changed = true;
+
+    flight->purse.own = mesh_budget_add(flight->purse.own, outcome->tokens);
+    flight->purse.spent = mesh_budget_add(flight->purse.spent, outcome->tokens);
+
+    if (outcome->budgeted && outcome->tokens != 0 && scene->room) {
+        mesh_budget_charge(&scene->session, outcome->tokens);
+    }
 
     if (outcome->plan != NULL) {
         mesh_retry_rule(outcome, flight, scene, ruling);

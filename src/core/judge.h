@@ -21,6 +21,7 @@ typedef struct {
 
     uint32_t attempts; /* so far */
     uint32_t tokens;   /* that this attempt cost */
+    bool     budgeted; /* the session keeps count of them */
 
     /* Without a plan, nothing is done about a failure. */
     const mesh_plan_t *plan;
@@ -52,13 +53,14 @@ typedef struct {
 
 /* What is kept of a call while it is in flight. */
 typedef struct {
-    mesh_msec_t started;  /* monotonic */
-    uint32_t    epoch;    /* the breaker's, at admission */
-    int32_t     children; /* its own calls that are in flight */
-    bool        excused;  /* one of its own calls was refused, or failed */
-    bool        acted;    /* an attempt that failed may have had its effect */
-    uint16_t    reasks;
-    uint32_t    retries;
+    mesh_msec_t  started;  /* monotonic */
+    uint32_t     epoch;    /* the breaker's, at admission */
+    int32_t      children; /* its own calls that are in flight */
+    bool         excused;  /* one of its own calls was refused, or failed */
+    bool         acted;    /* an attempt that failed may have had its effect */
+    uint16_t     reasks;
+    uint32_t     retries;
+    mesh_purse_t purse;
 } mesh_flight_t;
 
 

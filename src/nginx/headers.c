@@ -8,7 +8,7 @@
 #define NGX_MESH_HEADERS_ADDED 10
 
 #define NGX_MESH_BUDGET_LEN                                                    \
-    (sizeof("hops=, depth=, calls=") + 3 * NGX_INT32_LEN)
+    (sizeof("hops=, depth=, calls=, tokens=") + 4 * NGX_INT32_LEN)
 
 
 typedef enum {
@@ -503,6 +503,7 @@ ngx_mesh_headers_forward(ngx_mesh_call_t *call)
     ngx_mesh_headers_budget(&budget, "hops=", call->verdict.hops_left);
     ngx_mesh_headers_budget(&budget, "depth=", call->verdict.depth_left);
     ngx_mesh_headers_budget(&budget, "calls=", call->verdict.calls_left);
+    ngx_mesh_headers_budget(&budget, "tokens=", call->verdict.tokens_left);
 
     values[NGX_MESH_OUT_SESSION] = call->plan.subject.session;
     values[NGX_MESH_OUT_CALLER] = call->plan.subject.caller;

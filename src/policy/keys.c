@@ -221,6 +221,7 @@ const mesh_block_t mesh_keys_agent = {
         OPTION("max_in_flight", mesh_value_count, agent, max_in_flight),
         OPTION("keep_inputs", mesh_value_flag, agent, keep_inputs),
         OPTION("idempotent", mesh_value_flag, agent, idempotent),
+        OPTION("count_tool_errors", mesh_value_flag, agent, counts_tool_errors),
         READ("dead_letters", mesh_value_switch, agent, dead_letters),
         READ("call_timeout", mesh_value_span_or_off, agent, call_timeout),
         OPTION("persistent_statuses", mesh_recovery_read_statuses, agent,
@@ -427,9 +428,10 @@ static const mesh_block_t mesh_keys_mesh = {
         READ("dead_letters", mesh_value_flag, file, dead_letters),
         READ("dead_letter_alert", mesh_value_count_or_off, file,
              dead_letter_alert),
+        LIMIT("token_budget", file, token_budget),
+        READ("child_budget_share", mesh_care_read_rate, file,
+             child_budget_share),
 
-        LATER("token_budget"),
-        LATER("child_budget_share"),
         LATER("retry_backoff"),
         LATER("loop_detection"),
 

@@ -101,6 +101,16 @@ mesh_load_link_limits(mesh_load_t *ld)
     limits->max_chain_events = file->max_chain_events.value;
     limits->max_call_depth = depth.value;
     limits->max_agent_calls = file->max_agent_calls.value;
+    limits->token_budget = file->token_budget.value;
+    limits->child_budget_share =
+        file->child_budget_share > 0 ? file->child_budget_share : 1;
+
+    if (limits->child_budget_share < 1 && limits->token_budget == 0) {
+        mesh_notes_warn(&ld->notes, (mesh_mark_t){ 0, 0 },
+                        "\"child_budget_share\" is not enforced, as there is "
+                        "no \"token_budget\" to share");
+    }
+
     limits->per_turn = file->per_turn;
     limits->session_ttl = file->session_ttl.value;
     limits->context_ttl = file->context_ttl.value;

@@ -100,6 +100,7 @@ typedef struct {
     mesh_count_t           max_runs; /* its older place */
     bool                   keep_inputs;
     bool                   idempotent;
+    bool                   counts_tool_errors;
     mesh_switch_t          dead_letters;
     mesh_span_t            call_timeout;
     mesh_pair_t            yields;
@@ -136,6 +137,8 @@ typedef struct {
     mesh_text_t          name;
     mesh_count_t         max_chain_events;
     mesh_count_t         max_agent_calls;
+    mesh_count_t         token_budget;
+    double               child_budget_share; /* 0 if it is not set */
     mesh_count_t         max_call_depth;
     mesh_count_t         mesh_call_depth; /* its older place */
     bool                 per_turn;

@@ -172,6 +172,7 @@ mesh_recovery_link(mesh_load_t *ld)
         recovery = &draft->agent->recovery;
 
         recovery->idempotent = draft->idempotent;
+        recovery->counts_tool_errors = draft->counts_tool_errors;
         recovery->dead_letters = draft->dead_letters.node != NULL
                                      ? draft->dead_letters.value
                                      : ld->file.dead_letters;

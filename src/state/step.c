@@ -103,7 +103,7 @@ mesh_step_count_call(mesh_work_t *work, const mesh_plan_t *plan,
 
 
 static uint32_t
-mesh_step_launch(mesh_work_t *work, const mesh_plan_t *plan)
+mesh_step_launch(mesh_work_t *work, const mesh_plan_t *plan, uint32_t allowance)
 {
     uint32_t          n;
     mesh_state_t     *state;
@@ -121,7 +121,8 @@ mesh_step_launch(mesh_work_t *work, const mesh_plan_t *plan)
         .agent = plan->to->key,
         .breaker = plan->to->breaker->key,
         .flight = { .started = work->step->now.mono,
-                    .epoch = work->scene.breaker.epoch },
+                    .epoch = work->scene.breaker.epoch,
+                    .purse.allowance = allowance },
         .session = work->slot,
         .parent = plan->context ? plan->context->slot : 0,
         .pid = work->step->pid,
@@ -225,7 +226,7 @@ mesh_step_admit(mesh_state_t *state, mesh_step_t *step, const mesh_plan_t *plan,
     }
 
     parent = mesh_step_find_parent(state, plan->context);
-    footing.parent_in_flight = parent != NULL;
+    footing.parent = parent ? &parent->head.flight.purse : NULL;
 
     mesh_admit_decide(plan, &footing, &work.scene, verdict);
 
@@ -250,7 +251,7 @@ mesh_step_admit(mesh_state_t *state, mesh_step_t *step, const mesh_plan_t *plan,
     *ticket = (mesh_ticket_t){ .call = plan->subject.head.call };
 
     if (verdict->code == MESH_OK && plan->to != NULL) {
-        ticket->slot = mesh_step_launch(&work, plan);
+        ticket->slot = mesh_step_launch(&work, plan, verdict->allowance);
         mesh_step_tell_parent(state, parent, 1, false);
 
     } else {
@@ -317,7 +318,7 @@ mesh_step_take_pulse(mesh_work_t *work, const mesh_call_slot_t *call,
 
 static void
 mesh_step_land(mesh_work_t *work, const mesh_ticket_t *ticket,
-               uint64_t parent_id, bool failed)
+               uint64_t parent_id, bool failed, uint32_t tokens)
 {
     mesh_state_t     *state;
     mesh_tally_t     *tally;
@@ -332,6 +333,13 @@ mesh_step_land(mesh_work_t *work, const mesh_ticket_t *ticket,
 
     parent = mesh_step_find_call(state, call->head.parent, parent_id);
     mesh_step_tell_parent(state, parent, -1, failed);
+
+    /* that has journalled all of its flight */
+
+    if (parent != NULL) {
+        parent->head.flight.purse.spent =
+            mesh_budget_add(parent->head.flight.purse.spent, tokens);
+    }
 
     mesh_journal_set(&state->journal, call->head.id, 0);
     mesh_slots_give(&state->calls, &state->journal, ticket->slot, false);
@@ -365,7 +373,8 @@ mesh_step_settle(mesh_state_t *state, mesh_step_t *step,
                && mesh_judge_reflects(&flight, outcome, &work.scene);
 
     work.scene.room =
-        outcome->plan != NULL && outcome->code != MESH_OK
+        ((outcome->plan != NULL && outcome->code != MESH_OK)
+         || (outcome->budgeted && outcome->tokens != 0))
         && mesh_cache_make_room(state, step, work.slot, &work.scene.session);
 
     mesh_judge_settle(&subject, &flight, outcome, &work.scene, ruling);
@@ -387,7 +396,7 @@ mesh_step_settle(mesh_state_t *state, mesh_step_t *step,
         }
 
         mesh_step_land(&work, ticket, subject.head.parent,
-                       outcome->code != MESH_OK);
+                       outcome->code != MESH_OK, flight.purse.spent);
     }
 
     mesh_state_commit(state);
@@ -478,9 +487,9 @@ mesh_step_control(mesh_state_t *state, mesh_step_t *step,
                                                        : MESH_STEP_UNKNOWN;
         }
 
-        work.room =
-            work.slot != 0
-            || mesh_cache_make_room(state, step, 0, &work.scene.session);
+        work.room = (work.slot != 0 && control->tokens == 0)
+                    || mesh_cache_make_room(state, step, work.slot,
+                                            &work.scene.session);
 
         if (!work.room) {
             return MESH_STEP_WAIT;

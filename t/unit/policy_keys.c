@@ -179,7 +179,8 @@ test_controls_not_enforced(void **state)
     warns("manager: {routing: {mode: learning}}", "\"routing.mode\" is not");
     warns("self_healing: {min_quality_score: 0.4}",
           "\"self_healing.min_quality_score\" is not");
-    warns("mesh: {token_budget: '${UNSET_HERE}'}", "\"token_budget\" is not");
+    warns("mesh: {retry_backoff: '${UNSET_HERE}'}", "\"retry_backoff\" is not");
+    warns("mesh: {child_budget_share: 0.5}", "no \"token_budget\" to share");
 
     loads_quietly("mesh: {loop_detection: off}\n"
                   "manager: {routing: {mode: static}}\n" QUIET_MESH
