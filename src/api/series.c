@@ -60,6 +60,7 @@ static const mesh_family_t mesh_series_escalations = {
 static const bool mesh_series_causes[MESH_CODES] = {
     [MESH_CHAIN_CAP_EXCEEDED] = true,
     [MESH_CALL_LIMIT_EXCEEDED] = true,
+    [MESH_TOKEN_BUDGET_EXCEEDED] = true,
     [MESH_PERSISTENT_ERROR] = true,
     [MESH_OPERATOR] = true,
 };
@@ -68,6 +69,7 @@ static const bool mesh_series_reasons[MESH_CODES] = {
     [MESH_CALL_DEPTH_EXCEEDED] = true,
     [MESH_CHAIN_CAP_EXCEEDED] = true,
     [MESH_CALL_LIMIT_EXCEEDED] = true,
+    [MESH_TOKEN_BUDGET_EXCEEDED] = true,
     [MESH_CIRCUIT_OPEN] = true,
     [MESH_AGENT_UNHEALTHY] = true,
     [MESH_YIELD_CONTRACT_FAILURE] = true,

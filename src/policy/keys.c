@@ -428,7 +428,7 @@ static const mesh_block_t mesh_keys_mesh = {
         READ("dead_letters", mesh_value_flag, file, dead_letters),
         READ("dead_letter_alert", mesh_value_count_or_off, file,
              dead_letter_alert),
-        LIMIT("token_budget", file, token_budget),
+        READ("token_budget", mesh_value_count_or_off, file, token_budget),
         READ("child_budget_share", mesh_care_read_rate, file,
              child_budget_share),
 
