@@ -18,7 +18,7 @@ YAML
 
 my $TOKENS = { 'admin.tokens' => "ada:token-of-ada\nbo:token-of-bo:read\n" };
 
-local $ENV{no_proxy}  = '127.0.0.1';
+local $ENV{no_proxy}   = '127.0.0.1';
 local $ENV{MESH_TOKEN} = 'token-of-bo';
 local $ENV{MESH_URL}   = "http://127.0.0.1:${\ mock->gateway_port }/admin";
 
@@ -73,7 +73,9 @@ sub events ($stream, $count) {
     return \@events;
 }
 
-sub ids (@read) { return join ' ', map { $_->{id} } events(@read)->@* }
+sub ids (@read) {
+    return join ' ', map { $_->{id} } events(@read)->@*;
+}
 
 scenario 'events come as they happen, from any worker' => sub {
     my $gw = start(workers => 2, http => 'gzip on; gzip_types *;');
@@ -106,12 +108,30 @@ scenario 'events come as they happen, from any worker' => sub {
       'an id of another store';
 };
 
+scenario 'HTTP/2' => sub {
+    my $gw = start(http2 => 1);
+
+    $gw->flood(300, 'writer');
+
+    my $pid = open my $from, '-|', qw(curl -q -sN --noproxy * -m), PATIENCE,
+      '--http2-prior-knowledge', '-H', 'Authorization: Bearer token-of-bo',
+      "http://127.0.0.1:${\ $gw->http2_port }/admin/v1/events/stream?after=0"
+      or die "curl: $!\n";
+
+    my @ids = map { scalar(readline $from) =~ /\Aid: (\d+)/ } 1 .. 3 * 600;
+
+    kill TERM => $pid;
+    close $from;
+
+    is "@ids", "@{[ 1 .. 600 ]}", 'page after page';
+};
+
 scenario 'refusals' => sub {
     my $gw = start();
 
     is $gw->fetch(GET => '/admin/v1/events/stream')->status, 401, 'no token';
-    is ask($gw, 'order=desc')->reply->status, 400, 'an order';
-    is ask($gw, '', 'Last-Event-ID' => 'x')->reply->status, 400, 'a bad id';
+    is ask($gw, 'order=desc')->reply->status,                400, 'an order';
+    is ask($gw, '', 'Last-Event-ID' => 'x')->reply->status,  400, 'a bad id';
     is $gw->admin(HEAD => 'events/stream')->status, 200, 'HEAD ends at once';
 
     my @streams = map { stream($gw) } 1 .. 64;
@@ -163,7 +183,8 @@ scenario 'a slow client loses nothing, and a stalled one is cut off' => sub {
 
     $gw->flood(1000, 'writer');
 
-    ok wait_until('it is cut off', sub { $gw->error_log =~ /client timed out/ }),
+    ok wait_until('it is cut off',
+        sub { $gw->error_log =~ /client timed out/ }),
       'send_timeout applies';
 
     my $held = $open->('admin');
@@ -195,7 +216,8 @@ scenario 'meshctl tail' => sub {
     my ($code, $out) = run(meshctl_file, qw(tail --since 1h --limit 1));
 
     is $code, 0, 'it stops at --limit';
-    like $out, qr/\A1 +\S+Z +one +mesh\.call\.admitted +writer .*\n\z/, 'a line';
+    like $out, qr/\A1 +\S+Z +one +mesh\.call\.admitted +writer .*\n\z/,
+      'a line';
 
     local $SIG{ALRM} = sub { die "gave up waiting for meshctl\n" };
     alarm PATIENCE;

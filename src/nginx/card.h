@@ -9,8 +9,7 @@
 #include "nginx/module.h"
 
 
-void  ngx_mesh_card_init(void);
-char *ngx_mesh_card_public_url(ngx_conf_t *cf, ngx_command_t *cmd, void *conf);
+void ngx_mesh_card_init(void);
 
 /* The reply to this request, if it is a success, has a card to rewrite. */
 ngx_int_t ngx_mesh_card_expect(ngx_http_request_t *r);

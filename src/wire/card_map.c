@@ -9,7 +9,8 @@
 
 typedef struct {
     mesh_str_t origin; /* empty if the URL is only a path */
-    mesh_str_t host;   /* with its port, unless that is the scheme's own */
+    mesh_str_t scheme;
+    mesh_str_t host; /* with its port, unless that is the scheme's own */
     mesh_str_t path;
     mesh_str_t tail; /* the query and the fragment */
 } mesh_card_url_t;
@@ -54,7 +55,7 @@ mesh_card_map_parse(mesh_str_t text, mesh_card_url_t *url)
     size_t     i;
     mesh_str_t rest, prefix, port;
 
-    *url = (mesh_card_url_t){ 0 };
+    *url = (mesh_card_url_t){ .host = MESH_STR("") };
     rest = text;
 
     for (i = 0; i < mesh_countof(mesh_card_map_schemes); i++) {
@@ -67,6 +68,7 @@ mesh_card_map_parse(mesh_str_t text, mesh_card_url_t *url)
             rest =
                 (mesh_str_t){ text.len - prefix.len, text.data + prefix.len };
 
+            url->scheme = prefix;
             url->host = mesh_card_map_take(&rest, "/\\?#");
             url->host.len -= mesh_str_ends(url->host, port) ? port.len : 0;
             url->origin = (mesh_str_t){ text.len - rest.len, text.data };
@@ -243,7 +245,7 @@ mesh_card_map_url(const mesh_card_map_t *map, mesh_str_t url, mesh_buf_t *out)
         && mesh_card_map_is_under(given.path, map->outer)
         && !(inside && map->inner.len > map->outer.len))
     {
-        mesh_buf_add_str(out, given.origin.data[4] == ours.origin.data[4]
+        mesh_buf_add_str(out, mesh_str_eq(given.scheme, ours.scheme)
                                   ? given.origin
                                   : ours.origin);
         mesh_buf_add_str(out, given.path);
