@@ -57,9 +57,12 @@ sub frame ($stream) {
 }
 
 sub events ($stream, $count) {
+    my $deadline = time + PATIENCE;
     my @events;
 
     while (@events < $count) {
+        die "gave up waiting for an event\n" if time > $deadline;
+
         my $frame = frame($stream) // die "the stream has ended\n";
         next if $frame =~ /\A:/;
 
