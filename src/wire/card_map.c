@@ -114,25 +114,34 @@ mesh_card_map_is_plain(mesh_str_t path)
 }
 
 
+static bool
+mesh_card_map_is_host(mesh_str_t host)
+{
+    size_t i;
+
+    for (i = 0; host.data != NULL && i < host.len; i++) {
+        if (!isalnum((uint8_t) host.data[i])
+            && !mesh_card_map_is_among(host.data[i], ".-_:[]"))
+        {
+            return false;
+        }
+    }
+
+    return i != 0;
+}
+
+
 bool
 mesh_card_map_split(mesh_str_t url, mesh_str_t *origin, mesh_str_t *path)
 {
-    size_t          i;
     mesh_card_url_t parts;
 
     if (url.len > MESH_CARD_URL_MAX || !mesh_card_map_parse(url, &parts)
         || parts.origin.len == 0 || parts.tail.len != 0
+        || !mesh_card_map_is_host(parts.host)
         || !mesh_card_map_is_plain(parts.path))
     {
         return false;
-    }
-
-    for (i = 0; i < parts.host.len; i++) {
-        if (!isalnum((uint8_t) parts.host.data[i])
-            && !mesh_card_map_is_among(parts.host.data[i], ".-_:[]"))
-        {
-            return false;
-        }
     }
 
     *origin = parts.origin;
