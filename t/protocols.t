@@ -1,0 +1,215 @@
+# A2A and MCP envelopes that no SDK sends: none of them makes a call free.
+# t/interop has the SDKs themselves.
+
+use v5.36;
+
+## no critic (ProhibitSubroutinePrototypes) -- they are signatures
+
+use FindBin;
+use lib "$FindBin::Bin/lib";
+use Test::Mesh::Scenario;
+use Test::More;
+
+use List::Util qw(pairs);
+
+my $POLICY = <<'YAML';
+entry_points:
+  - {name: plan, target: planner}
+  - {name: write, target: writer}
+agents:
+  planner: {can_call: [{agent: vault, condition: "amount < 100"}]}
+  writer: {}
+  vault: {}
+YAML
+
+my $MESSAGE = '{"message":{"messageId":"m","parts":[{"data":{"amount":500}}]}}';
+my $TOOL    = '{"name":"pay","arguments":{"amount":500}}';
+
+# For each protocol: a method that is a call, its params, and an idle method.
+my %SPEECH = (
+    a2a => [ 'SendMessage', $MESSAGE, 'GetTask' ],
+    mcp => [ 'tools/call',  $TOOL,    'tools/list' ],
+);
+
+my ( $COUNTED, $REFUSED, $FREE ) = qw(counted refused free);
+
+# The planner speaks plain HTTP, and the others the protocol.
+sub speaking ( $protocol, $more = '' ) {
+    my $locations = join '', map { <<~"CONF" } qw(writer vault);
+        location ^~ /agents/$_/ {
+            mesh_agent $_ protocol=$protocol;
+            proxy_pass http://mock;
+        }
+        CONF
+
+    mock->plan( $_ => { body => { jsonrpc => '2.0', id => 1, result => {} } } )
+      for qw(writer vault);
+
+    return gateway( policy => $POLICY, server => "$more $locations" );
+}
+
+sub rpc ( $method, $params = '{}' ) {
+    return qq({"jsonrpc":"2.0","id":1,"method":"$method","params":$params});
+}
+
+# What became of a request to the writer.
+sub fate ( $gw, %request ) {
+    my $calls = sub { $gw->get('agents/writer')->{calls}{without_context} };
+
+    my ( $counted, $reached ) = ( $calls->(), mock->count('writer') );
+    my $error = $gw->call( writer => %request )->header('Mesh-Error') // '';
+
+    return $error eq 'BadRequest' ? $REFUSED : "lost: $error"
+      if mock->count('writer') == $reached;
+
+    return $calls->() > $counted ? $COUNTED : $FREE;
+}
+
+for my $protocol ( sort keys %SPEECH ) {
+    my ( $call, $params, $idle ) = $SPEECH{$protocol}->@*;
+
+    my $escaped = sprintf( '\\u%04x', ord $call ) . substr $call, 1;
+    my $rest    = qq("jsonrpc":"2.0","params":$params);
+
+    scenario "$protocol: an odd envelope is counted or refused" => sub {
+        my $gw = speaking($protocol);
+
+        is fate( $gw, body => $_->[1][0] ), $_->[1][1],
+          $_->[0]
+          for pairs(
+            'a call'            => [ rpc( $call, $params ),        $COUNTED ],
+            'an idle operation' => [ rpc($idle),                   $FREE ],
+            'an unknown method' => [ rpc('work/do'),               $COUNTED ],
+            'an escaped method' => [ rpc( $escaped, $params ),     $COUNTED ],
+            'a missing id'      => [ qq({"method":"$call",$rest}), $COUNTED ],
+            'duplicate method keys, the call last' => [
+                qq({"id":1,"method":"$idle","method":"$call",$rest}), $REFUSED
+            ],
+            'duplicate method keys, the call first' => [
+                qq({"id":1,"method":"$call","method":"$idle",$rest}), $REFUSED
+            ],
+            'a duplicate that is escaped' => [
+                qq({"id":1,"method":"$idle","\\u006dethod":"$call",$rest}),
+                $REFUSED
+            ],
+            'a duplicate in another case' => [
+                qq({"id":1,"method":"$idle","Method":"$call",$rest}), $REFUSED
+            ],
+            'a call after an idle operation' =>
+              [ rpc($idle) . rpc( $call, $params ), $REFUSED ],
+          );
+    };
+
+    scenario "$protocol: a batch cannot smuggle a call" => sub {
+        my $gw = speaking($protocol);
+
+        for my $batch ( [ $idle, $call ], [ $call, $idle ], [ $call, $call ] ) {
+            my $body =
+              '[' . join( ',', map { rpc( $_, $params ) } @$batch ) . ']';
+
+            is fate( $gw, body => $body ), $REFUSED, "@$batch";
+        }
+    };
+
+    scenario "$protocol: idle operations need an entry point or an edge" =>
+      sub {
+        my $gw      = speaking($protocol);
+        my $planner = $gw->context_of( planner => session => 'one' );
+
+        $gw->call( writer => body => rpc( $call, $params ) );
+
+        my ($writer) = mock->headers( writer => 'Mesh-Context' );
+
+        my $error = sub (@context) {
+            return $gw->call( vault => body => rpc($idle), @context )
+              ->header('Mesh-Error');
+        };
+
+        is $error->(),                      'NotAnEntryPoint', 'an outsider';
+        is $error->( context => $writer ),  'RouteNotAllowed', 'no edge';
+        is $error->( context => 'forged' ), 'ContextInvalid',  'a forgery';
+        is mock->count('vault'),            0, 'none reached the agent';
+
+        is $error->( context => $planner ), undef,
+          'an edge will do, whatever its condition';
+        is $gw->get('sessions/one')->{hops}, 0, 'and it is no hop';
+
+        $gw->post('sessions/one/halt');
+
+        is $error->( context => $planner ), undef, 'even after a halt';
+        is_deeply [ mock->headers( vault => 'Mesh-Context' ) ],
+          [ undef, undef ],
+          'the agent gets no context to call with';
+      };
+
+    scenario "$protocol: observe records, and changes nothing" => sub {
+        my $gw      = speaking( $protocol, 'mesh_mode observe;' );
+        my $context = $gw->context_of('planner');
+        my @bodies =
+          ( rpc( $call, $params ), '[' . rpc( $call, $params ) . ']' );
+
+        for my $body (@bodies) {
+            my $reply =
+              $gw->call( vault => context => $context, body => $body );
+
+            is $reply->verdict, 200, 'it passes';
+            is_deeply $reply->json, { jsonrpc => '2.0', id => 1, result => {} },
+              "with the agent's reply";
+        }
+
+        is_deeply [ map { $_->{body} } mock->received('vault') ], \@bodies,
+          'the agent got both unchanged';
+
+        has [ $gw->await_events( 2, type => 'mesh.call.refused' ) ],
+          [ map { +{ code => $_, enforced => 'false' } }
+              qw(ConditionNotMet BadRequest) ],
+          'each is on record as not enforced';
+    };
+}
+
+scenario 'a2a: no spelling of a REST path is free' => sub {
+    my $gw = speaking('a2a');
+
+    is fate( $gw, path => $_, body => $MESSAGE ), $COUNTED, "POST /$_" for qw(
+      message:send v1/message:send message:stream MESSAGE:SEND message:send/
+      message%3Asend tenant/message:send tasks/message:send
+      tasks/1:cancel/../../message:send message:send?/tasks/1:cancel
+    );
+
+    is fate( $gw, method => 'GET', path => 'tasks/1' ), $FREE, 'a poll is free';
+    is fate( $gw, path => 'tasks/1:cancel', body => '{}' ), $FREE,
+      'and so is a cancel';
+};
+
+scenario 'a2a: a path and a body cannot vouch for each other' => sub {
+    my $gw = speaking('a2a');
+
+    like fate( $gw, path => 'message:send', body => rpc('GetTask') ),
+      qr/\A(?:$COUNTED|$REFUSED)\z/, "an idle method at a call's path";
+    like fate(
+        $gw,
+        path => 'tasks/1:cancel',
+        body => rpc( SendMessage => $MESSAGE )
+      ),
+      qr/\A(?:$COUNTED|$REFUSED)\z/, "a call's method at an idle path";
+};
+
+scenario 'mcp: Mcp-Method and Mcp-Name do not decide' => sub {
+    my $gw = speaking('mcp');
+
+    is fate(
+        $gw,
+        body    => rpc( 'tools/call', $TOOL ),
+        headers => [ 'Mcp-Method' => 'tools/list', 'Mcp-Name' => 'look' ]
+      ),
+      $COUNTED, 'a call that says it is idle';
+
+    is fate(
+        $gw,
+        body    => rpc('tools/list'),
+        headers => [ 'Mcp-Method' => 'tools/call', 'Mcp-Name' => 'pay' ]
+      ),
+      $FREE, 'an idle operation that says it is a call';
+};
+
+done_testing;
