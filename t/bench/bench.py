@@ -22,15 +22,22 @@ from statistics import median
 
 from rig import NGINX, PATIENCE, Broken, Case, Nginx, gateway, upstream
 
-# The first is the baseline.
+# A case's baseline is the one with no gate that speaks its protocol.
 CASES = (
     Case("plain proxy_pass", mesh=False),
     Case("mesh"),
+    Case("A2A plain proxy_pass", mesh=False, protocol="a2a"),
+    Case("A2A mesh", protocol="a2a"),
 )
 
 SESSIONS = 1000
 BODY_BYTES = 1024
 SCRIPT = Path(__file__).resolve().with_name("hop.lua")
+
+SEND_MESSAGE = (
+    b'{"jsonrpc":"2.0","method":"SendMessage","params":{"message":{'
+    b'"messageId":"0b6f1c52-8a3e-4d17-b9c4-5e7d2f8a6c31","role":"ROLE_USER",'
+    b'"parts":[{"data":%s}]},"configuration":{}},"id":1}')
 
 
 @dataclass(frozen=True)
@@ -44,10 +51,11 @@ class Subject:
     case: Case
     nginx: Nginx
     contexts: Path
+    body: Path
     samples: list[Sample] = field(default_factory=list)
 
 
-def make_body() -> bytes:
+def make_handoff() -> bytes:
     """A handoff whose last two fields are the ones that the rule reads."""
     handoff = {
         "task_id": "7f3c2a9e-51d4-4b86-9c07-e2a8d1f64b35",
@@ -75,6 +83,18 @@ def make_body() -> bytes:
     handoff["draft"] = prose[:BODY_BYTES - len(encode())]
 
     return encode()
+
+
+def write_body(case: Case, nginx: Nginx) -> Path:
+    body = make_handoff()
+
+    if case.protocol == "a2a":
+        body = SEND_MESSAGE % body
+
+    path = nginx.folder / "body.json"
+    path.write_bytes(body)
+
+    return path
 
 
 def open_sessions(nginx: Nginx) -> Path:
@@ -114,12 +134,11 @@ def settle(subject: Subject) -> tuple[int, int]:
     raise Broken("the gateway did not come to rest")
 
 
-def load(subject: Subject, body: Path, connections: int,
-         seconds: int) -> dict[str, int]:
+def load(subject: Subject, connections: int, seconds: int) -> dict[str, int]:
+    url = f"http://127.0.0.1:{subject.nginx.port}{subject.case.path}"
     done = subprocess.run(
         ["wrk", "-t1", f"-c{connections}", f"-d{seconds}s", "--timeout=10s",
-         "-s", SCRIPT, f"http://127.0.0.1:{subject.nginx.port}/agents/writer/",
-         "--", body, subject.contexts],
+         "-s", SCRIPT, url, "--", subject.body, subject.contexts],
         capture_output=True, text=True, timeout=seconds + PATIENCE)
 
     try:
@@ -134,13 +153,12 @@ def load(subject: Subject, body: Path, connections: int,
     return counts
 
 
-def measure(subject: Subject, body: Path, connections: int,
-            seconds: int) -> Sample:
+def measure(subject: Subject, connections: int, seconds: int) -> Sample:
     case = subject.case
 
     hops_before, events_before = settle(subject)
     cpu_before = subject.nginx.cpu_seconds()
-    counts = load(subject, body, connections, seconds)
+    counts = load(subject, connections, seconds)
     hops_after, events_after = settle(subject)
     cpu_after = subject.nginx.cpu_seconds()
 
@@ -169,10 +187,11 @@ def set_up(stack: ExitStack, folder: Path, workers: int) -> list[Subject]:
         for n, case in enumerate(CASES)}
     contexts = {c: open_sessions(g) for c, g in gateways.items() if c.mesh}
 
-    # A case with no gate gets the very requests of the first that has one.
+    # A case with no gate gets the contexts of the first that has one.
     borrowed = next(iter(contexts.values()))
 
-    return [Subject(case, nginx, contexts.get(case, borrowed))
+    return [Subject(case, nginx, contexts.get(case, borrowed),
+                    write_body(case, nginx))
             for case, nginx in gateways.items()]
 
 
@@ -196,7 +215,7 @@ def describe(options: argparse.Namespace, folder: Path) -> None:
           f"{len(os.sched_getaffinity(0))} x "
           f"{models[0] if models else os.uname().machine}; "
           f"load average {os.getloadavg()[0]:.1f}\n"
-          f"{BODY_BYTES}-byte hops in {SESSIONS} sessions, over "
+          f"{BODY_BYTES}-byte handoffs in {SESSIONS} sessions, over "
           f"{options.connections} connections; "
           f"{options.rounds} x {options.seconds}s for each case\n", flush=True)
 
@@ -209,9 +228,11 @@ def spread(values: list[float], style: str) -> str:
 def report(subjects: list[Subject]) -> None:
     rows = [["median (least-most)", "CPU us/hop", "x plain", "hops/s",
              "x plain"]]
+    baselines = {s.case.protocol: s for s in subjects if not s.case.mesh}
 
     for subject in subjects:
-        pairs = list(zip(subject.samples, subjects[0].samples))
+        baseline = baselines[subject.case.protocol]
+        pairs = list(zip(subject.samples, baseline.samples))
         rows.append([
             subject.case.name,
             spread([s.cpu for s, _ in pairs], ".1f"),
@@ -233,17 +254,15 @@ def run(options: argparse.Namespace) -> None:
         folder.chmod(0o755)
         describe(options, folder)
 
-        body = folder / "body.json"
-        body.write_bytes(make_body())
         subjects = set_up(stack, folder, options.workers)
 
         for subject in subjects:
-            measure(subject, body, options.connections, 1)  # to warm up
+            measure(subject, options.connections, 1)  # to warm up
 
         for n in range(options.rounds):
             for subject in reversed(subjects) if n % 2 else subjects:
                 subject.samples.append(measure(
-                    subject, body, options.connections, options.seconds))
+                    subject, options.connections, options.seconds))
 
             print(f"round {n + 1}: " + ", ".join(
                 f"{s.case.name} {s.samples[n].cpu:.1f} us" for s in subjects),
@@ -267,7 +286,7 @@ def main() -> int:
         formatter_class=argparse.ArgumentDefaultsHelpFormatter)
     option = parser.add_argument
 
-    option("--rounds", type=up_to(50), default=25, help="turns for each case")
+    option("--rounds", type=up_to(50), default=13, help="turns for each case")
     option("--seconds", type=up_to(30), default=1, help="of load in a turn")
     option("--connections", type=up_to(1000), default=32, help="from wrk")
     option("--workers", type=up_to(64), default=1, help="in each gateway")

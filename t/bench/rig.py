@@ -49,6 +49,14 @@ UPSTREAM = """
 default_type application/json;
 location /agents/planner/ { return 200 $http_mesh_context; }
 location /agents/writer/ { return 200 '{"accepted": true}'; }
+location /agents/writer/a2a {
+    return 200 '{"jsonrpc":"2.0","id":1,"result":{"task":{
+        "id":"4d1e7b90-2c6a-4f35-8e1b-9a0c3d5f7e24",
+        "contextId":"a83f5c16-7d09-4b2e-b6a4-1f8e0c9d2b57",
+        "status":{"state":"TASK_STATE_COMPLETED"},
+        "artifacts":[{"artifactId":"1","parts":[{"data":{"accepted":true}}]}]
+    }}}';
+}
 """
 
 PROXY = """
@@ -79,9 +87,14 @@ class Broken(Exception):
 class Case:
     name: str
     mesh: bool = True
+    protocol: str = "http"  # the writer's
     condition: str = "approved == false and score >= 0.5"
     store: str = ""  # mesh_store's parameters
     events_per_hop: int = 2
+
+    @property
+    def path(self) -> str:
+        return "/agents/writer/" + ("a2a" if self.protocol == "a2a" else "")
 
 
 @dataclass(frozen=True)
@@ -183,8 +196,8 @@ def gateway(folder: Path, case: Case, agents: Nginx,
     make_folder(folder)
     main, http, server = "", PROXY.format(port=agents.port), ""
 
-    for name in ("planner", "writer"):
-        gate = f"mesh_agent {name};" if case.mesh else ""
+    for name, protocol in (("planner", "http"), ("writer", case.protocol)):
+        gate = f"mesh_agent {name} protocol={protocol};" if case.mesh else ""
         server += (f"location /agents/{name}/ "
                    f"{{ {gate} proxy_pass http://agents; }}\n")
 
