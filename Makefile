@@ -1,6 +1,7 @@
 # make          build/ngx_mesh_module.so and build/meshctl
 # make demo     a running mesh, shown scene by scene (KEEP=1 leaves it up)
 # make test     the unit tests and the Test::Nginx suites
+# make interop  the official A2A and MCP SDKs, through nginx
 # make lint     formatters, linters and the include rule
 # make bench    the module beside plain proxy_pass
 #
@@ -117,7 +118,7 @@ export TEST_MESHCTL      := $(abspath $(MESHCTL))
 
 BUILD_ALL = $(MAKE) -s --no-print-directory -j$(JOBS) all
 
-.PHONY: demo test unit bench lint
+.PHONY: demo test unit interop bench lint
 
 demo:
 	@tools/need demo
@@ -134,6 +135,11 @@ test:
 unit: $(UNITS)
 	@for test in $^; do $$test || exit 1; done
 
+interop:
+	@tools/need interop
+	@$(BUILD_ALL) t/interop/node_modules
+	node --test --test-reporter=spec t/interop/*.mjs
+
 bench:
 	@tools/need bench
 	@$(BUILD_ALL)
@@ -144,8 +150,8 @@ lint:
 	@$(MAKE) -s --no-print-directory $(NGX_TREE)/objs/Makefile node_modules
 	@JOBS=$(JOBS) tools/lint
 
-node_modules: package-lock.json
-	npm ci --loglevel=error --no-fund --no-audit --ignore-scripts
+node_modules t/interop/node_modules: %node_modules: %package-lock.json
+	cd $(@D) && npm ci --loglevel=error --no-fund --no-audit --ignore-scripts
 	@touch $@
 
 -include $(wildcard $(BUILD)/obj/src/*/*.d $(BUILD)/asan/*/*/*.d)

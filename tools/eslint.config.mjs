@@ -2,5 +2,9 @@ import js from "@eslint/js";
 
 export default [
   js.configs.recommended,
-  { languageOptions: { globals: { fetch: "readonly", process: "readonly" } } },
+  {
+    languageOptions: {
+      globals: { fetch: "readonly", process: "readonly", URL: "readonly" },
+    },
+  },
 ];
