@@ -119,7 +119,7 @@ mesh_card_map_is_host(mesh_str_t host)
 {
     size_t i;
 
-    for (i = 0; host.data != NULL && i < host.len; i++) {
+    for (i = 0; i < host.len; i++) {
         if (!isalnum((uint8_t) host.data[i])
             && !mesh_card_map_is_among(host.data[i], ".-_:[]"))
         {
@@ -154,8 +154,13 @@ mesh_card_map_split(mesh_str_t url, mesh_str_t *origin, mesh_str_t *path)
 static bool
 mesh_card_map_is_under(mesh_str_t path, mesh_str_t root)
 {
-    return mesh_str_starts(path, root)
-           && (path.len == root.len || path.data[root.len] == '/');
+    if (!mesh_str_starts(path, root)) {
+        return false;
+    }
+
+    return path.len == root.len
+           || mesh_str_ends((mesh_str_t){ root.len + 1, path.data },
+                            mesh_str("/"));
 }
 
 
