@@ -150,20 +150,20 @@ static const mesh_watch_meaning_t mesh_watch_meanings[] = {
     MESH_WATCH_SIGN(STATE, "input_required", WAITS),
     MESH_WATCH_SIGN(STATE, "auth-required", WAITS),
     MESH_WATCH_SIGN(STATE, "auth_required", WAITS),
-    MESH_WATCH_FAULT(STATE, "failed", FAILED, "its task failed"),
-    MESH_WATCH_FAULT(STATE, "rejected", REJECTED, "it rejected the task"),
-    MESH_WATCH_FAULT(STATE, "canceled", REJECTED, "its task was canceled"),
-    MESH_WATCH_FAULT(STATE, "cancelled", REJECTED, "its task was canceled"),
+    MESH_WATCH_FAULT(STATE, "failed", FAILED, "a failed task"),
+    MESH_WATCH_FAULT(STATE, "rejected", REJECTED, "a rejected task"),
+    MESH_WATCH_FAULT(STATE, "canceled", REJECTED, "a canceled task"),
+    MESH_WATCH_FAULT(STATE, "cancelled", REJECTED, "a canceled task"),
 
-    MESH_WATCH_FAULT(CODE, "-32603", FAILED, "it reported an internal error"),
-    MESH_WATCH_FAULT(IS_ERROR, "true", TOOL_ERROR, "its tool gave an error"),
+    MESH_WATCH_FAULT(CODE, "-32603", FAILED, "an internal error"),
+    MESH_WATCH_FAULT(IS_ERROR, "true", TOOL_ERROR, "a tool error"),
 };
 
 static const mesh_watch_meaning_t mesh_watch_refusal =
-    MESH_WATCH_FAULT(ERROR, NULL, REJECTED, "it answered with an error");
+    MESH_WATCH_FAULT(ERROR, NULL, REJECTED, "an error in the request");
 
 static const mesh_watch_meaning_t mesh_watch_breakdown =
-    MESH_WATCH_FAULT(ERROR, NULL, FAILED, "it reported an error of its own");
+    MESH_WATCH_FAULT(ERROR, NULL, FAILED, "an error in its reply");
 
 /* Protocol Buffers' JSON may give a state by its number. */
 static const char *const mesh_watch_states[] = {
