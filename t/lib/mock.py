@@ -239,18 +239,33 @@ class Mock:
     async def stream(
         self, options: Options, writer: asyncio.StreamWriter
     ) -> None:
+        chunked = "unframed" not in options
+        frame = chunk if chunked else bytes
+        kind = options.get("type", "text/event-stream")
+
         writer.write(
             head(
                 "HTTP/1.1 200 Mock",
-                f"Content-Type: {options.get('type', 'text/event-stream')}",
-                "Transfer-Encoding: chunked",
+                f"Content-Type: {kind}",
+                *(["Transfer-Encoding: chunked"] if chunked else []),
             )
-            + chunk(b"data: first\n\n")
+            + frame(b"data: first\n\n")
         )
         await self.latches[options["stream"]].wait()
 
+        if "megabytes" in options:
+            writer.write(frame(b'data: {"text": "'))
+            piece = frame(b"x" * 2**20)
+            for _ in range(int(options["megabytes"])):
+                writer.write(piece)
+                await writer.drain()
+            writer.write(frame(b'", "usage": {"total_tokens": 77}}\n\n'))
+
         if "cut" not in options:
-            writer.write(chunk(b"data: last\n\n") + chunk(b""))
+            writer.write(frame(b"data: last\n\n") + frame(b""))
+
+        if not chunked:
+            writer.close()
 
     async def call_on(
         self, name: str, request: Message, options: Options
