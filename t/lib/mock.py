@@ -240,8 +240,10 @@ class Mock:
         self, options: Options, writer: asyncio.StreamWriter
     ) -> None:
         chunked = "unframed" not in options
-        frame = chunk if chunked else bytes
         kind = options.get("type", "text/event-stream")
+
+        def frame(data: bytes) -> bytes:
+            return chunk(data) if chunked else data
 
         writer.write(
             head(
