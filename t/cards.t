@@ -147,6 +147,33 @@ scenario 'the extended card' => sub {
     is $ask->($error)->body, $error, 'an error passes';
 };
 
+scenario 'a card is rewritten however it is asked for' => sub {
+    my $gw = start();
+
+    for my $path ("$NAME/", uc $NAME, 'agent.json;v=1', 'extendedAgentCard/',
+        'agent/authenticatedExtendedCard')
+    {
+        is $gw->fetch(GET => "/w/$path")->body, card('http://localhost/w/rpc'),
+          $path;
+    }
+
+    mock->plan(writer => 'status=503', { body => card("$OWN/app/rpc") });
+
+    $gw->change(policy => <<~'YAML')->restart;
+        entry_points: [{name: ticket, target: writer}]
+        mesh: {backoff: {base: 1ms}}
+        manager: {coordination_rules: {max_retries: 1}}
+        agents: {writer: {idempotent: true, free: [GET /w/v1/*]}}
+        YAML
+
+    my $wanted = card('http://localhost/w/app/rpc');
+
+    is $gw->fetch(GET => "/w/app/$NAME")->body, $wanted,
+      'below the root, as a call that is retried';
+    is $gw->fetch(GET => '/w/v1/card')->body, $wanted,
+      'an extended one that is listed as free';
+};
+
 scenario 'a card that cannot be rewritten does not get out' => sub {
     my $gw    = start();
     my @cases = (

@@ -6,6 +6,8 @@
 #include "nginx/card.h"
 #include "nginx/headers.h"
 
+#include "wire/card.h"
+
 
 /* NULL if the policy has no such agent; an error leaves "name" empty. */
 
@@ -144,15 +146,10 @@ static ngx_flag_t
 ngx_mesh_gate_asks_for_card(ngx_http_request_t     *r,
                             const ngx_mesh_guard_t *guard)
 {
-    mesh_str_t path;
-
-    path = ngx_mesh_str(r->uri);
-
     return r == r->main && guard->protocol != NULL
            && guard->protocol->dialect == MESH_DIALECT_A2A
            && (r->method & (NGX_HTTP_GET | NGX_HTTP_HEAD))
-           && (mesh_str_ends(path, mesh_str("/agent-card.json"))
-               || mesh_str_ends(path, mesh_str("/agent.json")));
+           && mesh_card_map_is_card(ngx_mesh_str(r->uri));
 }
 
 
@@ -166,12 +163,14 @@ ngx_mesh_gate_enter(ngx_http_request_t *r, const ngx_mesh_guard_t *guard,
 
     agent = ngx_mesh_gate_agent(r, guard, &name);
 
-    if (agent != NULL && ngx_mesh_facts_is_free(r, agent)) {
-        if (ngx_mesh_gate_asks_for_card(r, guard)
-            && ngx_mesh_card_expect(r) != NGX_OK) {
-            return NGX_HTTP_INTERNAL_SERVER_ERROR;
-        }
+    /* a card is rewritten whether the request for it is free or a call */
 
+    if (ngx_mesh_gate_asks_for_card(r, guard)
+        && ngx_mesh_card_expect(r) != NGX_OK) {
+        return NGX_HTTP_INTERNAL_SERVER_ERROR;
+    }
+
+    if (agent != NULL && ngx_mesh_facts_is_free(r, agent)) {
         return ngx_mesh_gate_wave_through(r);
     }
 

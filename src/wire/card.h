@@ -30,6 +30,9 @@ typedef enum {
 } mesh_card_rc_t;
 
 
+/* Whether a path ends in a card's name, as loosely as any router takes it. */
+bool mesh_card_map_is_card(mesh_str_t path);
+
 /*
  * Fills in all but the origin, from the path that a client "asked" for, the one
  * that was "sent" to the agent, and that of the location, if it has one.

@@ -198,6 +198,33 @@ mesh_card_map_trim(mesh_str_t path)
 }
 
 
+bool
+mesh_card_map_is_card(mesh_str_t path)
+{
+    static const mesh_str_t names[] = {
+        MESH_STR("/agent-card.json"),   MESH_STR("/agent.json"),
+        MESH_STR("/extendedAgentCard"), MESH_STR("/authenticatedExtendedCard"),
+        MESH_STR("/v1/card"),
+    };
+
+    size_t     i;
+    mesh_str_t end;
+
+    path = mesh_card_map_trim(mesh_str_cut(&path, ';'));
+
+    for (i = 0; i < mesh_countof(names); i++) {
+        end.len = mesh_min(names[i].len, path.len);
+        end.data = path.data + path.len - end.len;
+
+        if (mesh_str_caseeq(end, names[i])) {
+            return true;
+        }
+    }
+
+    return false;
+}
+
+
 void
 mesh_card_map_paths(mesh_card_map_t *map, mesh_str_t asked, mesh_str_t sent,
                     mesh_str_t location)
