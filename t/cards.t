@@ -174,6 +174,22 @@ scenario 'a card is rewritten however it is asked for' => sub {
       'an extended one that is listed as free';
 };
 
+scenario 'a binding under the names of both versions' => sub {
+    my $gw = start();
+
+    my $with = sub ($binding) {
+        my $entry = card("$OWN/rpc",
+            qq(, "transport": "$binding", "protocolBinding": "JSONRPC"));
+
+        mock->plan(writer => { body => qq({"supportedInterfaces": [$entry]}) });
+        return get($gw);
+    };
+
+    is $with->('JSONRPC')->json->{supportedInterfaces}[0]{url},
+      'http://localhost/w/rpc', 'is taken if they agree';
+    is $with->('GRPC')->verdict, '502 CardUnusable', 'and only then';
+};
+
 scenario 'a card that cannot be rewritten does not get out' => sub {
     my $gw    = start();
     my @cases = (

@@ -139,7 +139,8 @@ static void
 mesh_card_read(mesh_card_t *card, const mesh_json_value_t *value,
                mesh_card_object_t *object)
 {
-    mesh_card_walk_t walk;
+    mesh_card_walk_t   walk;
+    mesh_json_value_t *known;
 
     *object = (mesh_card_object_t){ 0 };
 
@@ -148,13 +149,18 @@ mesh_card_read(mesh_card_t *card, const mesh_json_value_t *value,
     }
 
     for (walk = mesh_card_walk(value); mesh_card_next(&walk); /* void */) {
-        if (walk.key != MESH_CARD_OTHER
-            && object->values[walk.key].type != MESH_JSON_ABSENT)
+        known = &object->values[walk.key];
+
+        /* a card for both versions gives a binding under both of its names */
+
+        if (walk.key != MESH_CARD_OTHER && known->type != MESH_JSON_ABSENT
+            && !(walk.key == MESH_CARD_BINDING
+                 && mesh_str_eq(known->raw, walk.value.raw)))
         {
             card->fault = "a field that names an interface occurs twice";
         }
 
-        object->values[walk.key] = walk.value;
+        *known = walk.value;
     }
 }
 
