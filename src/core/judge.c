@@ -214,7 +214,11 @@ mesh_judge_settle(const mesh_event_t *subject, mesh_flight_t *flight,
     flight->purse.own = mesh_budget_add(flight->purse.own, outcome->tokens);
     flight->purse.spent = mesh_budget_add(flight->purse.spent, outcome->tokens);
 
-    if (outcome->budgeted && outcome->tokens != 0 && scene->room) {
+    /* only the first charge needs room, for its counter */
+
+    if (outcome->budgeted && outcome->tokens != 0
+        && (scene->room || mesh_budget_spent(&scene->session) != 0))
+    {
         mesh_budget_charge(&scene->session, outcome->tokens);
     }
 
