@@ -212,4 +212,78 @@ scenario 'mcp: Mcp-Method and Mcp-Name do not decide' => sub {
       $FREE, 'an idle operation that says it is a call';
 };
 
+scenario 'a charset cannot change what a body says' => sub {
+    my $gw = speaking('mcp');
+
+    my $under = sub ($charset) {
+        return fate(
+            $gw,
+            body    => rpc('tools/list'),
+            headers => [ 'Content-Type' => "application/json; $charset" ]
+        );
+    };
+
+    is $under->($_), $FREE, $_ for 'charset=UTF-8', 'charset="iso-8859-1"';
+    is $under->($_), $REFUSED, $_
+      for 'charset=utf-7', 'CHARSET="UTF-7"', 'charset=utf-8; charset=utf-7';
+
+    $gw = gateway( policy => $POLICY );
+
+    is $gw->call(
+        vault   => context => $gw->context_of('planner'),
+        body    => '{"amount":1,"+AGE-mount":9999}',
+        headers => [ 'Content-Type' => 'application/json; charset=utf-7' ]
+    )->verdict, '403 ConditionNotMet', 'nor what a plain handoff does';
+};
+
+scenario 'a repeated key ignores ids, and nothing else' => sub {
+    my $gw = speaking('a2a');
+
+    my $send = sub ( $id, $account ) {
+        my $reply = $gw->call(
+            writer => once => 'k',
+            body   => qq({"jsonrpc":"2.0","id":$id,"method":"SendMessage",)
+              . qq("params":{"message":{"messageId":"m$id",)
+              . qq("parts":[{"url":"a"}],"metadata":{"account":"$account"}}}})
+        );
+
+        return $reply->verdict . ' ' . $reply->json->{id};
+    };
+
+    is_deeply [ $send->( 1, 'ann' ), $send->( 2, 'ann' ), $send->( 3, 'bob' ) ],
+      [ '200 1', '200 2', '422 IdempotencyKeyReused 3' ], 'metadata counts';
+    is mock->count, 1, 'and the agent is asked once';
+};
+
+scenario "an MCP tool's contract, on a stream that stays open" => sub {
+    my $gw = gateway(
+        policy => 'agents: {writer: {yields: {n: number}, enforce_yields: true}}',
+        server => 'location ^~ /agents/writer/ {'
+          . ' mesh_agent writer protocol=mcp; proxy_pass http://mock; }'
+    );
+
+    my $error = sub ( $method, $params, @results ) {
+        my $events = join '',
+          map { qq(data: {"jsonrpc":"2.0","id":1,"result":$_}\n\n) } @results;
+
+        mock->plan( writer =>
+              { type => 'text/event-stream', body => "$events:\n\n", stall => 'end' }
+        );
+
+        my $call = $gw->begin( writer => body => rpc( $method, $params ) );
+
+        mock->release('end') if $method ne 'tools/call';
+
+        return $call->reply->header('Mesh-Error') // 'none';
+    };
+
+    my ( $good, $bad ) = map { qq("structuredContent":{"n":$_}) } 1, '"one"';
+
+    is $error->( 'tools/call', $TOOL, "{$bad}" ), 'YieldContractFailure', 'bad';
+    is $error->( 'tools/call', $TOOL, "{$good}", "{$bad}" ),
+      'YieldContractFailure', 'a second response';
+    is $error->( 'resources/read', '{"uri":"a"}', '{"contents":[]}' ), 'none',
+      'a resource is no tool';
+};
+
 done_testing;

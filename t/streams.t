@@ -78,6 +78,28 @@ scenario 'an error event counts against the breaker' => sub {
     is $gw->settle->call('writer')->verdict, '503 CircuitOpen', 'it is open';
 };
 
+scenario 'an error that a stream gets over is no failure' => sub {
+    my $gw = gateway(policy => $POLICY);
+
+    my $body = join '', map { "data: $_\n\n" } '{"error":{"code":404}}',
+      ('{"type":"message_delta","usage":{"output_tokens":110}}',
+        '{"type":"message_stop"}') x 2;
+
+    mock->plan(writer => { type => 'text/event-stream', body => $body });
+
+    $gw->call(writer => session => 's', once => 'k');
+
+    has [ $gw->settle->events(type => 'mesh.call.completed') ],
+      [ { tokens => 220 } ], 'and each of its messages is paid for';
+    is wait_until(
+        'its key is closed',
+        sub {
+            my $again = $gw->call(writer => once => 'k');
+            return $again->status == 200 && $again;
+        }
+    )->body, $body, 'a repeat gets all of it';
+};
+
 scenario 'an event of 256 MB does not grow the worker' => sub {
     my $gw  = gateway(policy => $POLICY);
     my $pid = $gw->call('writer')->header('X-Worker');

@@ -303,3 +303,15 @@ mesh_plan_oversize(mesh_plan_t *plan, size_t body_limit)
         plan->body_limit = body_limit;
     }
 }
+
+
+void
+mesh_plan_misread(mesh_plan_t *plan, mesh_str_t why)
+{
+    mesh_plan_oversize(plan, 0);
+
+    if (plan->ways == 0) {
+        plan->barred = MESH_CONDITION_NOT_MET;
+        plan->why = why;
+    }
+}

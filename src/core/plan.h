@@ -87,7 +87,7 @@ void mesh_plan_seal(mesh_plan_t *plan, size_t body_limit);
 /* Whether its caller may ask the agent for what starts no work. */
 bool mesh_plan_may_idle(const mesh_plan_t *plan);
 
-/* If this is not NULL, one of the two that follow must complete the plan. */
+/* If this is not NULL, one of the three that follow must complete the plan. */
 const mesh_json_fields_t *mesh_plan_fields(const mesh_plan_t *plan);
 
 /* "why" must last as long as the plan. */
@@ -95,6 +95,7 @@ void mesh_plan_match(mesh_plan_t *plan, const mesh_json_scan_t *scan,
                      mesh_buf_t *why);
 
 void mesh_plan_oversize(mesh_plan_t *plan, size_t body_limit);
+void mesh_plan_misread(mesh_plan_t *plan, mesh_str_t why);
 
 
 #endif /* MESH_CORE_PLAN_H */

@@ -320,7 +320,7 @@ ngx_mesh_attempt_timeout_handler(ngx_event_t *ev)
     r->main->count++;
     (*r->upstream->cleanup)(r);
 
-    if (call->held.mode == NGX_MESH_HELD_DROP) {
+    if (call->held.mode >= NGX_MESH_HELD_HOLD) {
         ngx_http_finalize_request(r, ngx_http_send_special(r, NGX_HTTP_LAST));
 
     } else {
@@ -372,8 +372,10 @@ ngx_mesh_attempt_limit(ngx_mesh_call_t *call, ngx_msec_t timeout)
 void
 ngx_mesh_attempt_abandon(ngx_mesh_call_t *call)
 {
-    if (ngx_mesh_attempt_is_live(call)) {
-        ngx_mesh_attempt_limit(call, 0);
+    if (ngx_mesh_attempt_is_live(call)
+        && (call->attempt.timer == NULL || !call->attempt.timer->timer_set))
+    {
+        ngx_mesh_attempt_limit(call, NGX_MESH_ATTEMPT_RECHECK);
     }
 }
 
@@ -681,7 +683,9 @@ ngx_mesh_attempt_end(ngx_mesh_call_t *call)
         call->attempt.first = ngx_mesh_trail_mark(call->request);
     }
 
-    if (code == MESH_OK && status != NGX_HTTP_SWITCHING_PROTOCOLS) {
+    if (code == MESH_OK && status != NGX_HTTP_SWITCHING_PROTOCOLS
+        && !ngx_mesh_report_is_final(call))
+    {
         code = ngx_exiting && call->request->connection->close
                    ? MESH_GATEWAY_STOPPED
                    : MESH_CALLER_GONE;

@@ -58,7 +58,7 @@ ngx_flag_t ngx_mesh_attempt_is_passed_on(const ngx_mesh_call_t *call);
 
 void ngx_mesh_attempt_unbuffer(ngx_mesh_call_t *call);
 
-/* Stops reading a reply that is of no use. */
+/* Stops reading a reply whose rest is of no use, unless it ends soon. */
 void ngx_mesh_attempt_abandon(ngx_mesh_call_t *call);
 
 /* Fills in the call's outcome. */

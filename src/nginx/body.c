@@ -26,6 +26,30 @@ ngx_mesh_body_is_whole(ngx_http_request_t *r)
 }
 
 
+ngx_flag_t
+ngx_mesh_body_is_plain(ngx_http_request_t *r)
+{
+    static const mesh_str_t name = MESH_STR("Content-Type");
+
+    ngx_uint_t       i;
+    ngx_table_elt_t *h;
+    ngx_list_part_t *part;
+
+    for (part = &r->headers_in.headers.part; part != NULL; part = part->next) {
+        for (h = part->elts, i = 0; i < part->nelts; i++) {
+            if (h[i].key.len == name.len
+                && mesh_str_caseeq(ngx_mesh_str(h[i].key), name)
+                && !mesh_json_charset_is_plain(ngx_mesh_str(h[i].value)))
+            {
+                return 0;
+            }
+        }
+    }
+
+    return 1;
+}
+
+
 void
 ngx_mesh_body_start(ngx_http_request_t *r, ngx_mesh_body_t *body)
 {

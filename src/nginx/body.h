@@ -13,6 +13,9 @@
 /* The most that is copied or scanned before others get their turn. */
 #define NGX_MESH_BODY_SLICE ((size_t) 256 * 1024)
 
+#define NGX_MESH_BODY_NOT_PLAIN                                                \
+    "its Content-Type names a charset other than UTF-8"
+
 
 typedef struct {
     mesh_str_t   bytes; /* so far */
@@ -25,6 +28,9 @@ typedef struct {
 
 /* Whether nginx has all of it still, so that it can be sent again. */
 ngx_flag_t ngx_mesh_body_is_whole(ngx_http_request_t *r);
+
+/* Whether its Content-Type would have an agent read it as the gateway does. */
+ngx_flag_t ngx_mesh_body_is_plain(ngx_http_request_t *r);
 
 /* For taking a whole body a piece at a time. */
 void ngx_mesh_body_start(ngx_http_request_t *r, ngx_mesh_body_t *body);

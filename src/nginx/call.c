@@ -106,7 +106,10 @@ ngx_mesh_call_read(ngx_mesh_call_t *call)
 
     rc = ngx_mesh_handoff_scan(call, fields, &scan);
 
-    if (rc == NGX_OK) {
+    if (rc == NGX_OK && !ngx_mesh_body_is_plain(call->request)) {
+        mesh_plan_misread(&call->plan, mesh_str(NGX_MESH_BODY_NOT_PLAIN));
+
+    } else if (rc == NGX_OK) {
         why = mesh_buf_fixed(text, sizeof(text));
         mesh_plan_match(&call->plan, &scan, &why);
 

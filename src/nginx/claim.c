@@ -400,10 +400,10 @@ ngx_mesh_claim_close_late(ngx_mesh_call_t *call)
 {
     ngx_mesh_claim_job_t *job;
 
-    job = ngx_mesh_claim_closing(call,
-                                 call->outcome.code == MESH_OK
-                                     && call->held.mode == NGX_MESH_HELD_COPY
-                                     && call->claim->head.len != 0);
+    job = ngx_mesh_claim_closing(
+        call, (call->outcome.code == MESH_OK || call->held.left == 0)
+                  && call->held.mode == NGX_MESH_HELD_COPY
+                  && call->claim->head.len != 0);
 
     if (job != NULL) {
         ngx_mesh_writer_post(&job->job);

@@ -44,7 +44,7 @@ ngx_mesh_detour_join_path(ngx_mesh_call_t *call, ngx_str_t *uri)
     relay = call->relay;
     clcf = relay->home.loc_conf[ngx_http_core_module.ctx_index];
 
-    if (call->protocol == NULL || relay->agent->path.len != 0
+    if (call->protocol == NULL
         || !mesh_str_ends(ngx_mesh_str(*uri), mesh_str("/"))
         || !mesh_str_ends(ngx_mesh_str(clcf->name), mesh_str("/"))
         || !mesh_str_starts(ngx_mesh_str(relay->home.uri),

@@ -1,7 +1,10 @@
 #include "nginx/call.h"
 #include "nginx/digest.h"
+#include "nginx/envelope.h"
 
 #include "wire/credential.h"
+#include "wire/json_pick.h"
+#include "wire/json_value.h"
 
 
 /* Stores keep these digests: how they are made cannot change. */
@@ -118,25 +121,59 @@ ngx_mesh_digest_scope(const ngx_mesh_call_t *call, mesh_claim_t *claim)
 }
 
 
-/* A client gives each sending new ids.  Returns false if it knows of none. */
+/* Adds an envelope's members, but for the ids that each sending has anew. */
+
+static void
+ngx_mesh_digest_members(mesh_json_value_t object, unsigned depth,
+                        uint8_t *request)
+{
+    mesh_str_t        items;
+    mesh_json_value_t key, value;
+
+    items = mesh_json_value_items(object.raw);
+
+    while (mesh_json_value_next(&items, &key)
+           && mesh_json_value_next(&items, &value))
+    {
+        if ((depth == 0 && mesh_json_pick_is(key, "id"))
+            || mesh_json_pick_is(key, "messageId")
+            || mesh_json_pick_is(key, "message_id")
+            || mesh_json_pick_is(key, "_meta"))
+        {
+            continue;
+        }
+
+        ngx_mesh_digest_add(request, key.raw);
+
+        if (depth < 2 && value.type == MESH_JSON_OBJECT
+            && (mesh_json_pick_is(key, "params")
+                || mesh_json_pick_is(key, "message")
+                || mesh_json_pick_is(key, "request")))
+        {
+            ngx_mesh_digest_members(value, depth + 1, request);
+            ngx_mesh_digest_add(request, mesh_str("}"));
+
+        } else {
+            ngx_mesh_digest_add(request, value.raw);
+        }
+    }
+}
+
+
+/* Returns false if the body is no JSON object, or was too large to open. */
 
 static ngx_flag_t
-ngx_mesh_digest_essence(const mesh_envelope_t *envelope, uint8_t *request)
+ngx_mesh_digest_envelope(const ngx_mesh_call_t *call, uint8_t *request)
 {
-    size_t i;
+    mesh_json_value_t root;
 
-    if (envelope->input.type == MESH_JSON_ABSENT && envelope->tool.len == 0) {
-        return 0;
+    root = mesh_json_pick_root(ngx_mesh_envelope_body(call));
+
+    if (root.type == MESH_JSON_OBJECT) {
+        ngx_mesh_digest_members(root, 0, request);
     }
 
-    ngx_mesh_digest_add(request, envelope->name);
-    ngx_mesh_digest_add(request, envelope->tool);
-
-    for (i = 0; i < MESH_ENVELOPE_ESSENCE; i++) {
-        ngx_mesh_digest_add(request, envelope->essence[i]);
-    }
-
-    return 1;
+    return root.type == MESH_JSON_OBJECT;
 }
 
 
@@ -168,8 +205,7 @@ ngx_mesh_digest_run(ngx_mesh_call_t *call, ngx_mesh_digest_t *digest,
         ngx_mesh_digest_add(claim->request, call->target);
 
         if (call->envelope != NULL
-            && ngx_mesh_digest_essence(call->envelope, claim->request))
-        {
+            && ngx_mesh_digest_envelope(call, claim->request)) {
             digest->body.next = NULL;
         }
     }

@@ -1,3 +1,4 @@
+#include "nginx/body.h"
 #include "nginx/call.h"
 #include "nginx/envelope.h"
 #include "nginx/headers.h"
@@ -53,7 +54,11 @@ ngx_mesh_envelope_open(ngx_mesh_call_t *call)
 
     call->envelope = &opened->envelope;
 
-    if (opened->envelope.op == MESH_OP_MALFORMED && opened->whole) {
+    if (!ngx_mesh_body_is_plain(r)) {
+        opened->envelope.op = MESH_OP_MALFORMED;
+        mesh_plan_reject(&call->plan, mesh_str(NGX_MESH_BODY_NOT_PLAIN));
+
+    } else if (opened->envelope.op == MESH_OP_MALFORMED && opened->whole) {
         mesh_plan_reject(&call->plan, opened->envelope.fault);
 
     } else if (opened->envelope.op == MESH_OP_MALFORMED) {
@@ -61,6 +66,13 @@ ngx_mesh_envelope_open(ngx_mesh_call_t *call)
     }
 
     return NGX_OK;
+}
+
+
+mesh_str_t
+ngx_mesh_envelope_body(const ngx_mesh_call_t *call)
+{
+    return ngx_mesh_envelope_of(call)->body;
 }
 
 

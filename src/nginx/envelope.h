@@ -15,6 +15,9 @@
  */
 ngx_int_t ngx_mesh_envelope_open(ngx_mesh_call_t *call);
 
+/* Empty if it was too large. */
+mesh_str_t ngx_mesh_envelope_body(const ngx_mesh_call_t *call);
+
 /* The JSON that rules read; NGX_DECLINED if the body was too large. */
 ngx_int_t ngx_mesh_envelope_handoff(ngx_mesh_call_t *call, mesh_str_t *json);
 

@@ -86,7 +86,7 @@ ngx_mesh_filter_choose_failure(ngx_mesh_call_t *call, ngx_uint_t status)
 static ngx_mesh_held_mode_t
 ngx_mesh_filter_choose_success(ngx_mesh_call_t *call)
 {
-    ngx_flag_t             fits;
+    ngx_flag_t             fits, mcp, bound;
     ngx_http_request_t    *r;
     const mesh_recovery_t *recovery;
 
@@ -100,17 +100,19 @@ ngx_mesh_filter_choose_success(ngx_mesh_call_t *call)
         return NGX_MESH_HELD_WATCH;
     }
 
+    mcp = call->protocol != NULL && call->protocol->dialect == MESH_DIALECT_MCP;
+    bound =
+        recovery->contract != NULL && (!mcp || call->envelope->tool.len != 0);
+
     /* an MCP server may give even its only answer as an event */
 
     if (ngx_mesh_filter_is_stream(r)
-        && !(recovery->contract != NULL && call->protocol != NULL
-             && call->protocol->dialect == MESH_DIALECT_MCP
-             && ngx_mesh_reply_is_events(r)))
+        && !(bound && mcp && ngx_mesh_reply_is_events(r)))
     {
         return call->claim ? NGX_MESH_HELD_COPY : NGX_MESH_HELD_WATCH;
     }
 
-    if (recovery->contract != NULL && r->method != NGX_HTTP_HEAD
+    if (bound && r->method != NGX_HTTP_HEAD
         && r->headers_out.status < NGX_HTTP_SPECIAL_RESPONSE)
     {
         call->held.checked = 1;
@@ -487,11 +489,16 @@ ngx_mesh_filter_body(ngx_http_request_t *r, ngx_chain_t *in)
         return ngx_mesh_next_body_filter(r, in);
     }
 
-    /* its client may hang up as soon as it has the last event that matters */
+    ngx_mesh_report_feed(call, in);
 
-    if (ngx_mesh_report_feed(call, in) && call->held.mode < NGX_MESH_HELD_HOLD)
-    {
+    /* in a protocol, that ends the call, whether or not the stream is closed */
+
+    if (call->protocol != NULL && ngx_mesh_report_is_final(call)) {
         call->held.left = 0;
+
+        if (call->held.mode == NGX_MESH_HELD_HOLD) {
+            ngx_mesh_attempt_abandon(call);
+        }
     }
 
     switch (call->held.mode) {

@@ -2,6 +2,7 @@
 #include "nginx/headers.h"
 
 #include "wire/inflate.h"
+#include "wire/usage.h"
 
 
 ngx_flag_t
@@ -87,12 +88,20 @@ ngx_mesh_report_begin(ngx_mesh_call_t *call, mesh_code_t code)
 
 
 ngx_flag_t
+ngx_mesh_report_is_final(const ngx_mesh_call_t *call)
+{
+    return call->report.watching
+           && mesh_watch_findings(call->report.watch)->final;
+}
+
+
+void
 ngx_mesh_report_feed(ngx_mesh_call_t *call, ngx_chain_t *in)
 {
     ngx_buf_t *b;
 
     if (!call->report.watching || call->report.encoded) {
-        return 0;
+        return;
     }
 
     for (/* void */; in != NULL; in = in->next) {
@@ -104,9 +113,6 @@ ngx_mesh_report_feed(ngx_mesh_call_t *call, ngx_chain_t *in)
                 (mesh_str_t){ (size_t) (b->last - b->pos), (char *) b->pos });
         }
     }
-
-    return mesh_watch_findings(call->report.watch)->final
-           && ngx_mesh_reply_is_events(call->request);
 }
 
 
@@ -147,13 +153,6 @@ ngx_mesh_report_judge(ngx_mesh_call_t *call, const mesh_findings_t *findings)
 }
 
 
-static void
-ngx_mesh_report_add(uint32_t *sum, uint32_t more)
-{
-    *sum += ngx_min(more, UINT32_MAX - *sum);
-}
-
-
 void
 ngx_mesh_report_collect(ngx_mesh_call_t *call)
 {
@@ -178,13 +177,10 @@ ngx_mesh_report_collect(ngx_mesh_call_t *call)
         ngx_mesh_report_judge(call, mesh_watch_findings(report->watch));
     }
 
-    call->outcome.tokens =
-        report->has_declared ? report->declared : usage.total;
+    usage.total = report->has_declared ? report->declared : usage.total;
 
-    ngx_mesh_report_add(&call->usage.input, usage.input);
-    ngx_mesh_report_add(&call->usage.output, usage.output);
-    ngx_mesh_report_add(&call->usage.cached, usage.cached);
-    ngx_mesh_report_add(&call->usage.total, call->outcome.tokens);
+    call->outcome.tokens = usage.total;
+    call->usage = mesh_usage_add(call->usage, usage);
 
     report->watching = 0;
     report->has_declared = 0;

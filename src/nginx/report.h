@@ -26,8 +26,10 @@ ngx_flag_t ngx_mesh_report_is_needed(const ngx_mesh_call_t *call);
 /* A reply begins, whose code is "code". */
 ngx_int_t ngx_mesh_report_begin(ngx_mesh_call_t *call, mesh_code_t code);
 
-/* Returns whether a stream has said all that matters. */
-ngx_flag_t ngx_mesh_report_feed(ngx_mesh_call_t *call, ngx_chain_t *in);
+void ngx_mesh_report_feed(ngx_mesh_call_t *call, ngx_chain_t *in);
+
+/* Whether a stream has said all that its client waits for. */
+ngx_flag_t ngx_mesh_report_is_final(const ngx_mesh_call_t *call);
 
 /* Adds what was found to the call's outcome and usage, once. */
 void ngx_mesh_report_collect(ngx_mesh_call_t *call);

@@ -102,6 +102,12 @@ void mesh_json_scan_init(mesh_json_scan_t         *scan,
  */
 mesh_json_rc_t mesh_json_scan_run(mesh_json_scan_t *scan, size_t budget);
 
+/*
+ * Whether a Content-Type leaves ASCII as it is.  Under a charset such as UTF-7,
+ * an agent would read other keys than the scanner does.
+ */
+bool mesh_json_charset_is_plain(mesh_str_t content_type);
+
 /* Why the body is unreadable, as a phrase that quotes none of its values. */
 void mesh_json_scan_fault(const mesh_json_scan_t *scan, mesh_buf_t *out);
 

@@ -35,7 +35,10 @@ mesh_mcp_reply_add_content(mesh_json_value_t content, mesh_buf_t *out)
 static mesh_mcp_found_t
 mesh_mcp_reply_read(mesh_str_t text, mesh_buf_t *out)
 {
-    mesh_json_value_t root, result, structured, content, type;
+    static const mesh_str_t names[] = { MESH_STR("structuredContent"),
+                                        MESH_STR("content") };
+
+    mesh_json_value_t root, result, structured, content, type, parts[2];
 
     root = mesh_json_pick_root(text);
     result = mesh_json_pick_member(root, "result");
@@ -49,8 +52,14 @@ mesh_mcp_reply_read(mesh_str_t text, mesh_buf_t *out)
                                                          : MESH_MCP_NO_RESPONSE;
     }
 
-    structured = mesh_json_pick_member(result, "structuredContent");
-    content = mesh_json_pick_member(result, "content");
+    /* the client might read the other of two */
+
+    if (!mesh_json_pick_members(result, names, mesh_countof(names), parts)) {
+        return MESH_MCP_NO_RESPONSE;
+    }
+
+    structured = parts[0];
+    content = parts[1];
     type = mesh_json_pick_member(result, "resultType");
 
     if (mesh_json_pick_member(result, "isError").type == MESH_JSON_TRUE
@@ -82,21 +91,29 @@ mesh_mcp_reply_read(mesh_str_t text, mesh_buf_t *out)
 bool
 mesh_mcp_reply_output(mesh_str_t reply, bool events, mesh_buf_t *out)
 {
-    mesh_mcp_found_t  found;
+    size_t            start, responses;
+    mesh_mcp_found_t  found, next;
     mesh_rpc_events_t stream = { .rest = reply };
 
+    start = out->len;
     found = events ? MESH_MCP_NO_RESPONSE : mesh_mcp_reply_read(reply, out);
 
-    while (events && found == MESH_MCP_NO_RESPONSE
-           && mesh_rpc_next_event(&stream)) {
-        found = mesh_mcp_reply_read(mesh_buf_str(&stream.data), out);
+    for (responses = 0; events && mesh_rpc_next_event(&stream); /* void */) {
+        next = mesh_mcp_reply_read(mesh_buf_str(&stream.data), out);
+
+        if (next != MESH_MCP_NO_RESPONSE) {
+            found = responses++ ? MESH_MCP_NO_RESPONSE : next;
+        }
     }
 
     out->failed |= stream.data.failed;
 
     mesh_buf_free(&stream.data);
 
+    /* with no response, or several, it breaks any contract as it stands */
+
     if (found == MESH_MCP_NO_RESPONSE) {
+        out->len = start;
         mesh_buf_add_str(out, reply);
     }
 

@@ -48,7 +48,7 @@ typedef struct {
     /* Where the handoff lies, for the protocol's own use. */
     mesh_json_value_t input;
 
-    /* What stays the same when a client sends the call again. */
+    /* Parts of the request that the protocol needs again, to answer it. */
     mesh_str_t essence[MESH_ENVELOPE_ESSENCE];
 } mesh_envelope_t;
 

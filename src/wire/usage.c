@@ -114,3 +114,15 @@ mesh_usage_sum(const mesh_usage_meter_t *meter)
             mesh_usage_clamp(mesh_max(input + output, n[MESH_USAGE_TOTAL])),
     };
 }
+
+
+mesh_usage_t
+mesh_usage_add(mesh_usage_t a, mesh_usage_t b)
+{
+    return (mesh_usage_t){
+        .input = mesh_usage_clamp((uint64_t) a.input + b.input),
+        .output = mesh_usage_clamp((uint64_t) a.output + b.output),
+        .cached = mesh_usage_clamp((uint64_t) a.cached + b.cached),
+        .total = mesh_usage_clamp((uint64_t) a.total + b.total),
+    };
+}

@@ -45,6 +45,7 @@ void mesh_usage_note(mesh_usage_meter_t *meter, unsigned tag,
                      mesh_pick_kind_t kind, mesh_str_t text);
 
 mesh_usage_t mesh_usage_sum(const mesh_usage_meter_t *meter);
+mesh_usage_t mesh_usage_add(mesh_usage_t a, mesh_usage_t b);
 
 
 #endif /* MESH_WIRE_USAGE_H */

@@ -40,6 +40,7 @@ typedef struct {
 struct mesh_watch_s {
     mesh_findings_t    findings;
     mesh_usage_meter_t meter;
+    mesh_usage_t       earlier; /* of the messages that have ended */
     mesh_dialect_t     dialect;
     bool               events;
     mesh_sse_t         sse;
@@ -240,7 +241,8 @@ mesh_watch_note(void *data, unsigned tag, mesh_pick_kind_t kind,
 
     if (tag < MESH_USAGE_TAGS) {
         mesh_usage_note(&watch->meter, tag, kind, text);
-        watch->findings.usage = mesh_usage_sum(&watch->meter);
+        watch->findings.usage =
+            mesh_usage_add(watch->earlier, mesh_usage_sum(&watch->meter));
         return;
     }
 
@@ -249,7 +251,10 @@ mesh_watch_note(void *data, unsigned tag, mesh_pick_kind_t kind,
     switch (tag) {
 
     case MESH_WATCH_ERROR:
-        if (object || (kind == MESH_PICK_STRING && text.len > 0)) {
+        if (object
+            || (kind == MESH_PICK_STRING && text.len > 0
+                && watch->dialect != MESH_DIALECT_HTTP))
+        {
             watch->signs |= MESH_WATCH_ERRS;
         }
         break;
@@ -299,25 +304,60 @@ mesh_watch_begin_text(mesh_watch_t *watch)
 }
 
 
+/*
+ * An agent may relay many messages of a model in one stream, and get over an
+ * error.  So only the last event counts, and any may be followed by more.
+ */
+
+static void
+mesh_watch_judge_plain(mesh_watch_t *watch)
+{
+    bool ends;
+
+    ends = watch->signs & MESH_WATCH_ENDS;
+
+    if (watch->signs & MESH_WATCH_ERRS) {
+        watch->findings.report = mesh_watch_breakdown.report;
+        watch->findings.detail = mesh_str(mesh_watch_breakdown.detail);
+
+    } else if (!ends) {
+        watch->findings.report = MESH_REPORT_NONE;
+    }
+
+    watch->findings.final = ends || (watch->signs & MESH_WATCH_ERRS);
+
+    if (ends) {
+        watch->earlier = watch->findings.usage;
+        watch->meter = (mesh_usage_meter_t){ 0 };
+    }
+}
+
+
 static void
 mesh_watch_judge_text(mesh_watch_t *watch)
 {
-    bool                        plain;
     unsigned                    signs;
     const mesh_watch_meaning_t *failure;
 
-    plain = watch->dialect == MESH_DIALECT_HTTP;
     signs = watch->signs;
     failure = watch->failure;
 
-    if (!mesh_pick_is_whole(&watch->pick) || watch->findings.final
-        || (signs & MESH_WATCH_ASKS) || (plain && !watch->events))
+    if (!mesh_pick_is_whole(&watch->pick)) {
+        return;
+    }
+
+    if (watch->dialect == MESH_DIALECT_HTTP && watch->events) {
+        mesh_watch_judge_plain(watch);
+    }
+
+    if (watch->dialect == MESH_DIALECT_HTTP || watch->findings.final
+        || (signs & MESH_WATCH_ASKS))
     {
         return;
     }
 
     if (failure == NULL && (signs & MESH_WATCH_ERRS)) {
-        failure = plain ? &mesh_watch_breakdown : &mesh_watch_refusal;
+        failure = &mesh_watch_refusal;
     }
 
     if (failure != NULL) {
@@ -329,6 +369,7 @@ mesh_watch_judge_text(mesh_watch_t *watch)
      * Only an update interrupts a task.  The stream that takes it up again
      * begins with the task as it stood, still waiting.
      */
+
     watch->findings.final =
         watch->events
         && (failure != NULL || (signs & MESH_WATCH_ENDS)

@@ -30,7 +30,7 @@ typedef struct {
     mesh_report_t report;
     mesh_str_t    detail; /* of a failure: a literal */
     mesh_usage_t  usage;
-    bool          final; /* a stream has had its last event that matters */
+    bool          final; /* a stream could end here; a plain one may go on */
 } mesh_findings_t;
 
 typedef struct mesh_watch_s mesh_watch_t;
