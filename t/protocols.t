@@ -226,14 +226,16 @@ scenario 'a charset cannot change what a body says' => sub {
     is $under->($_), $FREE, $_ for 'charset=UTF-8', 'charset="iso-8859-1"';
     is $under->($_), $REFUSED, $_
       for 'charset=utf-7', 'CHARSET="UTF-7"', 'charset=utf-8; charset=utf-7';
+};
 
-    $gw = gateway( policy => $POLICY );
+scenario 'nor what a plain handoff says' => sub {
+    my $gw = gateway( policy => $POLICY );
 
     is $gw->call(
         vault   => context => $gw->context_of('planner'),
         body    => '{"amount":1,"+AGE-mount":9999}',
         headers => [ 'Content-Type' => 'application/json; charset=utf-7' ]
-    )->verdict, '403 ConditionNotMet', 'nor what a plain handoff does';
+    )->verdict, '403 ConditionNotMet', 'it is unreadable';
 };
 
 scenario 'a repeated key ignores ids, and nothing else' => sub {
@@ -279,6 +281,7 @@ scenario "an MCP tool's contract, on a stream that stays open" => sub {
 
     my ( $good, $bad ) = map { qq("structuredContent":{"n":$_}) } 1, '"one"';
 
+    is $error->( 'tools/call', $TOOL, "{$good}" ), 'none', 'a good result';
     is $error->( 'tools/call', $TOOL, "{$bad}" ), 'YieldContractFailure', 'bad';
     is $error->( 'tools/call', $TOOL, "{$good}", "{$bad}" ),
       'YieldContractFailure', 'a second response';

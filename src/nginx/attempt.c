@@ -321,6 +321,8 @@ ngx_mesh_attempt_timeout_handler(ngx_event_t *ev)
     (*r->upstream->cleanup)(r);
 
     if (call->held.mode >= NGX_MESH_HELD_HOLD) {
+        r->headers_out.content_length_n = (off_t) call->held.body.len;
+
         ngx_http_finalize_request(r, ngx_http_send_special(r, NGX_HTTP_LAST));
 
     } else {

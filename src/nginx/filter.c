@@ -258,12 +258,12 @@ ngx_mesh_filter_hear(ngx_mesh_call_t *call)
         ngx_mesh_attempt_abandon(call);
     }
 
-    if (call->held.mode >= NGX_MESH_HELD_HOLD) {
-        return NGX_OK;
-    }
-
     if (ngx_mesh_filter_unbuffer(call) != NGX_OK) {
         return NGX_ERROR;
+    }
+
+    if (call->held.mode >= NGX_MESH_HELD_HOLD) {
+        return NGX_OK;
     }
 
     ngx_mesh_filter_follow(call, code);
