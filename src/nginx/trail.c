@@ -35,7 +35,7 @@ ngx_mesh_trail_follow(ngx_http_request_t *r, ngx_uint_t first)
             state[i].bytes_sent != 0 || state[i].header_time != (ngx_msec_t) -1;
     }
 
-    trail.begun = 1;
+    trail.begun = true;
     trail.passed_on = i < states->nelts;
 
     return trail;

@@ -13,10 +13,10 @@
 typedef struct {
     ngx_http_upstream_state_t *last; /* try at the agent, if any */
 
-    unsigned begun : 1;     /* nginx set out to reach it */
-    unsigned reached : 1;   /* and sent a byte to one of its servers */
-    unsigned passed_on : 1; /* to another upstream, since */
-    unsigned cached : 1;    /* nginx answered without asking it */
+    bool begun;     /* nginx set out to reach it */
+    bool reached;   /* and sent a byte to one of its servers */
+    bool passed_on; /* to another upstream, since */
+    bool cached;    /* nginx answered without asking it */
 } ngx_mesh_trail_t;
 
 
