@@ -47,6 +47,13 @@ static const struct {
     { MESH_STR("healing.action.taken"),         MESH_DECISION_NONE },
     { MESH_STR("healing.completed"),            MESH_DECISION_NONE },
     { MESH_STR("store.keys.forgotten"),         MESH_DECISION_NONE },
+    { MESH_STR("session.created"),              MESH_DECISION_NONE },
+    { MESH_STR("human.input.requested"),        MESH_DECISION_PAUSE },
+    { MESH_STR("human.input.received"),         MESH_DECISION_NONE },
+    { MESH_STR("human.input.timeout"),          MESH_DECISION_NONE },
+    { MESH_STR("human.input.dropped"),          MESH_DECISION_NONE },
+    { MESH_STR("human.call.delivered"),         MESH_DECISION_NONE },
+    { MESH_STR("human.call.undelivered"),       MESH_DECISION_NONE },
     { MESH_STR("unknown"),                      MESH_DECISION_NONE },
 };
 
@@ -59,6 +66,7 @@ static const mesh_str_t mesh_event_decisions[MESH_DECISIONS + 1] = {
     MESH_STR("escalate"),
     MESH_STR("retry"),
     MESH_STR("degrade"),
+    MESH_STR("pause"),
     MESH_STR("unknown"),
 };
 
@@ -82,6 +90,7 @@ static const size_t mesh_event_numbers[] = {
     offsetof(mesh_event_t, attempts),
     offsetof(mesh_event_t, letter),
     offsetof(mesh_event_t, tokens),
+    offsetof(mesh_event_t, item),
 };
 
 

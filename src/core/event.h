@@ -55,8 +55,15 @@ typedef enum {
     MESH_EVENT_HEALING_TRIGGERED,
     MESH_EVENT_HEALING_ACTION,
     MESH_EVENT_HEALING_COMPLETED,
-
     MESH_EVENT_KEYS_FORGOTTEN,
+    MESH_EVENT_SESSION_CREATED,
+    MESH_EVENT_ITEM_OPENED,
+    MESH_EVENT_ITEM_DECIDED,
+    MESH_EVENT_ITEM_OVERDUE,
+    MESH_EVENT_ITEM_DROPPED,
+    MESH_EVENT_ITEM_DELIVERED,
+    MESH_EVENT_ITEM_UNDELIVERED,
+
     MESH_EVENT_TYPES
 } mesh_event_type_t;
 
@@ -68,6 +75,7 @@ typedef enum {
     MESH_DECISION_ESCALATE,
     MESH_DECISION_RETRY,
     MESH_DECISION_DEGRADE,
+    MESH_DECISION_PAUSE,
 
     MESH_DECISIONS
 } mesh_decision_t;
@@ -101,6 +109,7 @@ typedef struct {
     uint32_t          attempts;
     uint32_t          letter; /* the id of a dead letter */
     uint32_t          tokens;
+    uint32_t          item; /* of the inbox */
 } mesh_event_t;
 
 /* What one step gives. */

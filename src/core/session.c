@@ -62,6 +62,7 @@ mesh_session_state_name(mesh_session_state_t state)
         [MESH_IS_ACTIVE] = MESH_STR("active"),
         [MESH_IS_HALTED] = MESH_STR("halted"),
         [MESH_IS_ENDED] = MESH_STR("ended"),
+        [MESH_IS_PAUSED] = MESH_STR("paused"),
     };
 
     return names[state];

@@ -27,7 +27,8 @@
 typedef enum {
     MESH_IS_ACTIVE = 0,
     MESH_IS_HALTED,
-    MESH_IS_ENDED
+    MESH_IS_ENDED,
+    MESH_IS_PAUSED /* which only the store knows */
 } mesh_session_state_t;
 
 typedef struct {

@@ -7,7 +7,7 @@
 #define MESH_FLOW_ESCALATION_H
 
 
-#include "flow/flow.h"
+#include "flow/item.h"
 
 
 #define MESH_STORM_AFTER  5 /* for one agent and reason, in a window */
@@ -19,6 +19,19 @@ void mesh_escalation_raise(mesh_flow_t *flow, uint64_t id,
 
 /* Ends the window of a storm that is due. */
 void mesh_escalation_calm(mesh_flow_t *flow, mesh_str_t storm);
+
+/* Records an escalation of an item, which has its handoff, and sends it. */
+void mesh_escalation_tell(mesh_flow_t *flow, const mesh_item_t *item,
+                          mesh_code_t reason);
+
+/*
+ * Files an escalation that the inbox or an agent raises, and tells of it.  Its
+ * reason is the code in "about".  Returns its id, or 0 if it found no room.
+ */
+uint32_t mesh_escalation_open(mesh_flow_t *flow, const mesh_item_t *item);
+
+/* Gives an item to the first human_agent target that takes it, if any does. */
+void mesh_escalation_assign(const mesh_policy_t *policy, mesh_item_t *item);
 
 
 #endif /* MESH_FLOW_ESCALATION_H */

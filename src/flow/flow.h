@@ -26,7 +26,10 @@ typedef struct {
     uint64_t             ring;
     int32_t              pid;
     mesh_alive_pt        alive;
-    size_t               abandoned; /* escalations given up */
+    struct mesh_chore_s *chores;  /* that this transaction has handed out */
+    bool                 decided; /* it has decided an item */
+
+    size_t abandoned; /* escalations given up */
 
     /* The escalations that it raised itself, by reason. */
     uint32_t raised[MESH_CODES];
@@ -36,7 +39,8 @@ typedef struct {
 typedef enum {
     MESH_DUE_DELIVERY = 1,
     MESH_DUE_STORM,
-    MESH_DUE_REPLAY
+    MESH_DUE_REPLAY,
+    MESH_DUE_ITEM
 } mesh_due_kind_t;
 
 typedef struct {

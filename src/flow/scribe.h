@@ -10,6 +10,7 @@
 #define MESH_FLOW_SCRIBE_H
 
 
+#include "flow/chore.h"
 #include "flow/drain.h"
 #include "flow/outbox.h"
 #include "flow/replay.h"
@@ -57,6 +58,8 @@ typedef struct {
     /* Set by the round. */
     mesh_delivery_t *deliveries; /* to attempt, and then to report */
     mesh_replay_t   *replays;    /* to send, and then to report by a task */
+    mesh_chore_t    *chores;     /* likewise */
+    bool             decided;    /* calls that are held may go on */
     mesh_msec_t      next_due;   /* 0 if nothing is scheduled */
     size_t           abandoned;
     bool             more; /* another round has work to do now */

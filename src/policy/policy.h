@@ -13,6 +13,7 @@
 #include "base/time.h"
 #include "policy/cond.h"
 #include "policy/index.h"
+#include "policy/people.h"
 #include "policy/template.h"
 #include "policy/yields.h"
 
@@ -127,6 +128,8 @@ struct mesh_agent_s {
     bool                       keep_inputs;
     mesh_recovery_t            recovery;
     mesh_care_t                care;
+    const mesh_screen_t       *screen; /* NULL if its calls need none */
+    const mesh_seat_t         *seat;   /* NULL unless it is human */
     mesh_mark_t                mark;
 
     /* private */
@@ -189,6 +192,7 @@ typedef struct {
     mesh_limits_t  limits;
     mesh_retries_t retries;
     mesh_healing_t healing;
+    mesh_people_t  people;
 
     const mesh_agent_t *agents; /* in the file's order */
     size_t              nagents;

@@ -28,7 +28,7 @@ typedef struct {
 static const char *const mesh_store_tables[MESH_TABLES] = {
     "meta",   "events", "postings", "sessions", "order",   "halted",   "forced",
     "outbox", "storms", "due",      "letters",  "parcels", "finished", "queue",
-    "lanes",  "ledger", "expiry",   "replies",  "inputs",
+    "lanes",  "ledger", "expiry",   "replies",  "inputs",  "waits",
 };
 
 

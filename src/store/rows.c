@@ -153,3 +153,40 @@ mesh_rows_bytes(mesh_txn_t *txn)
            + mesh_store_bytes(txn, MESH_TABLE_ORDER)
            + mesh_store_bytes(txn, MESH_TABLE_HALTED);
 }
+
+
+mesh_waits_t
+mesh_rows_get_waits(mesh_txn_t *txn, mesh_str_t id)
+{
+    mesh_waits_t waits = { 0 };
+
+    (void) mesh_store_copy(txn, MESH_TABLE_WAITS, id, &waits, sizeof(waits));
+
+    return waits;
+}
+
+
+void
+mesh_rows_put_waits(mesh_txn_t *txn, mesh_str_t id, const mesh_waits_t *waits)
+{
+    mesh_store_put(txn, MESH_TABLE_WAITS, id, mesh_bytes_of(*waits));
+}
+
+
+mesh_session_state_t
+mesh_rows_state(mesh_txn_t *txn, mesh_str_t id, const mesh_row_t *row,
+                const mesh_lifetime_t *lifetime, mesh_msec_t wall)
+{
+    mesh_waits_t         waits;
+    mesh_session_head_t  head;
+    mesh_session_state_t state;
+
+    waits = mesh_rows_get_waits(txn, id);
+
+    head = row->session.head;
+    head.updated = mesh_max(head.updated, waits.live ? wall : waits.touched);
+
+    state = mesh_session_state(&head, lifetime, wall);
+
+    return state == MESH_IS_ACTIVE && waits.pausing ? MESH_IS_PAUSED : state;
+}

@@ -21,6 +21,16 @@ typedef struct {
     mesh_session_t  session;
 } mesh_row_t;
 
+/* What the inbox has of a session.  Stores keep this layout. */
+typedef struct {
+    mesh_msec_t touched; /* when an item of its last ceased to be live */
+    uint64_t    bytes;   /* of its live items */
+    uint32_t    live;
+    uint32_t    pausing; /* undecided pauses and questions */
+    uint32_t    timeouts;
+    uint32_t    unused;
+} mesh_waits_t;
+
 /* Returns false to stop before this row.  It must not write. */
 typedef bool (*mesh_rows_visit_pt)(void *data, mesh_str_t id,
                                    const mesh_row_t *row);
@@ -51,6 +61,17 @@ uint64_t mesh_rows_walk(mesh_txn_t *txn, const mesh_rows_walk_t *walk,
                         mesh_rows_visit_pt visit, void *data);
 
 uint64_t mesh_rows_bytes(mesh_txn_t *txn);
+
+/* All zeroes if the session has had no item. */
+mesh_waits_t mesh_rows_get_waits(mesh_txn_t *txn, mesh_str_t id);
+void         mesh_rows_put_waits(mesh_txn_t *txn, mesh_str_t id,
+                                 const mesh_waits_t *waits);
+
+/* Its state, given that live items keep it alive and some pause it. */
+mesh_session_state_t mesh_rows_state(mesh_txn_t *txn, mesh_str_t id,
+                                     const mesh_row_t      *row,
+                                     const mesh_lifetime_t *lifetime,
+                                     mesh_msec_t            wall);
 
 
 #endif /* MESH_STORE_ROWS_H */

@@ -46,6 +46,7 @@ typedef enum {
     MESH_TABLE_EXPIRY,
     MESH_TABLE_REPLIES,
     MESH_TABLE_INPUTS,
+    MESH_TABLE_WAITS,
 
     MESH_TABLES
 } mesh_table_t;

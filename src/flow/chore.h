@@ -1,0 +1,57 @@
+/*
+ * Chores: what an item needs a worker's event loop to do.  One is held for as
+ * long as its worker lives, so each must be reported.
+ */
+
+#ifndef MESH_FLOW_CHORE_H
+#define MESH_FLOW_CHORE_H
+
+
+#include "flow/item.h"
+
+
+#define MESH_CHORE_DELIVERIES 16 /* that a worker makes at once */
+
+
+typedef enum {
+    MESH_CHORE_DELIVER = 0,
+    MESH_CHORE_HALT,
+    MESH_CHORE_RESUME
+} mesh_chore_kind_t;
+
+typedef struct mesh_chore_s mesh_chore_t;
+
+/* One block from malloc(), which whoever takes it from the round frees. */
+struct mesh_chore_s {
+    mesh_chore_t     *next;
+    mesh_chore_kind_t kind;
+    uint32_t          token;
+
+    /* The item's, with "item", a resume's "actor", and a halt's cause. */
+    mesh_event_t       about;
+    mesh_item_origin_t origin;
+    uint32_t           hops;
+    uint32_t           calls;
+    uint32_t           tokens;
+    mesh_str_t         parcel;
+    char               data[];
+};
+
+typedef struct {
+    mesh_chore_kind_t kind;
+    uint32_t          item;
+    uint32_t          token;
+    bool              again; /* nothing was done, and it may succeed later */
+
+    /* Of a delivery; its call has closed any claim before. */
+    unsigned    status;
+    mesh_code_t code;
+    bool        told; /* a person has been, of its failure */
+} mesh_chore_result_t;
+
+
+/* For a task. */
+void mesh_chore_report(mesh_flow_t *flow, const mesh_chore_result_t *result);
+
+
+#endif /* MESH_FLOW_CHORE_H */
