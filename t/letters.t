@@ -70,20 +70,6 @@ sub await_state ($gw, $id, $state) {
     };
 }
 
-sub connection_to_each_worker ($gw, $count) {
-    my %by_worker;
-
-    wait_until "$count workers have answered", sub {
-        my $connection = $gw->open_connection;
-        my $reply = $connection->request(GET => '/admin/v1/status')->reply;
-
-        $by_worker{ $reply->header('X-Worker') } = $connection;
-        return keys %by_worker == $count;
-    };
-
-    return values %by_worker;
-}
-
 scenario 'a letter tells its story, and a replay repeats its call' => sub {
     my $gw = gateway(policy => $POLICY);
 
@@ -248,7 +234,7 @@ scenario 'a letter outlives kill -9, and two people replay it once' => sub {
     mock->clear;
 
     my @ids = (1, map { lose($gw, 'writer') } 2 .. 10);
-    my @two = connection_to_each_worker($gw, 2);
+    my @two = values $gw->connections->%*;
 
     for my $id (@ids) {
         ask($gw, "$id/replay", {}, $_) for @two;

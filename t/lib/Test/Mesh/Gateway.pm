@@ -117,6 +117,7 @@ sub server_part ($self, %s) {
         }
         $hooks
         location /admin/ { mesh_admin admin.tokens; }
+        location /agent-api/ { mesh_api; }
         CONF
 }
 
@@ -155,7 +156,7 @@ sub fetch ($self, @request) {
 
 # Sends a call, and returns its connection.  Options: context, session, key
 # (whose API key to send), "once" (an Idempotency-Key), headers, body, method,
-# path, "ask" (the mock's query) and "on" (a connection to use again).
+# path, ticket, "ask" (the mock's query) and "on" (a connection to use again).
 sub begin ($self, $agent, %o) {
     my $target = "/agents/$agent/" . ($o{path} // '');
     my $body   = ref $o{body} ? to_json($o{body}) : $o{body};
@@ -168,6 +169,7 @@ sub begin ($self, $agent, %o) {
         [
             'Mesh-Context'    => $o{context},
             'Mesh-Session'    => $o{session},
+            'Mesh-Ticket'     => $o{ticket},
             'X-Api-Key'       => $o{key} && "key-of-$o{key}",
             'Idempotency-Key' => $o{once},
             ($o{headers} // [])->@*,
@@ -297,6 +299,75 @@ sub letter_of ($self, $reply) {
       // croak 'no Mesh-Dead-Letter in ', $reply->head;
 
     return $self->get("dead-letters/$id");
+}
+
+sub inbox ($self, %filter) { return $self->items(inbox => %filter) }
+sub item  ($self, $id)     { return $self->get("inbox/$id") }
+
+sub await_inbox ($self, $count, %filter) {
+    return wait_until(
+        "the inbox has $count items with @{[ %filter ]}",
+        sub {
+            my @items = $self->inbox(%filter);
+            return @items >= $count && \@items;
+        }
+    )->@*;
+}
+
+# The newest item that matches, once there is one.  It must be open, unless the
+# filter names a state.
+sub await_item ($self, %filter) {
+    return ($self->await_inbox(1, state => 'open', %filter))[-1];
+}
+
+# Takes an item or its id, and more fields of the decision.  Returns the reply.
+sub decide ($self, $item, $decision, %more) {
+    my $id = ref $item ? $item->{id} : $item;
+
+    return $self->admin(
+        POST => "inbox/$id/decision",
+        { decision => $decision, %more }
+    );
+}
+
+# A request to the agents' API, with a list of headers.
+sub api ($self, $method, $route, $headers = [], $body = undef) {
+    return $self->fetch($method, "/agent-api/v1/$route", $headers,
+        ref $body ? to_json($body) : $body);
+}
+
+# What a ticket shows.  Takes the ticket, or a reply that carries one.
+sub ticket ($self, $from) {
+    my $ticket = (ref $from ? $from->header('Mesh-Ticket') : $from)
+      // croak 'no Mesh-Ticket in ', $from->head;
+    my $reply = $self->api(GET => "tickets/$ticket");
+
+    $reply->status == 200
+      or croak 'the ticket gave ', $reply->status, ' ', $reply->body;
+
+    return $reply->json;
+}
+
+sub await_ticket ($self, $from, $status) {
+    return wait_until "the ticket says $status", sub {
+        my $ticket = $self->ticket($from);
+        return $ticket->{status} eq $status && $ticket;
+    };
+}
+
+# An open connection to each worker, by its process id.
+sub connections ($self) {
+    my %by_worker;
+
+    wait_until 'every worker has answered', sub {
+        my $connection = $self->open_connection;
+        my $reply = $connection->request(GET => '/admin/v1/status')->reply;
+
+        $by_worker{ $reply->header('X-Worker') } = $connection;
+        return keys %by_worker == $self->{settings}{workers};
+    };
+
+    return \%by_worker;
 }
 
 # Waits until every call has ended, which may trail its reply.
