@@ -193,6 +193,24 @@ mesh_view_entry(const mesh_edge_t *entry)
 static json_t *
 mesh_view_target(const mesh_target_t *target)
 {
+    if (target->type == MESH_TARGET_HUMAN_AGENT) {
+        return mesh_render_object((mesh_member_t[]){
+            { "type", json_string("human_agent") },
+            { "agent", mesh_render_text(target->agent) },
+            { "entry_point", mesh_render_text(target->entry_point) },
+            { NULL, NULL },
+        });
+    }
+
+    if (target->type == MESH_TARGET_CHANNEL) {
+        return mesh_render_object((mesh_member_t[]){
+            { "type", json_string("channel") },
+            { "provider", mesh_render_text(mesh_chat_name(target->chat)) },
+            { "connection", mesh_render_text(target->connection) },
+            { NULL, NULL },
+        });
+    }
+
     return mesh_render_object((mesh_member_t[]){
         { "type", json_string("webhook") },
         { "connection", mesh_render_text(target->connection) },

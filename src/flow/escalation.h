@@ -1,19 +1,16 @@
 /*
- * Escalations: from an event to a row of the outbox for each target, or into
- * the summary of a storm.
+ * Escalations: from an event to an item of the inbox and a row of the outbox
+ * for each target, or into the summary of a storm.
  */
 
 #ifndef MESH_FLOW_ESCALATION_H
 #define MESH_FLOW_ESCALATION_H
 
 
-#include "flow/item.h"
+#include "flow/storm.h"
 
 
-#define MESH_STORM_AFTER  5 /* for one agent and reason, in a window */
-#define MESH_STORM_WINDOW MESH_MINUTE
-
-
+/* Makes an item of an escalation's event, whose id is "id", and sends it. */
 void mesh_escalation_raise(mesh_flow_t *flow, uint64_t id,
                            const mesh_event_t *event, mesh_str_t quotes);
 

@@ -22,6 +22,11 @@ typedef struct {
     mesh_str_t id;    /* its webhook-id */
     mesh_str_t about; /* the escalation's event, packed */
     mesh_str_t body;
+
+    /* Of one to a channel. */
+    mesh_chat_t chat;
+    uint16_t    lane;   /* a hash of the channel's id */
+    bool        urgent; /* it goes before others that wait for the channel */
 } mesh_message_t;
 
 typedef struct mesh_delivery_s mesh_delivery_t;

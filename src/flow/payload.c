@@ -1,8 +1,6 @@
 #include <errno.h>
 #include <inttypes.h>
 
-#include "core/explain.h"
-#include "flow/chain.h"
 #include "flow/payload.h"
 #include "flow/quote.h"
 
@@ -45,9 +43,19 @@ static const struct {
     MESH_PAYLOAD_NAME(error, TEXT),
     MESH_PAYLOAD_NAME(count, NUMBER),
     MESH_PAYLOAD_NAME(dead_letter, TEXT),
+    MESH_PAYLOAD_NAME(item, TEXT),
+    MESH_PAYLOAD_NAME(kind, TEXT),
+    MESH_PAYLOAD_NAME(skill, TEXT),
+    MESH_PAYLOAD_NAME(tier, NUMBER),
+    MESH_PAYLOAD_NAME(deadline, TEXT),
+    MESH_PAYLOAD_NAME(rule, TEXT),
 };
 
 /* clang-format on */
+
+static const char *const mesh_payload_kinds[MESH_ITEM_KINDS] = {
+    "escalation", "pause", "queue", "handover", "question",
+};
 
 
 /* Moves what was written to "text" into the payload. */
@@ -66,24 +74,37 @@ mesh_payload_keep(mesh_payload_t *payload, mesh_flow_t *flow, mesh_buf_t *text)
 }
 
 
+/* Zero is no value. */
+
+static mesh_str_t
+mesh_payload_number(mesh_payload_t *payload, mesh_flow_t *flow, uint32_t n,
+                    mesh_buf_t *text)
+{
+    if (n == 0) {
+        return mesh_str("");
+    }
+
+    mesh_buf_add_uint(text, n);
+
+    return mesh_payload_keep(payload, flow, text);
+}
+
+
 static void
-mesh_payload_trace(mesh_payload_t *payload, mesh_flow_t *flow,
-                   const mesh_event_t *event, mesh_buf_t *text)
+mesh_payload_trace(mesh_payload_t *payload, mesh_flow_t *flow, mesh_str_t chain,
+                   mesh_buf_t *text)
 {
     size_t     i;
-    mesh_buf_t chain = { 0 }, json = { 0 };
-    mesh_str_t rest, name;
+    mesh_buf_t json = { 0 };
+    mesh_str_t name;
 
-    mesh_chain_trace(flow, event, &chain);
-    mesh_store_fail(&flow->txn, chain.failed ? ENOMEM : 0);
+    mesh_buf_add_text(&json, "[");
 
-    rest = mesh_buf_str(&chain);
-
-    for (i = 0; mesh_chain_next(&rest, &name); i++) {
+    for (i = 0; mesh_chain_next(&chain, &name); i++) {
         mesh_buf_add_text(text, i ? " -> " : "");
         mesh_buf_add_str(text, name);
 
-        mesh_buf_add_text(&json, i ? "," : "[");
+        mesh_buf_add_text(&json, i ? "," : "");
         mesh_buf_add_json(&json, name);
     }
 
@@ -92,28 +113,66 @@ mesh_payload_trace(mesh_payload_t *payload, mesh_flow_t *flow,
     payload->agent_chain = mesh_payload_keep(payload, flow, text);
     payload->chain_json = mesh_payload_keep(payload, flow, &json);
 
-    mesh_buf_free(&chain);
     mesh_buf_free(&json);
+}
+
+
+static void
+mesh_payload_describe(mesh_payload_t *payload, mesh_flow_t *flow,
+                      const mesh_event_t *event, const mesh_item_t *item,
+                      mesh_buf_t *text)
+{
+    char time[MESH_TIME_LEN + 1];
+
+    if (event->head.code == MESH_OVERDUE && !payload->summary) {
+        mesh_buf_printf(text, "Item %" PRIu32 " has missed its deadline. ",
+                        item->id);
+    }
+
+    mesh_buf_add_str(
+        text, item->why.len
+                  ? item->why
+                  : mesh_str(mesh_code_info(item->about.head.code)->title));
+    payload->message = mesh_payload_keep(payload, flow, text);
+
+    mesh_buf_printf(text, "P%d", (int) item->priority);
+    payload->priority = mesh_payload_keep(payload, flow, text);
+
+    payload->skill = item->skill;
+    payload->tier = mesh_payload_number(payload, flow, item->tier, text);
+    payload->item = mesh_payload_number(payload, flow, item->id, text);
+
+    if (item->id != 0 && item->kind < MESH_ITEM_KINDS) {
+        payload->kind = mesh_str(mesh_payload_kinds[item->kind]);
+    }
+
+    if (item->deadline != 0) {
+        mesh_buf_add_str(text, mesh_time_format(item->deadline, time));
+        payload->deadline = mesh_payload_keep(payload, flow, text);
+    }
+
+    mesh_payload_trace(payload, flow, item->chain, text);
 }
 
 
 void
 mesh_payload_make(mesh_payload_t *payload, mesh_flow_t *flow, uint64_t id,
-                  const mesh_event_t *event, mesh_str_t quotes)
+                  const mesh_event_t *event, const mesh_item_t *item,
+                  mesh_str_t quotes)
 {
     char       time[MESH_TIME_LEN + 1];
     mesh_buf_t text = { 0 };
 
     *payload = (mesh_payload_t){
         .reason = mesh_code_info(event->head.code)->name,
-        .priority =
-            mesh_str(mesh_code_info(event->head.code)->critical ? "P1" : "P2"),
         .session_id = event->session,
         .correlation_id = event->correlation,
         .caller = event->caller,
         .agent = event->agent,
         .error = event->detail,
+        .rule = event->rule,
         .quotes = quotes,
+        .summary = event->head.type == MESH_EVENT_GROUPED,
     };
 
     if (payload->error.len == 0) {
@@ -127,25 +186,13 @@ mesh_payload_make(mesh_payload_t *payload, mesh_flow_t *flow, uint64_t id,
     mesh_buf_add_str(&text, mesh_time_format(event->head.time, time));
     payload->time = mesh_payload_keep(payload, flow, &text);
 
-    mesh_explain_escalation(event, &text);
-    payload->message = mesh_payload_keep(payload, flow, &text);
+    payload->depth =
+        mesh_payload_number(payload, flow, event->head.depth, &text);
+    payload->count = mesh_payload_number(payload, flow, event->count, &text);
+    payload->dead_letter =
+        mesh_payload_number(payload, flow, event->letter, &text);
 
-    if (event->head.depth != 0) {
-        mesh_buf_add_uint(&text, event->head.depth);
-        payload->depth = mesh_payload_keep(payload, flow, &text);
-    }
-
-    if (event->count != 0) {
-        mesh_buf_add_uint(&text, event->count);
-        payload->count = mesh_payload_keep(payload, flow, &text);
-    }
-
-    if (event->letter != 0) {
-        mesh_buf_add_uint(&text, event->letter);
-        payload->dead_letter = mesh_payload_keep(payload, flow, &text);
-    }
-
-    mesh_payload_trace(payload, flow, event, &text);
+    mesh_payload_describe(payload, flow, event, item, &text);
 
     mesh_buf_free(&text);
 }
@@ -169,12 +216,69 @@ mesh_payload_lookup(void *data, mesh_str_t name)
 }
 
 
+static void
+mesh_payload_say_default(const mesh_payload_t *payload, mesh_chat_text_t *text)
+{
+    const struct {
+        const char *label;
+        mesh_str_t  value;
+    } parts[] = {
+        { "", payload->priority },
+        { " ", payload->reason },
+        { ", inbox item ", payload->item },
+        { ", agent ", payload->agent },
+        { ", session ", payload->session_id },
+        { ", skill ", payload->skill },
+        { ", due ", payload->deadline },
+        { "\n", payload->message },
+    };
+
+    size_t i;
+
+    for (i = 0; i < mesh_countof(parts); i++) {
+        if (parts[i].value.len != 0) {
+            mesh_chat_add_own(text, mesh_str(parts[i].label));
+            mesh_chat_add_value(text, parts[i].value);
+        }
+    }
+}
+
+
+/* A summary has no handoff to fill a template, and no channel takes a blank. */
+
+static void
+mesh_payload_say(mesh_payload_t *payload, const mesh_target_t *target,
+                 mesh_buf_t *out)
+{
+    mesh_chat_text_t text = { .chat = target->chat };
+
+    if (target->payload != NULL && !payload->summary) {
+        mesh_template_say(target->payload, mesh_payload_lookup, payload, &text);
+    }
+
+    if (mesh_str_trim(mesh_buf_str(&text.buf)).len == 0) {
+        mesh_buf_free(&text.buf);
+        text = (mesh_chat_text_t){ .chat = target->chat };
+
+        mesh_payload_say_default(payload, &text);
+    }
+
+    mesh_chat_write(&text, target->channel, out);
+    mesh_buf_free(&text.buf);
+}
+
+
 void
 mesh_payload_render(mesh_payload_t *payload, const mesh_target_t *target,
                     mesh_buf_t *out)
 {
     size_t     i;
     mesh_str_t value;
+
+    if (target->type == MESH_TARGET_CHANNEL) {
+        mesh_payload_say(payload, target, out);
+        return;
+    }
 
     if (target->payload != NULL) {
         mesh_template_render(target->payload, mesh_payload_lookup, payload,

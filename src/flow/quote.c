@@ -42,6 +42,24 @@ mesh_quote_pack(const mesh_policy_t *policy, const mesh_json_scan_t *scan,
 }
 
 
+void
+mesh_quote_handoff(const mesh_policy_t *policy, mesh_str_t handoff,
+                   mesh_buf_t *out)
+{
+    mesh_json_scan_t scan;
+
+    if (policy->nquotes == 0 || handoff.len == 0) {
+        return;
+    }
+
+    mesh_json_scan_init(&scan, policy->quote_fields, mesh_str(""), handoff);
+
+    if (mesh_json_scan_run(&scan, SIZE_MAX) == MESH_JSON_OK) {
+        mesh_quote_pack(policy, &scan, out);
+    }
+}
+
+
 mesh_str_t
 mesh_quote_find(mesh_str_t quotes, mesh_str_t path)
 {

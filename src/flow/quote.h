@@ -18,6 +18,10 @@
 void mesh_quote_pack(const mesh_policy_t *policy, const mesh_json_scan_t *scan,
                      mesh_buf_t *out);
 
+/* Likewise, from a handoff that is still to be scanned. */
+void mesh_quote_handoff(const mesh_policy_t *policy, mesh_str_t handoff,
+                        mesh_buf_t *out);
+
 mesh_str_t mesh_quote_find(mesh_str_t quotes, mesh_str_t path);
 
 

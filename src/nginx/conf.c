@@ -261,21 +261,36 @@ ngx_mesh_conf_zone(ngx_conf_t *cf, ngx_command_t *cmd, void *conf)
 static char *
 ngx_mesh_conf_check_targets(ngx_conf_t *cf, ngx_mesh_main_conf_t *mmcf)
 {
-    size_t               i;
-    const mesh_target_t *target;
+    size_t         i;
+    ngx_uint_t     level;
+    mesh_target_t *target;
 
     for (i = 0; i < mmcf->policy->ntargets; i++) {
         target = &mmcf->policy->targets[i];
 
-        if (ngx_mesh_location_find(mmcf, target->connection) == NULL) {
-            ngx_log_error(
-                NGX_LOG_EMERG, cf->log, 0,
-                "%V:%uD:%uD: no location offers the connection "
-                "\"%s\"; add an internal one with \"mesh_connection\"",
-                &mmcf->policy_file, target->mark.line, target->mark.column,
-                target->connection.data);
+        if (target->connection.len == 0
+            || ngx_mesh_location_find(mmcf, target->connection) != NULL)
+        {
+            continue;
+        }
+
+        level = target->implied ? NGX_LOG_WARN : NGX_LOG_EMERG;
+
+        ngx_log_error(
+            level, cf->log, 0,
+            "%V:%uD:%uD: %sno location offers the connection "
+            "\"%s\"; add an internal one with \"mesh_connection\"",
+            &mmcf->policy_file, target->mark.line, target->mark.column,
+            target->implied ? "this channel is not enforced, as " : "",
+            target->connection.data);
+
+        if (!target->implied) {
             return NGX_CONF_ERROR;
         }
+
+        /* a LeafMesh file names no connection for a channel, and must load */
+
+        target->connection = mesh_str("");
     }
 
     return NGX_CONF_OK;

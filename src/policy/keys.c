@@ -310,13 +310,16 @@ const mesh_block_t mesh_keys_target = {
         CALL("token", mesh_target_refuse_inline),
         QUIET("type"), /* read first, with the list of targets */
 
-        LATER("priorities"),
-        LATER("skills"),
-        LATER("tiers"),
+        READ("priorities", mesh_target_read_priorities, target, filter),
+        READ("skills", mesh_target_read_skills, target, filter),
+        READ("tiers", mesh_target_read_tiers, target, filter),
 
-        /* of the types that are not enforced */
-        QUIET("agent"), QUIET("entry_point"), QUIET("provider"),
-        QUIET("channel_id"), QUIET("message_template"), QUIET("description"),
+        READ("agent", mesh_value_pair, target, agent),
+        READ("entry_point", mesh_value_pair, target, entry_point),
+        READ("provider", mesh_value_pair, target, provider),
+        READ("channel_id", mesh_value_pair, target, channel),
+        READ("message_template", mesh_value_pair, target, message),
+        QUIET("description"),
         END
     }
 };

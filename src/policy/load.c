@@ -7,6 +7,7 @@
 #include "policy/keys.h"
 #include "policy/loop.h"
 #include "policy/recovery.h"
+#include "policy/target.h"
 
 
 #define MESH_LOAD_CHAIN_EVENTS 50
@@ -157,6 +158,7 @@ mesh_load_read(mesh_load_t *ld, const mesh_node_t *root)
     mesh_edge_link(ld);
     mesh_recovery_link(ld);
     mesh_care_link(ld);
+    mesh_target_link(ld);
 
     if (!ld->notes.no_memory) {
         mesh_loop_find(ld);

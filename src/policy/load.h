@@ -115,9 +115,15 @@ typedef struct {
 } mesh_agent_draft_t;
 
 typedef struct {
-    mesh_text_t connection;
-    mesh_str_t  method;
-    mesh_pair_t payload;
+    mesh_text_t          connection;
+    mesh_str_t           method;
+    mesh_pair_t          payload;
+    mesh_pair_t          message;
+    mesh_pair_t          provider;
+    mesh_pair_t          channel;
+    mesh_pair_t          agent;
+    mesh_pair_t          entry_point;
+    mesh_target_filter_t filter;
 } mesh_target_draft_t;
 
 typedef struct {

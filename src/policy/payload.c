@@ -6,6 +6,7 @@
 typedef struct {
     mesh_load_t         *ld;
     mesh_quotes_t       *quotes; /* NULL if "{{" means nothing */
+    bool                 plain;  /* "json" is only text */
     mesh_buf_t           json;
     size_t               done; /* bytes of it that "parts" account for */
     mesh_template_part_t parts[MESH_PAYLOAD_MAX_PLACEHOLDERS];
@@ -18,7 +19,8 @@ typedef struct {
 static const char *const mesh_payload_builtins[] = {
     "id",          "time",           "reason", "priority",    "message",
     "session_id",  "correlation_id", "caller", "agent",       "depth",
-    "agent_chain", "error",          "count",  "dead_letter",
+    "agent_chain", "error",          "count",  "dead_letter", "item",
+    "kind",        "skill",          "tier",   "deadline",    "rule",
 };
 
 
@@ -163,6 +165,18 @@ mesh_payload_placeholder(mesh_str_t s, mesh_str_t *name)
 }
 
 
+static void
+mesh_payload_add_run(mesh_payload_t *pl, mesh_str_t text)
+{
+    if (pl->plain) {
+        mesh_buf_add_str(&pl->json, text);
+
+    } else {
+        mesh_template_add_text(&pl->json, text);
+    }
+}
+
+
 static bool
 mesh_payload_add_string(mesh_payload_t *pl, const mesh_node_t *node)
 {
@@ -176,11 +190,11 @@ mesh_payload_add_string(mesh_payload_t *pl, const mesh_node_t *node)
     }
 
     stray = false;
-    mesh_buf_add_text(&pl->json, "\"");
+    mesh_buf_add_text(&pl->json, pl->plain ? "" : "\"");
 
     while (pl->quotes && (p = memmem(rest.data, rest.len, "{{", 2)) != NULL) {
         n = (size_t) (p - rest.data);
-        mesh_template_add_text(&pl->json, (mesh_str_t){ n, rest.data });
+        mesh_payload_add_run(pl, (mesh_str_t){ n, rest.data });
         rest = (mesh_str_t){ rest.len - n, p };
 
         n = mesh_payload_placeholder(rest, &name);
@@ -197,8 +211,8 @@ mesh_payload_add_string(mesh_payload_t *pl, const mesh_node_t *node)
         rest = (mesh_str_t){ rest.len - n, p + n };
     }
 
-    mesh_template_add_text(&pl->json, rest);
-    mesh_buf_add_text(&pl->json, "\"");
+    mesh_payload_add_run(pl, rest);
+    mesh_buf_add_text(&pl->json, pl->plain ? "" : "\"");
 
     if (stray) {
         mesh_notes_warn(&pl->ld->notes, node->mark,
@@ -313,12 +327,12 @@ mesh_payload_add(mesh_payload_t *pl, const mesh_node_t *node)
 }
 
 
-const mesh_template_t *
-mesh_payload_compile(mesh_load_t *ld, const mesh_pair_t *pair,
-                     mesh_quotes_t *quotes)
+static const mesh_template_t *
+mesh_payload_build(mesh_load_t *ld, const mesh_pair_t *pair,
+                   mesh_quotes_t *quotes, bool plain)
 {
     char                 *memory;
-    mesh_payload_t        pl = { .ld = ld, .quotes = quotes };
+    mesh_payload_t        pl = { .ld = ld, .quotes = quotes, .plain = plain };
     mesh_template_t      *tpl;
     mesh_template_part_t *parts;
 
@@ -329,7 +343,8 @@ mesh_payload_compile(mesh_load_t *ld, const mesh_pair_t *pair,
 
     pl.json = mesh_buf_fixed(memory, MESH_PAYLOAD_MAX_SIZE);
 
-    if (!mesh_payload_add(&pl, pair->value)) {
+    if (!(plain ? mesh_payload_add_string : mesh_payload_add)(&pl, pair->value))
+    {
         return NULL;
     }
 
@@ -353,6 +368,27 @@ mesh_payload_compile(mesh_load_t *ld, const mesh_pair_t *pair,
     tpl->nparts = pl.nparts;
 
     return tpl;
+}
+
+
+const mesh_template_t *
+mesh_payload_compile(mesh_load_t *ld, const mesh_pair_t *pair,
+                     mesh_quotes_t *quotes)
+{
+    return mesh_payload_build(ld, pair, quotes, false);
+}
+
+
+const mesh_template_t *
+mesh_payload_compile_text(mesh_load_t *ld, const mesh_pair_t *pair,
+                          mesh_quotes_t *quotes)
+{
+    if (pair->value->type != MESH_NODE_SCALAR) {
+        mesh_value_refuse(ld, pair, "text");
+        return NULL;
+    }
+
+    return mesh_payload_build(ld, pair, quotes, true);
 }
 
 

@@ -1,5 +1,5 @@
 /*
- * Compiles a "payload_template" into what template.c renders, and any other
+ * Compiles a target's template into what template.c renders, and any other
  * YAML value into plain JSON.
  */
 
@@ -15,7 +15,7 @@
 #define MESH_PAYLOAD_MAX_QUOTES       32 /* in all templates together */
 
 
-/* A run of finished JSON, and then a name whose value lands in a string. */
+/* A run of finished JSON or text, and then a name whose value follows it. */
 typedef struct {
     size_t     len;
     mesh_str_t name;
@@ -39,6 +39,11 @@ typedef struct {
 const mesh_template_t *mesh_payload_compile(mesh_load_t       *ld,
                                             const mesh_pair_t *pair,
                                             mesh_quotes_t     *quotes);
+
+/* Likewise, for mesh_template_say(). */
+const mesh_template_t *mesh_payload_compile_text(mesh_load_t       *ld,
+                                                 const mesh_pair_t *pair,
+                                                 mesh_quotes_t     *quotes);
 
 /* With no placeholders.  It is empty after noting an error. */
 mesh_str_t mesh_payload_to_json(mesh_load_t *ld, const mesh_pair_t *pair);

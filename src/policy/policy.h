@@ -16,6 +16,7 @@
 #include "policy/people.h"
 #include "policy/template.h"
 #include "policy/yields.h"
+#include "wire/chat.h"
 
 
 #define MESH_UNLIMITED       UINT32_MAX
@@ -137,12 +138,36 @@ struct mesh_agent_s {
     const mesh_free_t *free_rules;
 };
 
-/* A webhook that gets escalations. */
+typedef enum {
+    MESH_TARGET_WEBHOOK = 0,
+    MESH_TARGET_HUMAN_AGENT,
+    MESH_TARGET_CHANNEL
+} mesh_target_type_t;
+
+/* Which escalations a target takes.  A part that is zero takes all. */
 typedef struct {
-    mesh_str_t             connection;
-    mesh_str_t             method;  /* POST, PUT or PATCH */
-    const mesh_template_t *payload; /* NULL: the default body */
-    mesh_mark_t            mark;    /* of the connection's name */
+    unsigned          priorities; /* bit 1 for P1 */
+    unsigned          tiers;      /* likewise */
+    const mesh_str_t *skills;
+    size_t            nskills;
+} mesh_target_filter_t;
+
+/* Where escalations go. */
+typedef struct {
+    mesh_target_type_t   type;
+    mesh_target_filter_t filter;
+    mesh_mark_t          mark; /* of the connection's name, or the agent's */
+
+    mesh_str_t             connection; /* empty if nothing is sent to it */
+    mesh_str_t             method;     /* POST, PUT or PATCH */
+    const mesh_template_t *payload;    /* NULL: the default body or message */
+
+    mesh_chat_t chat;
+    mesh_str_t  channel;
+    bool        implied; /* its connection is just the provider's name */
+
+    mesh_str_t agent;
+    mesh_str_t entry_point;
 } mesh_target_t;
 
 /* A field of the handoff that some template names. */
@@ -200,7 +225,7 @@ typedef struct {
     size_t              nentry_points;
 
     bool                      escalates; /* manager.enabled */
-    const mesh_target_t      *targets;
+    mesh_target_t            *targets;
     size_t                    ntargets;
     const mesh_quote_t       *quotes;
     size_t                    nquotes;

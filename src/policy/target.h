@@ -15,5 +15,16 @@ void mesh_target_read_method(mesh_load_t *ld, const mesh_pair_t *pair,
 void mesh_target_refuse_inline(mesh_load_t *ld, const mesh_pair_t *pair,
                                void *draft);
 
+/* Into a mesh_target_filter_t. */
+void mesh_target_read_priorities(mesh_load_t *ld, const mesh_pair_t *pair,
+                                 void *field);
+void mesh_target_read_skills(mesh_load_t *ld, const mesh_pair_t *pair,
+                             void *field);
+void mesh_target_read_tiers(mesh_load_t *ld, const mesh_pair_t *pair,
+                            void *field);
+
+/* Once the agents are known. */
+void mesh_target_link(mesh_load_t *ld);
+
 
 #endif /* MESH_POLICY_TARGET_H */

@@ -33,16 +33,13 @@ renders(const char *json)
 static void
 test_targets(void **state)
 {
-    warns(TARGETS "  - {type: human_agent, agent: a}\n" WEBHOOK
-                  "  - {type: channel, provider: slack, channel_id: C1}\n"
-                  "  - {type: webhook, connection: d, method: put}\n",
-          "\"type: human_agent\" is not enforced");
-    says("\"type: channel\" is not enforced");
+    loads_quietly(TARGETS WEBHOOK
+                  "  - {type: webhook, connection: d, method: put}\n");
 
     assert_int_equal(policy->ntargets, 2);
     assert_string_equal(policy->targets[0].connection.data, "c");
     assert_string_equal(policy->targets[0].method.data, "POST");
-    assert_int_equal(policy->targets[0].mark.line, 9);
+    assert_int_equal(policy->targets[0].mark.line, 8);
     assert_null(policy->targets[0].payload);
     assert_string_equal(policy->targets[1].method.data, "PUT");
 

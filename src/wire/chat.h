@@ -1,0 +1,52 @@
+/*
+ * Chat providers: the body that posts a message to each, and what its reply
+ * means.
+ */
+
+#ifndef MESH_WIRE_CHAT_H
+#define MESH_WIRE_CHAT_H
+
+
+#include "base/buf.h"
+#include "base/time.h"
+
+
+/* Stores keep these numbers. */
+typedef enum {
+    MESH_CHAT_NONE = 0, /* a plain webhook */
+    MESH_CHAT_SLACK,
+    MESH_CHAT_DISCORD,
+    MESH_CHAT_TEAMS,
+    MESH_CHAT_TELEGRAM,
+
+    MESH_CHATS
+} mesh_chat_t;
+
+/* A message in the making.  Set "chat", zero the rest, and free "buf". */
+typedef struct {
+    mesh_chat_t chat;
+    mesh_buf_t  buf;
+    size_t      units; /* of UTF-16, which is what providers count */
+    bool        cut;
+} mesh_chat_text_t;
+
+
+/* In any case; MESH_CHAT_NONE if there is no such provider. */
+mesh_chat_t mesh_chat_find(mesh_str_t name);
+mesh_str_t  mesh_chat_name(mesh_chat_t chat);
+
+/* Whether the body names the channel; else the connection's URL does. */
+bool mesh_chat_needs_channel(mesh_chat_t chat);
+
+/* Adds the operator's words, which may hold the provider's markup. */
+void mesh_chat_add_own(mesh_chat_text_t *text, mesh_str_t words);
+
+/* Adds anyone else's, so that they show as they are and notify nobody. */
+void mesh_chat_add_value(mesh_chat_text_t *text, mesh_str_t value);
+
+/* Writes the body of the request, as JSON. */
+void mesh_chat_write(const mesh_chat_text_t *text, mesh_str_t channel,
+                     mesh_buf_t *out);
+
+
+#endif /* MESH_WIRE_CHAT_H */
