@@ -19,11 +19,6 @@ mesh_agent_read_type(mesh_load_t *ld, const mesh_pair_t *pair, void *draft)
 
     agent = ((mesh_agent_draft_t *) draft)->agent;
     agent->type = mesh_str(types[type]);
-
-    if (mesh_str_is(agent->type, "human")) {
-        mesh_block_defer(ld, pair->key->mark, "agent_type: human", "agent",
-                         "calls to it are treated like any other");
-    }
 }
 
 

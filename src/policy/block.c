@@ -220,27 +220,6 @@ mesh_block_asks_nothing(const mesh_key_t *key, const mesh_node_t *value)
 }
 
 
-/* Checks the spelling in a map, or a list of maps, that nothing reads. */
-
-static void
-mesh_block_proofread(mesh_load_t *ld, const mesh_block_t *block,
-                     const mesh_node_t *node, void *draft)
-{
-    size_t i;
-
-    if (node->type == MESH_NODE_MAP && !(block->flags & MESH_BLOCK_BY_NAME)) {
-        mesh_block_read(ld, block, node, draft);
-        return;
-    }
-
-    for (i = 0; i < node->npairs; i++) {
-        if (node->pairs[i].value->type == MESH_NODE_MAP) {
-            mesh_block_read(ld, block, node->pairs[i].value, draft);
-        }
-    }
-}
-
-
 static void
 mesh_block_read_key(mesh_load_t *ld, const mesh_block_t *block,
                     const mesh_key_t *key, const mesh_pair_t *pair, void *draft)
@@ -268,15 +247,8 @@ mesh_block_read_key(mesh_load_t *ld, const mesh_block_t *block,
             mesh_block_defer(ld, pair->key->mark, what, block->noun, NULL);
         }
 
-        if (key->block != NULL) {
-            mesh_block_proofread(ld, key->block, pair->value, field);
-        }
-
-    } else if (key->block != NULL && pair->value->type == MESH_NODE_MAP) {
-        mesh_block_read(ld, key->block, pair->value, field);
-
     } else if (key->block != NULL) {
-        mesh_value_refuse(ld, pair, "a map of \"key: value\" lines");
+        mesh_block_read_value(ld, key->block, pair, field);
     }
 }
 
@@ -304,5 +276,18 @@ mesh_block_read(mesh_load_t *ld, const mesh_block_t *block,
                    || (key->flags & MESH_KEY_NULL)) {
             mesh_block_read_key(ld, block, key, pair, draft);
         }
+    }
+}
+
+
+void
+mesh_block_read_value(mesh_load_t *ld, const mesh_block_t *block,
+                      const mesh_pair_t *pair, void *draft)
+{
+    if (pair->value->type == MESH_NODE_MAP) {
+        mesh_block_read(ld, block, pair->value, draft);
+
+    } else {
+        mesh_value_refuse(ld, pair, "a map of \"key: value\" lines");
     }
 }

@@ -23,8 +23,7 @@
 
 #define MESH_BLOCK_STRICT  0x01 /* a near miss of a key is an error */
 #define MESH_BLOCK_OPEN    0x02 /* it has more keys than the table knows */
-#define MESH_BLOCK_BY_NAME 0x04 /* the table is for each value of the map */
-#define MESH_BLOCK_ANCHORS 0x08 /* "x-..." and ".name" may hold anchors */
+#define MESH_BLOCK_ANCHORS 0x04 /* "x-..." and ".name" may hold anchors */
 
 
 typedef struct mesh_block_s mesh_block_t;
@@ -52,6 +51,10 @@ struct mesh_block_s {
 
 void mesh_block_read(mesh_load_t *ld, const mesh_block_t *block,
                      const mesh_node_t *map, void *draft);
+
+/* The same for a key's value, which is an error unless it is a map. */
+void mesh_block_read_value(mesh_load_t *ld, const mesh_block_t *block,
+                           const mesh_pair_t *pair, void *draft);
 
 /* Counts one more use of a control that is not enforced. */
 void mesh_block_defer(mesh_load_t *ld, mesh_mark_t mark, const char *what,

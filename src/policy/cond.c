@@ -1,4 +1,6 @@
 #include "policy/cond_tree.h"
+#include "wire/json_fields.h"
+#include "wire/json_text.h"
 
 
 /* The work limit: so much for any body, and so much for each of its bytes. */
@@ -33,6 +35,58 @@ mesh_cond_blame_absent(mesh_cond_run_t *run, int slot)
 }
 
 
+/* An agent may look into a list, or a string of JSON, where get() does not. */
+
+static bool
+mesh_cond_check_holder(mesh_cond_run_t *run, int slot)
+{
+    mesh_json_type_t type;
+
+    do {
+        slot = run->scan->fields->slots[slot].parent;
+        type = run->scan->values[slot].type;
+    } while (slot > 0 && type == MESH_JSON_ABSENT);
+
+    if (type != MESH_JSON_OBJECT && type != MESH_JSON_NULL) {
+        mesh_cond_value_blame(run, "get() looks for a field in what is not an "
+                                   "object");
+        return false;
+    }
+
+    return true;
+}
+
+
+/* Python takes "false" for true; an agent that coerces it does not. */
+
+static bool
+mesh_cond_truth(mesh_cond_run_t *run, const mesh_cond_value_t *value,
+                bool *truth)
+{
+    static const char *const noes[] = { "false", "no", "off", "f", "n", "0" };
+
+    size_t i;
+
+    *truth = mesh_cond_value_truth(value);
+
+    if (!run->guard || value->type != MESH_COND_STRING) {
+        return true;
+    }
+
+    for (i = 0; i < mesh_countof(noes); i++) {
+        if (mesh_json_text_match(value->json, mesh_str(noes[i]), false)
+            != MESH_JSON_DIFFERENT)
+        {
+            mesh_cond_value_blame(run, "a string stands where a boolean "
+                                       "belongs");
+            return false;
+        }
+    }
+
+    return true;
+}
+
+
 static bool
 mesh_cond_eval_field(mesh_cond_run_t *run, const mesh_cond_node_t *node,
                      mesh_cond_value_t *value)
@@ -46,7 +100,8 @@ mesh_cond_eval_field(mesh_cond_run_t *run, const mesh_cond_node_t *node,
     }
 
     if (node->kind == MESH_COND_NODE_GET) {
-        return mesh_cond_eval(run, node->operands, value);
+        return (!run->guard || mesh_cond_check_holder(run, node->slot))
+               && mesh_cond_eval(run, node->operands, value);
     }
 
     mesh_cond_blame_absent(run, node->slot);
@@ -99,6 +154,7 @@ static bool
 mesh_cond_eval_unary(mesh_cond_run_t *run, const mesh_cond_node_t *node,
                      mesh_cond_value_t *value)
 {
+    bool   truth;
     size_t len;
 
     if (!mesh_cond_eval(run, node->operands, value)) {
@@ -108,7 +164,11 @@ mesh_cond_eval_unary(mesh_cond_run_t *run, const mesh_cond_node_t *node,
     switch (node->kind) {
 
     case MESH_COND_NODE_NOT:
-        *value = mesh_cond_value_boolean(!mesh_cond_value_truth(value));
+        if (!mesh_cond_truth(run, value, &truth)) {
+            return false;
+        }
+
+        *value = mesh_cond_value_boolean(!truth);
         return true;
 
     case MESH_COND_NODE_LEN:
@@ -140,14 +200,22 @@ static bool
 mesh_cond_eval_logic(mesh_cond_run_t *run, const mesh_cond_node_t *node,
                      mesh_cond_value_t *value)
 {
+    bool truth;
+
     for (node = node->operands; /* void */; node = node->next) {
         if (!mesh_cond_eval(run, node, value)) {
             return false;
         }
 
-        if (node->next == NULL
-            || mesh_cond_value_truth(value) == (node->next->op == MESH_COND_OR))
-        {
+        if (node->next == NULL) {
+            return true;
+        }
+
+        if (!mesh_cond_truth(run, value, &truth)) {
+            return false;
+        }
+
+        if (truth == (node->next->op == MESH_COND_OR)) {
             return true;
         }
     }
@@ -224,6 +292,13 @@ mesh_cond_eval_comparison(mesh_cond_run_t *run, const mesh_cond_node_t *node,
         if (!mesh_cond_eval(run, node, &right)
             || !mesh_cond_test(run, value, node->op, &right, &holds))
         {
+            return false;
+        }
+
+        if (run->guard && run->unlike[0] != NULL) {
+            mesh_cond_value_blame(run, "\"%s\" compares %s with %s",
+                                  mesh_cond_lex_spelling(node->op),
+                                  run->unlike[0], run->unlike[1]);
             return false;
         }
 
@@ -354,10 +429,13 @@ mesh_cond_always(const mesh_cond_t *cond)
 }
 
 
-bool
-mesh_cond_holds(const mesh_cond_t *cond, const mesh_json_scan_t *scan,
-                mesh_buf_t *why)
+/* An error makes a guard true, and any other condition false. */
+
+static bool
+mesh_cond_run(const mesh_cond_t *cond, const mesh_json_scan_t *scan, bool guard,
+              mesh_buf_t *why)
 {
+    bool              truth;
     uint32_t          index[2 * MESH_COND_MAX_KEYS];
     mesh_buf_t        nowhere;
     mesh_cond_run_t   run;
@@ -376,9 +454,31 @@ mesh_cond_holds(const mesh_cond_t *cond, const mesh_json_scan_t *scan,
                 + (uint64_t) scan->body.len * MESH_COND_BYTE_WORK,
         .items = items,
         .index = index,
+        .guard = guard,
     };
 
-    return mesh_cond_check_body(&run, cond)
-           && mesh_cond_eval(&run, cond->root, &value)
-           && mesh_cond_value_truth(&value);
+    if (!mesh_cond_check_body(&run, cond)
+        || !mesh_cond_eval(&run, cond->root, &value)
+        || !mesh_cond_truth(&run, &value, &truth))
+    {
+        return guard;
+    }
+
+    return truth;
+}
+
+
+bool
+mesh_cond_holds(const mesh_cond_t *cond, const mesh_json_scan_t *scan,
+                mesh_buf_t *why)
+{
+    return mesh_cond_run(cond, scan, false, why);
+}
+
+
+bool
+mesh_cond_fires(const mesh_cond_t *cond, const mesh_json_scan_t *scan,
+                mesh_buf_t *why)
+{
+    return mesh_cond_run(cond, scan, true, why);
 }

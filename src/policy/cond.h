@@ -44,5 +44,12 @@ bool mesh_cond_always(const mesh_cond_t *cond);
 bool mesh_cond_holds(const mesh_cond_t *cond, const mesh_json_scan_t *scan,
                      mesh_buf_t *why);
 
+/*
+ * The same for a condition that guards: whatever leaves it in doubt makes it
+ * fire, and adds the reason to "why".
+ */
+bool mesh_cond_fires(const mesh_cond_t *cond, const mesh_json_scan_t *scan,
+                     mesh_buf_t *why);
+
 
 #endif /* MESH_POLICY_COND_H */

@@ -386,6 +386,12 @@ mesh_cond_value_compare_member(mesh_cond_run_t *run, mesh_str_t *items,
         return false;
     }
 
+    if (match == MESH_JSON_MISCASED && run->guard) {
+        mesh_cond_value_blame(run, "two objects have a key in different "
+                                   "letter cases");
+        return false;
+    }
+
     if (match != MESH_JSON_SAME) {
         *order = MESH_COND_UNLIKE;
         return true;
@@ -433,6 +439,22 @@ mesh_cond_value_compare_objects(mesh_cond_run_t *run, mesh_str_t a,
 }
 
 
+/* An agent may well take "1" or true for 1, but it takes null for nothing. */
+
+static void
+mesh_cond_value_note_types(mesh_cond_run_t *run, const mesh_cond_value_t *a,
+                           const mesh_cond_value_t *b)
+{
+    if (a->type != b->type && a->type != MESH_COND_NULL
+        && b->type != MESH_COND_NULL
+        && !(mesh_cond_value_is_list(a) && mesh_cond_value_is_list(b)))
+    {
+        run->unlike[0] = mesh_cond_value_name(a);
+        run->unlike[1] = mesh_cond_value_name(b);
+    }
+}
+
+
 /* It recurses no deeper than the scanner and the parser let values nest. */
 
 bool
@@ -440,6 +462,8 @@ mesh_cond_value_compare(mesh_cond_run_t *run, const mesh_cond_value_t *a,
                         const mesh_cond_value_t *b, mesh_cond_order_t *order)
 {
     size_t read;
+
+    mesh_cond_value_note_types(run, a, b);
 
     if (mesh_cond_value_is_number(a) && mesh_cond_value_is_number(b)) {
         *order = mesh_cond_number_compare(&a->number, &b->number);
@@ -471,10 +495,16 @@ static bool
 mesh_cond_value_find_item(mesh_cond_run_t *run, const mesh_cond_value_t *part,
                           mesh_cond_value_t list, bool *found)
 {
+    const char       *unlike;
     mesh_cond_order_t order;
     mesh_cond_value_t item;
 
+    unlike = NULL;
+
     while (!*found && mesh_cond_value_truth(&list)) {
+        unlike = run->unlike[0] != NULL ? run->unlike[0] : unlike;
+        run->unlike[0] = NULL;
+
         if (!mesh_cond_value_shift(run, &list, &item)
             || !mesh_cond_value_compare(run, part, &item, &order))
         {
@@ -482,6 +512,12 @@ mesh_cond_value_find_item(mesh_cond_run_t *run, const mesh_cond_value_t *part,
         }
 
         *found = order == MESH_COND_EQUAL;
+    }
+
+    /* once it is found, the types of the other items leave no doubt */
+
+    if (!*found && run->unlike[0] == NULL) {
+        run->unlike[0] = unlike;
     }
 
     return true;
@@ -562,7 +598,8 @@ mesh_cond_value_find(mesh_cond_run_t *run, const mesh_cond_value_t *part,
     }
 
     if (whole->type == MESH_COND_OBJECT && part->type != MESH_COND_OBJECT
-        && !mesh_cond_value_is_list(part))
+        && !mesh_cond_value_is_list(part)
+        && (part->type == MESH_COND_STRING || !run->guard))
     {
         /* only strings are keys, but Python lets any scalar ask */
         return part->type != MESH_COND_STRING

@@ -54,6 +54,10 @@ typedef struct {
     size_t                  nkeys; /* of the objects being compared */
     mesh_cond_value_t      *items; /* room for the lists still to be built */
     uint32_t               *index; /* two cells for each of MAX_KEYS */
+    bool guard; /* what an agent might read otherwise is an error */
+
+    /* The last values that were compared though their types differ. */
+    const char *unlike[2];
 } mesh_cond_run_t;
 
 

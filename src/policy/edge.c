@@ -172,12 +172,7 @@ mesh_edge_refuse_condition(mesh_load_t *ld, const mesh_text_t *condition,
 }
 
 
-/*
- * Compiles a condition by itself, so that one on no route is checked as well.
- * Returns it, or nothing if it always holds or is bad.
- */
-
-static mesh_str_t
+mesh_str_t
 mesh_edge_check_condition(mesh_load_t *ld, const mesh_text_t *condition)
 {
     mesh_str_t          text;

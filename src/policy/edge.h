@@ -23,6 +23,13 @@ void mesh_edge_read_entry_target(mesh_load_t *ld, const mesh_pair_t *pair,
 void mesh_edge_read_condition(mesh_load_t *ld, const mesh_pair_t *pair,
                               void *field);
 
+/*
+ * Compiles a condition by itself, so that one on no route is checked as well.
+ * Returns it as written, or nothing if it always holds or is bad.
+ */
+mesh_str_t mesh_edge_check_condition(mesh_load_t       *ld,
+                                     const mesh_text_t *condition);
+
 /* Turns the drafts into edges and routes, once every agent is known. */
 void mesh_edge_link(mesh_load_t *ld);
 

@@ -3,10 +3,9 @@
 #include "policy/edge.h"
 #include "policy/fallback.h"
 #include "policy/free.h"
-#include "policy/keys.h"
+#include "policy/keys_row.h"
 #include "policy/recovery.h"
 #include "policy/target.h"
-#include "policy/value.h"
 
 
 static void
@@ -18,109 +17,7 @@ mesh_keys_read_scope(mesh_load_t *ld, const mesh_pair_t *pair, void *field)
 }
 
 
-/*
- * The kinds of row.  To enforce a control, give its draft a field and turn its
- * LATER row into a READ; a LATER_BLOCK becomes a BLOCK_AT or a LIST_AT.
- */
-
 /* clang-format off */
-
-#define AT(draft, field) offsetof(mesh_##draft##_draft_t, field)
-
-/*
- * A setting, read into a field.  CALL's reader gets the whole draft, and
- * OPTION's is spared a value that asks for nothing.
- */
-#define READ(key, reader, draft, field)                                        \
-    { .name = (key), .read = (reader), .offset = AT(draft, field) }
-#define CALL(key, reader)                                                      \
-    { .name = (key), .read = (reader) }
-#define OPTION(key, reader, draft, field)                                      \
-    { .name = (key), .read = (reader), .offset = AT(draft, field),             \
-      .flags = MESH_KEY_OFF }
-#define LIMIT(key, draft, field)                                               \
-    { .name = (key), .read = mesh_value_count, .offset = AT(draft, field),     \
-      .flags = MESH_KEY_LIMIT }
-
-/* A nested map, read into the same draft or into a part of it. */
-#define BLOCK(key, table)                                                      \
-    { .name = (key), .block = &mesh_keys_##table }
-#define BLOCK_AT(key, table, draft, field)                                     \
-    { .name = (key), .block = &mesh_keys_##table, .offset = AT(draft, field) }
-#define OPTION_BLOCK(key, reader, table)                                       \
-    { .name = (key), .read = (reader), .block = &mesh_keys_##table,            \
-      .flags = MESH_KEY_OFF }
-
-/* Several maps, whose reader applies the table to each. */
-#define LIST(key, reader, table)                                               \
-    { .name = (key), .read = (reader), .block = &mesh_keys_##table }
-#define LIST_AT(key, reader, table, draft, field)                              \
-    { .name = (key), .read = (reader), .block = &mesh_keys_##table,            \
-      .offset = AT(draft, field), .flags = MESH_KEY_NULL }
-
-/* A control that is named as not enforced, unless it asks for nothing. */
-#define LATER(key)                                                             \
-    { .name = (key), .flags = MESH_KEY_LATER }
-#define LATER_UNLESS(key, value)                                               \
-    { .name = (key), .flags = MESH_KEY_LATER, .idle = (value) }
-#define LATER_BLOCK(key, table)                                                \
-    { .name = (key), .flags = MESH_KEY_LATER, .block = &mesh_keys_##table }
-
-/* A key that means nothing to a gateway. */
-#define QUIET(key) { .name = (key) }
-
-#define END { .name = NULL }
-
-#define SPELLING(where, how, ...)                                              \
-    { .place = (where), .flags = (how),                                        \
-      .keys = (const mesh_key_t[]){ __VA_ARGS__, END } }
-
-
-/* Inside controls that are not enforced, only the spelling is checked. */
-
-static const mesh_block_t mesh_keys_review = SPELLING(
-    "in a review", MESH_BLOCK_STRICT,
-    QUIET("when"), QUIET("pattern"), QUIET("priority"), QUIET("skill"),
-    QUIET("hold"), QUIET("sample")
-);
-
-static const mesh_block_t mesh_keys_agent_rules = SPELLING(
-    "in an item of agent_rules", MESH_BLOCK_STRICT | MESH_BLOCK_BY_NAME,
-    QUIET("min_items"), QUIET("max_items"), QUIET("always_approved"),
-    QUIET("score_threshold"), QUIET("request_keywords"),
-    QUIET("require_keywords"), QUIET("requires_progress"),
-    QUIET("min_completed_agents")
-);
-
-static const mesh_block_t mesh_keys_input_rules = SPELLING(
-    "under human_input_rules", 0,
-    QUIET("max_concurrent_requests"), QUIET("max_agent_requests"),
-    QUIET("enable_request_queuing")
-);
-
-static const mesh_block_t mesh_keys_pause_rules = SPELLING(
-    "under workflow_pause_rules", 0,
-    QUIET("max_pause_duration_minutes"),
-    QUIET("max_concurrent_paused_workflows"), QUIET("pause_monitoring_enabled")
-);
-
-static const mesh_block_t mesh_keys_response_rules = SPELLING(
-    "in an item of human_response_rules", MESH_BLOCK_BY_NAME,
-    QUIET("requires_manager_review"), QUIET("auto_escalate")
-);
-
-static const mesh_block_t mesh_keys_timeout_rules = SPELLING(
-    "under timeout_rules", 0,
-    QUIET("max_timeouts_before_escalation"),
-    QUIET("timeout_escalation_enabled"), QUIET("escalation_notify_managers")
-);
-
-static const mesh_block_t mesh_keys_auto_escalate = SPELLING(
-    "under auto_escalate", 0,
-    QUIET("max_retries"), QUIET("max_errors_per_session"),
-    QUIET("timeout_threshold")
-);
-
 
 /* Agents, and the ways between them. */
 
@@ -236,7 +133,17 @@ const mesh_block_t mesh_keys_agent = {
         OPTION("backup", mesh_value_agent, agent, backup),
         OPTION("restart", mesh_value_name, agent, restart),
 
-        LATER_BLOCK("review", review),
+        KEPT("review", review, agent, review),
+
+        /* read only if it is human */
+        OPTION("priority", mesh_value_pair, agent, seat.priority),
+        OPTION("skill", mesh_value_pair, agent, seat.skill),
+        READ("hold", mesh_value_pair, agent, seat.hold),
+        OPTION("human_timeout_seconds", mesh_value_pair, agent, seat.timeout),
+        OPTION("timeout", mesh_value_pair, agent, seat.older_timeout),
+        OPTION("fallback_on_timeout", mesh_value_pair, agent, seat.falls_back),
+        OPTION("fallback_response", mesh_value_pair, agent, seat.response),
+
         LATER("compensate"),
         LATER("narration"),
         LATER("wait_for"),
@@ -247,10 +154,6 @@ const mesh_block_t mesh_keys_agent = {
         LATER("budget_on_exhaust"),
         LATER("external_policy"),
         LATER("notify"),
-        LATER("human_timeout_seconds"),
-        LATER("timeout"),
-        LATER("fallback_on_timeout"),
-        LATER("fallback_response"),
         LATER("operator_ids"),
         LATER("require_human_confirmation"),
         LATER("human_escalation_triggers"),
@@ -328,7 +231,7 @@ static const mesh_block_t mesh_keys_escalation = {
     .place = "under manager.escalation",
     .keys = (const mesh_key_t[]){
         LIST("targets", mesh_target_read_all, target),
-        LATER_BLOCK("auto_escalate", auto_escalate),
+        OPTION_BLOCK("auto_escalate", NULL, auto_escalate),
         END
     }
 };
@@ -342,17 +245,19 @@ static const mesh_block_t mesh_keys_rules = {
         READ("max_retries", mesh_value_count_or_off, file, max_retries),
         READ("max_retry_attempts", mesh_value_count_or_off, file,
              retry_attempts),
+        KEPT("agent_rules", agent_rules, file, agent_rules),
+        OPTION("score_threshold", mesh_value_bound, file, score_threshold),
+        OPTION("manager_max_resolution", mesh_value_bound, file, max_amount),
+        OPTION("manager_max_discount", mesh_value_bound, file, max_discount),
 
-        LATER_BLOCK("agent_rules", agent_rules),
-        LATER_BLOCK("human_input_rules", input_rules),
-        LATER_BLOCK("human_response_rules", response_rules),
-        LATER_BLOCK("workflow_pause_rules", pause_rules),
-        LATER_BLOCK("timeout_rules", timeout_rules),
+        /* their older place */
+        KEPT("human_input_rules", input_rules, file, older_sets.input),
+        KEPT("human_response_rules", responses, file, older_sets.responses),
+        KEPT("workflow_pause_rules", pause_rules, file, older_sets.pauses),
+        KEPT("timeout_rules", timeout_rules, file, older_sets.timeouts),
+
         LATER_UNLESS("reflection_budget", "0"),
-        LATER("score_threshold"),
         LATER("completion_threshold"),
-        LATER("manager_max_resolution"),
-        LATER("manager_max_discount"),
         LATER("manager_can_override_policy"),
         LATER("max_response_time"),
         END
@@ -383,13 +288,13 @@ static const mesh_block_t mesh_keys_manager = {
         BLOCK("coordination_rules", rules),
         BLOCK("escalation", escalation),
         BLOCK("routing", routing),
+        OPTION_BLOCK("sla", NULL, sla),
+        KEPT("human_input_rules", input_rules, file, sets.input),
+        KEPT("human_response_rules", responses, file, sets.responses),
+        KEPT("workflow_pause_rules", pause_rules, file, sets.pauses),
+        KEPT("timeout_rules", timeout_rules, file, sets.timeouts),
 
-        LATER_BLOCK("human_input_rules", input_rules),
-        LATER_BLOCK("human_response_rules", response_rules),
-        LATER_BLOCK("workflow_pause_rules", pause_rules),
-        LATER_BLOCK("timeout_rules", timeout_rules),
         LATER("model"),
-        LATER("sla"),
         LATER("chain_completion_timeout"),
 
         QUIET("feed_model"), QUIET("domain"), QUIET("prompt"),

@@ -6,7 +6,10 @@
 #include "policy/edge.h"
 #include "policy/keys.h"
 #include "policy/loop.h"
+#include "policy/manager.h"
 #include "policy/recovery.h"
+#include "policy/review.h"
+#include "policy/rules.h"
 #include "policy/target.h"
 
 
@@ -86,6 +89,21 @@ mesh_load_lower(mesh_load_t *ld, const char *key, mesh_count_t one,
 }
 
 
+mesh_count_t
+mesh_load_first(mesh_load_t *ld, const char *key, mesh_count_t one,
+                mesh_count_t other)
+{
+    if (one.node != NULL && other.node != NULL && one.value != other.value) {
+        mesh_notes_warn(&ld->notes, other.node->mark,
+                        "this value is ignored, as \"%s\" on line %u has "
+                        "another; keep only one",
+                        key, one.node->mark.line);
+    }
+
+    return one.node != NULL || other.node == NULL ? one : other;
+}
+
+
 static void
 mesh_load_link_limits(mesh_load_t *ld)
 {
@@ -140,9 +158,9 @@ mesh_load_read(mesh_load_t *ld, const mesh_node_t *root)
 
     mesh_recovery_preset(&ld->file);
     mesh_care_preset(&ld->file);
+    mesh_manager_preset(&ld->file);
 
     mesh_block_read(ld, &mesh_keys_file, root, &ld->file);
-    mesh_block_name_later(ld);
 
     if (ld->policy->nagents == 0 && !mesh_notes_failed(&ld->notes)) {
         mesh_notes_warn(&ld->notes, root->mark,
@@ -158,7 +176,11 @@ mesh_load_read(mesh_load_t *ld, const mesh_node_t *root)
     mesh_edge_link(ld);
     mesh_recovery_link(ld);
     mesh_care_link(ld);
+    mesh_manager_link(ld);
+    mesh_rules_link(ld);
+    mesh_review_link(ld);
     mesh_target_link(ld);
+    mesh_block_name_later(ld);
 
     if (!ld->notes.no_memory) {
         mesh_loop_find(ld);

@@ -55,6 +55,11 @@ typedef struct {
 } mesh_switch_t;
 
 typedef struct {
+    double      value;
+    mesh_pair_t pair; /* with no key if it is not set */
+} mesh_bound_t;
+
+typedef struct {
     mesh_text_t  name;
     mesh_count_t failure_threshold;
     mesh_span_t  cooldown;
@@ -88,6 +93,37 @@ typedef struct {
 } mesh_fallbacks_draft_t;
 
 typedef struct {
+    mesh_text_t      name;
+    mesh_text_t      when;
+    mesh_item_kind_t kind;
+    mesh_priority_t  priority; /* 0 if it is not set */
+    mesh_text_t      skill;
+    mesh_span_t      hold;
+    double           sample;
+} mesh_review_draft_t;
+
+typedef struct {
+    mesh_pair_t priority;
+    mesh_pair_t skill;
+    mesh_pair_t hold;
+    mesh_pair_t timeout;
+    mesh_pair_t older_timeout;
+    mesh_pair_t falls_back;
+    mesh_pair_t response;
+} mesh_seat_draft_t;
+
+typedef struct {
+    mesh_count_t  min_items;
+    mesh_count_t  max_items;
+    bool          always_approved;
+    mesh_bound_t  score_threshold;
+    mesh_pair_t   keywords;
+    mesh_switch_t needs_keyword;
+    mesh_switch_t needs_progress;
+    mesh_count_t  min_completed;
+} mesh_rules_draft_t;
+
+typedef struct {
     mesh_agent_t        *agent;
     mesh_text_t          name;
     mesh_text_t          handoff_root;
@@ -112,6 +148,11 @@ typedef struct {
     bool        heartbeat;
     mesh_text_t backup;
     mesh_text_t restart;
+
+    mesh_pair_t       review;
+    mesh_seat_draft_t seat;
+    mesh_rules_t     *rules;
+    mesh_bound_t      score_threshold; /* that its agent_rules give it */
 } mesh_agent_draft_t;
 
 typedef struct {
@@ -138,6 +179,36 @@ typedef struct {
     mesh_span_t  interval;
 } mesh_healing_draft_t;
 
+/* LeafMesh's four sets of rules on people, in one of their two places. */
+typedef struct {
+    mesh_pair_t input;
+    mesh_pair_t responses;
+    mesh_pair_t pauses;
+    mesh_pair_t timeouts;
+} mesh_sets_draft_t;
+
+typedef struct {
+    mesh_span_t  deadlines[MESH_PRIORITIES];
+    mesh_count_t tiers;
+    mesh_span_t  approval_ttl;
+
+    mesh_count_t max_questions;
+    mesh_count_t max_asked;
+    bool         queues;
+
+    mesh_msec_t  max_pause;
+    mesh_count_t max_paused;
+    bool         monitors;
+
+    mesh_count_t  max_timeouts;
+    mesh_count_t  timeout_threshold; /* its older place */
+    mesh_switch_t timeouts_escalate;
+    bool          notifies_managers;
+
+    mesh_response_rule_t responses[MESH_RESPONSES];
+    mesh_count_t         max_errors;
+} mesh_people_draft_t;
+
 /* What the file says once, for the whole mesh. */
 typedef struct {
     mesh_text_t          name;
@@ -158,6 +229,7 @@ typedef struct {
     mesh_count_t max_retries;
     mesh_count_t mesh_retries; /* its two older places */
     mesh_count_t retry_attempts;
+    mesh_count_t auto_retries; /* under auto_escalate */
     mesh_span_t  backoff_base;
     mesh_span_t  backoff_max;
     mesh_span_t  call_timeout;
@@ -169,6 +241,14 @@ typedef struct {
     mesh_span_t          check_interval;
     mesh_span_t          agent_timeout;
     mesh_healing_draft_t healing;
+
+    mesh_people_draft_t people;
+    mesh_sets_draft_t   sets;
+    mesh_sets_draft_t   older_sets;
+    mesh_pair_t         agent_rules;
+    mesh_bound_t        score_threshold;
+    mesh_bound_t        max_amount;
+    mesh_bound_t        max_discount;
 } mesh_file_draft_t;
 
 typedef struct {
@@ -200,6 +280,10 @@ mesh_str_t mesh_load_written(const mesh_load_t *ld, const mesh_agent_t *agent);
 /* Of a setting that has two places, the lower value; warns if they differ. */
 mesh_count_t mesh_load_lower(mesh_load_t *ld, const char *key, mesh_count_t one,
                              mesh_count_t older);
+
+/* The same, but "other" counts only where "one" is not set. */
+mesh_count_t mesh_load_first(mesh_load_t *ld, const char *key, mesh_count_t one,
+                             mesh_count_t other);
 
 
 #endif /* MESH_POLICY_LOAD_H */

@@ -15,6 +15,10 @@
 #define MESH_MAX_TIERS   8
 #define MESH_PRIORITIES  3
 
+#define MESH_MAX_KEYWORDS 64  /* of one agent */
+#define MESH_KEYWORD_MAX  256 /* bytes */
+#define MESH_MAX_PROGRESS 32  /* min_completed_agents */
+
 
 /* Stores keep the numbers of both enums. */
 
@@ -40,6 +44,7 @@ typedef struct {
     mesh_str_t         text;    /* of its "when" */
     const mesh_cond_t *when;    /* NULL if it always fires */
     bool               implied; /* it lets pass what is no JSON object */
+    int                slot;    /* of the field that an implied one reads */
     double             sample;  /* 1 for every call */
     mesh_item_kind_t   kind;
     mesh_priority_t    priority;
@@ -47,12 +52,21 @@ typedef struct {
     mesh_msec_t        hold;
 } mesh_review_t;
 
-typedef struct mesh_rules_s mesh_rules_t;
+/* An item of "agent_rules".  With always_approved, it asks for nothing. */
+typedef struct {
+    bool              always_approved;
+    uint32_t          min_items;
+    uint32_t          max_items;
+    int               items;    /* that field's slot; 0 if it is not read */
+    const mesh_str_t *keywords; /* in lower case; a handoff needs one */
+    size_t            nkeywords;
+    uint32_t          min_completed; /* other agents */
+} mesh_rules_t;
 
 /* All that a call to one agent is screened for. */
 typedef struct {
     const mesh_json_fields_t *fields;
-    const mesh_rules_t       *rules; /* its agent_rules; or NULL */
+    const mesh_rules_t       *rules; /* NULL unless they read the handoff */
     const mesh_review_t      *reviews;
     size_t                    nreviews;
 } mesh_screen_t;
@@ -100,9 +114,10 @@ typedef struct {
 
     mesh_response_rule_t responses[MESH_RESPONSES];
 
-    uint32_t max_errors; /* in a session, at which it escalates */
-    bool     screens;    /* some agent has a screen */
-    bool     progress;   /* some agent requires progress */
+    uint32_t max_errors;   /* in a session, at which it escalates */
+    bool     screens;      /* some agent has a screen */
+    bool     progress;     /* some agent requires progress */
+    uint32_t max_progress; /* the highest min_completed of any */
 } mesh_people_t;
 
 

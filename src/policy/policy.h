@@ -130,6 +130,7 @@ struct mesh_agent_s {
     mesh_recovery_t            recovery;
     mesh_care_t                care;
     const mesh_screen_t       *screen; /* NULL if its calls need none */
+    const mesh_rules_t        *rules;  /* NULL unless agent_rules names it */
     const mesh_seat_t         *seat;   /* NULL unless it is human */
     mesh_mark_t                mark;
 

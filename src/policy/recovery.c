@@ -80,9 +80,10 @@ mesh_recovery_link_retries(mesh_load_t *ld)
     file = &ld->file;
     retries = &ld->policy->retries;
 
-    most = file->max_retries;
+    most = mesh_load_lower(ld, "max_retries", file->max_retries,
+                           file->retry_attempts);
+    most = mesh_load_first(ld, "max_retries", most, file->auto_retries);
     most = mesh_load_lower(ld, "max_retries", most, file->mesh_retries);
-    most = mesh_load_lower(ld, "max_retries", most, file->retry_attempts);
 
     retries->max_retries = mesh_recovery_may_retry(file) ? most.value : 0;
 

@@ -5,6 +5,7 @@
 
 
 #define MESH_VALUE_NUMBER_SIZE 64
+#define MESH_VALUE_MAX_BOUND   1e15
 
 
 void
@@ -352,6 +353,36 @@ mesh_value_real(mesh_load_t *ld, const mesh_pair_t *pair, double least,
     *real = n;
 
     return true;
+}
+
+
+void
+mesh_value_bound(mesh_load_t *ld, const mesh_pair_t *pair, void *field)
+{
+    mesh_bound_t *bound;
+
+    bound = field;
+
+    if (mesh_value_real(ld, pair, 0, MESH_VALUE_MAX_BOUND,
+                        "a number from 0 to 1e15", &bound->value))
+    {
+        bound->pair = *pair;
+    }
+}
+
+
+void
+mesh_value_priority(mesh_load_t *ld, const mesh_pair_t *pair, void *field)
+{
+    static const char *const names[] = { "P1", "P2", "P3", NULL };
+
+    int n;
+
+    n = mesh_value_choose(ld, pair, names);
+
+    if (n >= 0) {
+        *(mesh_priority_t *) field = (mesh_priority_t) (MESH_P1 + n);
+    }
 }
 
 

@@ -38,6 +38,10 @@ void mesh_value_count_or_off(mesh_load_t *ld, const mesh_pair_t *pair,
 void mesh_value_span_or_off(mesh_load_t *ld, const mesh_pair_t *pair,
                             void *field);
 
+/* mesh_bound_t: any number from 0 up.  mesh_priority_t: P1, P2 or P3. */
+void mesh_value_bound(mesh_load_t *ld, const mesh_pair_t *pair, void *field);
+void mesh_value_priority(mesh_load_t *ld, const mesh_pair_t *pair, void *field);
+
 /* These return false after noting that the value must be "what". */
 bool mesh_value_whole(mesh_load_t *ld, const mesh_pair_t *pair, uint32_t least,
                       uint32_t most, const char *what, mesh_count_t *count);

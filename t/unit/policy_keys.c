@@ -166,16 +166,15 @@ test_misplaced_keys(void **state)
 static void
 test_controls_not_enforced(void **state)
 {
-    loads("x-late: &late {review: [{when: late}]}\n" QUIET_MESH
-          "    review: [{when: early}]\n"
-          "  b: *late\n  c: *late\n  d: {review: []}\n");
+    loads("x-late: &late {wait_for: [late]}\n" QUIET_MESH
+          "    wait_for: [early]\n"
+          "  b: *late\n  c: *late\n  d: {wait_for: []}\n");
 
     assert_int_equal(policy->nwarnings, 1);
     assert_string_equal(policy->warnings[0].data,
-                        "1:16: \"review\" is not enforced by this version "
+                        "1:16: \"wait_for\" is not enforced by this version "
                         "(2 more agents set it)");
 
-    warns(QUIET_MESH "    agent_type: human", "treated like any other");
     warns("manager: {routing: {mode: learning}}", "\"routing.mode\" is not");
     warns("self_healing: {min_quality_score: 0.4}",
           "\"self_healing.min_quality_score\" is not");
