@@ -7,7 +7,7 @@
 #define MESH_FLOW_APPROVAL_H
 
 
-#include "flow/item.h"
+#include "flow/dossier.h"
 #include "flow/ledger.h"
 
 
@@ -33,6 +33,17 @@ mesh_code_t mesh_approval_claim(mesh_flow_t           *flow,
 void mesh_approval_close(mesh_flow_t *flow, const mesh_approval_t *approval,
                          mesh_ledger_end_t end, unsigned status,
                          mesh_str_t reply);
+
+/* For the inbox, which saves the dossier after each of these. */
+void mesh_approval_grant(mesh_flow_t *flow, mesh_dossier_t *dossier);
+void mesh_approval_attend(mesh_flow_t *flow, mesh_dossier_t *dossier);
+
+/*
+ * Follows up a change of its use: sets when it is next due, records a queue's
+ * end, and tells people of a bad one unless they have been "told".
+ */
+void mesh_approval_settle(mesh_flow_t *flow, mesh_dossier_t *dossier,
+                          bool told);
 
 
 #endif /* MESH_FLOW_APPROVAL_H */

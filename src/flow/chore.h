@@ -7,7 +7,7 @@
 #define MESH_FLOW_CHORE_H
 
 
-#include "flow/item.h"
+#include "flow/dossier.h"
 
 
 #define MESH_CHORE_DELIVERIES 16 /* that a worker makes at once */
@@ -52,6 +52,19 @@ typedef struct {
 
 /* For a task. */
 void mesh_chore_report(mesh_flow_t *flow, const mesh_chore_result_t *result);
+
+/* Has the line of deliveries attended to: at once, or after a pause. */
+void mesh_chore_call_line(mesh_flow_t *flow, bool pause);
+
+/* Hands out as many deliveries as this worker has room for, oldest first. */
+void mesh_chore_serve_line(mesh_flow_t *flow);
+
+/* Hands out the halt or the resume that is due; the caller saves the item. */
+void mesh_chore_attend(mesh_flow_t *flow, mesh_dossier_t *dossier);
+
+/* Notes that one has taken effect, or is not needed; likewise. */
+void mesh_chore_finish(mesh_flow_t *flow, mesh_dossier_t *dossier,
+                       mesh_chore_kind_t kind);
 
 
 #endif /* MESH_FLOW_CHORE_H */

@@ -1,5 +1,6 @@
 #include "flow/drain.h"
 #include "flow/escalation.h"
+#include "flow/inbox.h"
 #include "store/rows.h"
 
 
@@ -82,6 +83,12 @@ mesh_drain_act(mesh_flow_t *flow, const mesh_record_t *record, uint64_t id)
 
     case MESH_EVENT_ESCALATED:
         mesh_escalation_raise(flow, id, &event, record->quotes);
+        break;
+
+    case MESH_EVENT_HALTED:
+    case MESH_EVENT_RESUMED:
+    case MESH_EVENT_ADMIN_RESUME:
+        mesh_inbox_hear(flow, &event);
         break;
 
     case MESH_EVENT_ADMIN_OPEN:

@@ -102,8 +102,9 @@ typedef struct {
     uint32_t next;
 
     mesh_item_answer_t answer;
-    bool               corrected;
-    bool acting; /* its session is still to be halted or resumed */
+    mesh_str_t response; /* a question's, if "answer" does not give it */
+    bool       corrected;
+    bool       acting; /* its session is still to be halted or resumed */
 
     mesh_use_t use;
     uint16_t   status; /* of the call that it let pass, or failed to deliver */

@@ -1,6 +1,7 @@
 #include <stdlib.h>
 
 #include "flow/escalation.h"
+#include "flow/inbox.h"
 #include "flow/ledger.h"
 #include "flow/scribe.h"
 
@@ -151,6 +152,9 @@ mesh_scribe_attend(mesh_scribe_t *scribe, mesh_round_t *round)
         } else if (due.kind == MESH_DUE_REPLAY) {
             mesh_scribe_replay(scribe, round, ref);
 
+        } else if (due.kind == MESH_DUE_ITEM) {
+            mesh_inbox_attend(flow, ref);
+
         } else {
             mesh_scribe_send(scribe, round, ref);
         }
@@ -172,6 +176,8 @@ mesh_scribe_write(mesh_scribe_t *scribe, mesh_round_t *round, size_t batch)
     flow->ring = scribe->ring->id;
     flow->pid = scribe->pid;
     flow->alive = scribe->alive;
+    flow->chores = NULL;
+    flow->decided = false;
     flow->abandoned = 0;
 
     memset(flow->raised, 0, sizeof(flow->raised));
@@ -244,6 +250,8 @@ mesh_scribe_settle(mesh_scribe_t *scribe, mesh_round_t *round, size_t before)
     }
 
     round->lost_pid = 0;
+    round->chores = scribe->flow.chores;
+    round->decided = scribe->flow.decided;
     round->abandoned = scribe->flow.abandoned;
 }
 
@@ -253,7 +261,13 @@ mesh_scribe_settle(mesh_scribe_t *scribe, mesh_round_t *round, size_t before)
 static void
 mesh_scribe_retract(mesh_scribe_t *scribe, mesh_round_t *round, size_t before)
 {
+    mesh_chore_t  *chore;
     mesh_replay_t *replay;
+
+    while ((chore = scribe->flow.chores) != NULL) {
+        scribe->flow.chores = chore->next;
+        free(chore);
+    }
 
     while (scribe->nsends > before) {
         free(scribe->sends[--scribe->nsends]);
@@ -277,6 +291,8 @@ mesh_scribe_round(mesh_scribe_t *scribe, mesh_round_t *round)
 
     round->deliveries = NULL;
     round->replays = NULL;
+    round->chores = NULL;
+    round->decided = false;
     round->abandoned = 0;
 
     /* a reader that was killed would keep freed pages from being reused */

@@ -45,7 +45,7 @@ typedef struct {
 
 typedef struct {
     mesh_now_t now;
-    bool       leaving;    /* take no delivery and no replay */
+    bool       leaving;    /* take no delivery, replay or chore */
     bool       superseded; /* leave retention to a newer configuration */
     bool       defers;     /* and escalations too */
 

@@ -26,9 +26,10 @@ typedef struct {
 
 
 static const char *const mesh_store_tables[MESH_TABLES] = {
-    "meta",   "events", "postings", "sessions", "order",   "halted",   "forced",
-    "outbox", "storms", "due",      "letters",  "parcels", "finished", "queue",
-    "lanes",  "ledger", "expiry",   "replies",  "inputs",  "waits",
+    "meta",     "events", "postings", "sessions",    "order",   "halted",
+    "forced",   "outbox", "storms",   "due",         "letters", "parcels",
+    "finished", "queue",  "lanes",    "ledger",      "expiry",  "replies",
+    "inputs",   "waits",  "reviews",  "escalations", "decided",
 };
 
 

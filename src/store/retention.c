@@ -19,6 +19,7 @@ typedef struct {
 
 typedef struct {
     const mesh_retention_t *retention;
+    mesh_txn_t             *txn;
     uint64_t                first_event;
     bool                    crowded;
     bool                    finished; /* the rest are too young */
@@ -27,13 +28,14 @@ typedef struct {
 } mesh_retention_sweep_t;
 
 
-/* In 64ths.  Events are sure of the five that are left. */
+/* In 64ths.  Events are sure of the four that are left. */
 
 static const uint8_t mesh_retention_shares[MESH_TABLES] = {
-    [MESH_TABLE_SESSIONS] = 32, [MESH_TABLE_OUTBOX] = 8,
-    [MESH_TABLE_LETTERS] = 8,   [MESH_TABLE_FINISHED] = 1,
-    [MESH_TABLE_LEDGER] = 4,    [MESH_TABLE_REPLIES] = 4,
-    [MESH_TABLE_INPUTS] = 2,
+    [MESH_TABLE_SESSIONS] = 28,   [MESH_TABLE_OUTBOX] = 4,
+    [MESH_TABLE_LETTERS] = 8,     [MESH_TABLE_FINISHED] = 1,
+    [MESH_TABLE_LEDGER] = 4,      [MESH_TABLE_REPLIES] = 4,
+    [MESH_TABLE_INPUTS] = 2,      [MESH_TABLE_REVIEWS] = 5,
+    [MESH_TABLE_ESCALATIONS] = 1, [MESH_TABLE_DECIDED] = 3,
 };
 
 
@@ -116,6 +118,8 @@ mesh_retention_clear_shelves(mesh_retention_t *retention, mesh_txn_t *txn)
         mesh_retention_shelf(txn, MESH_TABLE_FINISHED), horizon);
     retention->behind |=
         mesh_shelf_prune(mesh_retention_shelf(txn, MESH_TABLE_INPUTS), horizon);
+    retention->behind |= mesh_shelf_prune(
+        mesh_retention_shelf(txn, MESH_TABLE_DECIDED), horizon);
 
     /* a reply lives as long as its key, whatever max_age is */
 
@@ -151,6 +155,25 @@ mesh_retention_prune(mesh_retention_t *retention, mesh_txn_t *txn)
 }
 
 
+/* An item keeps its session alive, and for a while after it has finished. */
+
+static bool
+mesh_retention_is_awaited(const mesh_retention_sweep_t *sweep, mesh_str_t id,
+                          const mesh_row_t *row)
+{
+    mesh_waits_t waits;
+
+    waits = mesh_rows_get_waits(sweep->txn, id);
+
+    return waits.live != 0
+           || (waits.touched != 0
+               && mesh_rows_state(sweep->txn, id, row,
+                                  &sweep->retention->lifetime,
+                                  sweep->retention->clock.wall)
+                      != MESH_IS_ENDED);
+}
+
+
 /* A row is listed for as long as it has events, unless room is short. */
 
 static bool
@@ -174,7 +197,8 @@ mesh_retention_examine(void *data, mesh_str_t id, const mesh_row_t *row)
     if (id.len <= MESH_SESSION_ID_MAX
         && (sweep->crowded
                 ? ended || mesh_session_is_trivial(&row->session.head)
-                : ended && row->head.last_event < sweep->first_event))
+                : ended && row->head.last_event < sweep->first_event)
+        && !mesh_retention_is_awaited(sweep, id, row))
     {
         victim = &sweep->victims[sweep->n++];
 
@@ -204,6 +228,7 @@ mesh_retention_sweep(mesh_retention_t *retention, mesh_txn_t *txn, bool crowded)
     };
 
     sweep.retention = retention;
+    sweep.txn = txn;
     sweep.crowded = crowded;
     sweep.finished = false;
     sweep.n = 0;

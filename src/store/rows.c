@@ -1,4 +1,12 @@
+#include "base/buf.h"
 #include "store/rows.h"
+
+
+/* Of an asker's count: the session's id, a NUL and the asker. */
+
+typedef struct {
+    char bytes[MESH_SESSION_ID_MAX + 1 + sizeof(uint64_t)];
+} mesh_rows_key_t;
 
 
 _Static_assert(offsetof(mesh_row_t, session) == 24, "stores keep this layout");
@@ -95,6 +103,47 @@ mesh_rows_put(mesh_txn_t *txn, mesh_str_t id, mesh_row_t *row)
 }
 
 
+static mesh_str_t
+mesh_rows_asker_key(mesh_rows_key_t *memory, mesh_str_t id, uint64_t asker)
+{
+    mesh_buf_t key;
+
+    key = mesh_buf_fixed(memory, sizeof(*memory));
+
+    mesh_buf_add(&key, id.data, mesh_min(id.len, MESH_SESSION_ID_MAX));
+    mesh_buf_add(&key, "", 1);
+    mesh_buf_add(&key, &asker, sizeof(asker));
+
+    return mesh_buf_str(&key);
+}
+
+
+/* Its askers have rows only while it has one. */
+
+static void
+mesh_rows_forget_waits(mesh_txn_t *txn, mesh_str_t id)
+{
+    mesh_str_t      first, prefix, key, value;
+    mesh_rows_key_t memory, copy;
+
+    if (!mesh_store_delete(txn, MESH_TABLE_WAITS, id)) {
+        return;
+    }
+
+    first = mesh_rows_asker_key(&memory, id, 0);
+    prefix = (mesh_str_t){ first.len - sizeof(uint64_t), first.data };
+
+    for (key = first;
+         mesh_store_near(txn, MESH_TABLE_WAITS, &key, false, &value)
+         && key.len == first.len && mesh_str_starts(key, prefix);
+         key = first)
+    {
+        key.data = memcpy(&copy, key.data, key.len);
+        mesh_store_delete(txn, MESH_TABLE_WAITS, key);
+    }
+}
+
+
 void
 mesh_rows_delete(mesh_txn_t *txn, mesh_str_t id, uint64_t first_event)
 {
@@ -106,6 +155,10 @@ mesh_rows_delete(mesh_txn_t *txn, mesh_str_t id, uint64_t first_event)
     mesh_store_delete(txn, MESH_TABLE_SESSIONS, id);
     mesh_store_delete(txn, MESH_TABLE_ORDER, place);
     mesh_store_delete(txn, MESH_TABLE_HALTED, place);
+
+    if (mesh_rows_get_waits(txn, id).live == 0) {
+        mesh_rows_forget_waits(txn, id);
+    }
 }
 
 
@@ -151,7 +204,8 @@ mesh_rows_bytes(mesh_txn_t *txn)
 {
     return mesh_store_bytes(txn, MESH_TABLE_SESSIONS)
            + mesh_store_bytes(txn, MESH_TABLE_ORDER)
-           + mesh_store_bytes(txn, MESH_TABLE_HALTED);
+           + mesh_store_bytes(txn, MESH_TABLE_HALTED)
+           + mesh_store_bytes(txn, MESH_TABLE_WAITS);
 }
 
 
@@ -169,7 +223,44 @@ mesh_rows_get_waits(mesh_txn_t *txn, mesh_str_t id)
 void
 mesh_rows_put_waits(mesh_txn_t *txn, mesh_str_t id, const mesh_waits_t *waits)
 {
-    mesh_store_put(txn, MESH_TABLE_WAITS, id, mesh_bytes_of(*waits));
+    mesh_str_t row;
+
+    /* without a row, no sweep would come by them */
+
+    if (waits->live == 0 && !mesh_store_get(txn, MESH_TABLE_SESSIONS, id, &row))
+    {
+        mesh_rows_forget_waits(txn, id);
+
+    } else {
+        mesh_store_put(txn, MESH_TABLE_WAITS, id, mesh_bytes_of(*waits));
+    }
+}
+
+
+uint32_t
+mesh_rows_get_asked(mesh_txn_t *txn, mesh_str_t id, uint64_t asker)
+{
+    uint32_t        asked;
+    mesh_rows_key_t key;
+
+    asked = 0;
+
+    (void) mesh_store_copy(txn, MESH_TABLE_WAITS,
+                           mesh_rows_asker_key(&key, id, asker), &asked,
+                           sizeof(asked));
+
+    return asked;
+}
+
+
+void
+mesh_rows_put_asked(mesh_txn_t *txn, mesh_str_t id, uint64_t asker,
+                    uint32_t asked)
+{
+    mesh_rows_key_t key;
+
+    mesh_store_put(txn, MESH_TABLE_WAITS, mesh_rows_asker_key(&key, id, asker),
+                   mesh_bytes_of(asked));
 }
 
 

@@ -28,7 +28,7 @@ typedef struct {
     uint32_t    live;
     uint32_t    pausing; /* undecided pauses and questions */
     uint32_t    timeouts;
-    uint32_t    unused;
+    uint32_t    pauses; /* of "pausing" */
 } mesh_waits_t;
 
 /* Returns false to stop before this row.  It must not write. */
@@ -66,6 +66,11 @@ uint64_t mesh_rows_bytes(mesh_txn_t *txn);
 mesh_waits_t mesh_rows_get_waits(mesh_txn_t *txn, mesh_str_t id);
 void         mesh_rows_put_waits(mesh_txn_t *txn, mesh_str_t id,
                                  const mesh_waits_t *waits);
+
+/* The questions that were asked in a session, by a hash of who did. */
+uint32_t mesh_rows_get_asked(mesh_txn_t *txn, mesh_str_t id, uint64_t asker);
+void     mesh_rows_put_asked(mesh_txn_t *txn, mesh_str_t id, uint64_t asker,
+                             uint32_t asked);
 
 /* Its state, given that live items keep it alive and some pause it. */
 mesh_session_state_t mesh_rows_state(mesh_txn_t *txn, mesh_str_t id,

@@ -1,0 +1,97 @@
+/*
+ * The cabinet: the rows of items, their indexes and their counts.  Live reviews
+ * and live escalations have a table each, and finished items a shelf.  In all
+ * three, the first byte of a key or a name tells what it is.
+ */
+
+#ifndef MESH_FLOW_CABINET_H
+#define MESH_FLOW_CABINET_H
+
+
+#include "flow/dossier.h"
+
+
+/* Stores keep these bytes. */
+typedef enum {
+    MESH_CABINET_RECORD = 'i', /* an id, and so for the next six */
+    MESH_CABINET_HANDOFF = 'h',
+    MESH_CABINET_PARCEL = 'p',
+    MESH_CABINET_REPLY = 'r',
+    MESH_CABINET_PENDING = 'o',
+    MESH_CABINET_LINED = 'l',
+    MESH_CABINET_CARRIED = 'd',
+    MESH_CABINET_CALL = 'c',    /* a likeness */
+    MESH_CABINET_SESSION = 's', /* a session, a NUL and an id */
+    MESH_CABINET_WEIGHT = 'w'   /* a session */
+} mesh_cabinet_row_t;
+
+/* Stores keep this layout, and the next. */
+typedef struct {
+    uint64_t last; /* id */
+    uint64_t overdue;
+    uint64_t dropped;
+    uint64_t paused; /* sessions with an undecided pause */
+    uint64_t open[8];
+} mesh_cabinet_tally_t;
+
+/* What a session's index says of a live item. */
+typedef struct {
+    uint64_t caller; /* a hash */
+    uint32_t id;
+    uint8_t  kind;
+    uint8_t  state; /* WAITING, OPEN, or any that is decided */
+    uint8_t  code;
+    uint8_t  excess;
+} mesh_cabinet_card_t;
+
+/* The items that a seek goes through. */
+typedef struct {
+    mesh_cabinet_row_t index;
+    mesh_str_t         session;
+    bool               reviews;
+    bool               escalations;
+    bool               finished;
+} mesh_cabinet_range_t;
+
+
+mesh_cabinet_tally_t mesh_cabinet_get_tally(mesh_txn_t *txn);
+void mesh_cabinet_put_tally(mesh_txn_t *txn, const mesh_cabinet_tally_t *tally);
+
+/* The dossier's "memory" is zeroed or in use, and is for the caller to free. */
+bool mesh_cabinet_get(mesh_txn_t *txn, uint64_t id, unsigned parts,
+                      mesh_dossier_t *dossier);
+
+bool mesh_cabinet_is_pending(mesh_txn_t *txn, uint32_t id);
+
+/* The id of a call's latest item, or 0. */
+uint32_t mesh_cabinet_find(mesh_txn_t *txn, const mesh_likeness_t *call);
+
+/* The nearest id that is not before "id" or, going "back", not after; or 0. */
+uint64_t mesh_cabinet_seek(mesh_txn_t *txn, const mesh_cabinet_range_t *range,
+                           uint64_t id, bool back);
+
+/* Appends the cards of a session's live items in that table, oldest first. */
+void mesh_cabinet_cards(mesh_txn_t *txn, mesh_table_t table, mesh_str_t session,
+                        mesh_buf_t *cards);
+
+/* How many deliveries this worker has. */
+size_t mesh_cabinet_load(mesh_flow_t *flow);
+
+/*
+ * Why a new item does not fit in that part of its quota, as a phrase; NULL if
+ * it does.
+ */
+const char *mesh_cabinet_refusal(mesh_txn_t *txn, const mesh_dossier_t *dossier,
+                                 unsigned divisor);
+
+/* Gives a new item its id, and stores its bodies; it is then to be saved. */
+void mesh_cabinet_add(mesh_flow_t *flow, mesh_dossier_t *dossier);
+
+/* Stores the record, and moves the item to wherever it now belongs. */
+void mesh_cabinet_save(mesh_flow_t *flow, mesh_dossier_t *dossier);
+
+/* One that is empty or too large only removes the last. */
+void mesh_cabinet_keep_reply(mesh_flow_t *flow, uint32_t id, mesh_str_t reply);
+
+
+#endif /* MESH_FLOW_CABINET_H */
