@@ -207,6 +207,7 @@ const mesh_protocol_t mesh_a2a_protocol = {
     .open = mesh_a2a_open,
     .handoff = mesh_a2a_message_handoff,
     .amend = mesh_a2a_message_amend,
+    .correct = mesh_a2a_message_correct,
     .output = mesh_a2a_reply_output,
     .readdress = mesh_a2a_readdress,
     .refuse = mesh_a2a_reply_refuse,

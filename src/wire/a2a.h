@@ -54,6 +54,9 @@ mesh_str_t mesh_a2a_message_handoff(const mesh_envelope_t *envelope,
 bool mesh_a2a_message_amend(const mesh_envelope_t *envelope, mesh_str_t body,
                             mesh_str_t context, mesh_buf_t *out);
 
+bool mesh_a2a_message_correct(const mesh_envelope_t *envelope, mesh_str_t body,
+                              mesh_json_value_t handoff, mesh_buf_t *out);
+
 bool mesh_a2a_reply_output(mesh_str_t reply, bool events, mesh_buf_t *out);
 
 mesh_answer_t mesh_a2a_reply_refuse(const mesh_envelope_t *envelope,

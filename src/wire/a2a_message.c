@@ -3,6 +3,7 @@
 #include "wire/json_value.h"
 #include "wire/rerun.h"
 #include "wire/rpc.h"
+#include "wire/splice.h"
 
 
 enum {
@@ -180,17 +181,14 @@ mesh_a2a_message_handoff(const mesh_envelope_t *envelope, mesh_buf_t *out)
 }
 
 
-bool
-mesh_a2a_message_amend(const mesh_envelope_t *envelope, mesh_str_t body,
-                       mesh_str_t context, mesh_buf_t *out)
+/* Writes the body with one more part, which holds "data". */
+
+static bool
+mesh_a2a_message_append(const mesh_envelope_t *envelope, mesh_str_t body,
+                        mesh_str_t data, mesh_buf_t *out)
 {
     bool       nested, kinds;
-    size_t     end;
-    mesh_str_t parts;
-
-    if (envelope->input.type == MESH_JSON_OBJECT) {
-        return mesh_rerun_amend(body, &envelope->input, context, out);
-    }
+    mesh_str_t parts, end;
 
     parts = envelope->essence[MESH_A2A_PARTS];
 
@@ -200,16 +198,105 @@ mesh_a2a_message_amend(const mesh_envelope_t *envelope, mesh_str_t body,
 
     nested = envelope->form & MESH_A2A_NESTED;
     kinds = !nested && (envelope->form & MESH_A2A_V03);
-    end = (size_t) (parts.data - body.data) + parts.len - 1;
+    end = (mesh_str_t){ 0, parts.data + parts.len - 1 };
 
-    mesh_buf_add(out, body.data, end);
+    mesh_splice_before(body, end, out);
     mesh_buf_add_text(
         out, mesh_str_trim(mesh_json_value_items(parts)).len ? ",{" : "{");
     mesh_buf_add_text(out, kinds ? "\"kind\":\"data\"," : "");
     mesh_buf_add_text(out, nested ? "\"data\":{\"data\":" : "\"data\":");
-    mesh_rerun_amend(mesh_str(""), &envelope->input, context, out);
+    mesh_buf_add_str(out, data);
     mesh_buf_add_text(out, nested ? "}}" : "}");
-    mesh_buf_add(out, body.data + end, body.len - end);
+    mesh_splice_after(body, end, out);
+
+    return true;
+}
+
+
+bool
+mesh_a2a_message_amend(const mesh_envelope_t *envelope, mesh_str_t body,
+                       mesh_str_t context, mesh_buf_t *out)
+{
+    bool       placed;
+    mesh_buf_t data = { 0 };
+
+    if (envelope->input.type == MESH_JSON_OBJECT) {
+        return mesh_rerun_amend(body, &envelope->input, context, out);
+    }
+
+    mesh_rerun_amend(mesh_str(""), &envelope->input, context, &data);
+
+    placed = mesh_a2a_message_append(envelope, body, mesh_buf_str(&data), out);
+    out->failed |= data.failed;
+
+    mesh_buf_free(&data);
+
+    return placed;
+}
+
+
+/* Whether a text part's string holds no JSON object. */
+
+static bool
+mesh_a2a_message_is_prose(mesh_json_value_t string, mesh_buf_t *out)
+{
+    bool       prose;
+    mesh_buf_t text = { 0 };
+
+    mesh_json_value_text(&string, &text);
+
+    prose = mesh_json_pick_root(mesh_buf_str(&text)).type != MESH_JSON_OBJECT;
+    out->failed |= text.failed;
+
+    mesh_buf_free(&text);
+
+    return prose;
+}
+
+
+/* Prose stays prose if it can: any other handoff is written as JSON text. */
+
+static void
+mesh_a2a_message_add_text(mesh_json_value_t old, mesh_json_value_t handoff,
+                          mesh_buf_t *out)
+{
+    mesh_str_t        members;
+    mesh_json_value_t key, text;
+
+    members = mesh_json_value_items(handoff.raw);
+
+    if (mesh_json_value_next(&members, &key) && mesh_json_pick_is(key, "text")
+        && mesh_json_value_next(&members, &text)
+        && text.type == MESH_JSON_STRING && mesh_str_trim(members).len == 0
+        && mesh_a2a_message_is_prose(old, out)
+        && mesh_a2a_message_is_prose(text, out))
+    {
+        mesh_buf_add_str(out, text.raw);
+
+    } else {
+        mesh_buf_add_json(out, handoff.raw);
+    }
+}
+
+
+bool
+mesh_a2a_message_correct(const mesh_envelope_t *envelope, mesh_str_t body,
+                         mesh_json_value_t handoff, mesh_buf_t *out)
+{
+    if (envelope->input.type == MESH_JSON_ABSENT) {
+        return mesh_a2a_message_append(envelope, body, handoff.raw, out);
+    }
+
+    mesh_splice_before(body, envelope->input.raw, out);
+
+    if (envelope->form & MESH_A2A_TEXT) {
+        mesh_a2a_message_add_text(envelope->input, handoff, out);
+
+    } else {
+        mesh_buf_add_str(out, handoff.raw);
+    }
+
+    mesh_splice_after(body, envelope->input.raw, out);
 
     return true;
 }

@@ -257,6 +257,7 @@ mesh_a2a_reply_add_details(const mesh_problem_t *problem, mesh_buf_t *out)
     mesh_a2a_reply_add_fact("session", problem->session, out);
     mesh_a2a_reply_add_fact("call", problem->call, out);
     mesh_a2a_reply_add_fact("cause", problem->cause, out);
+    mesh_a2a_reply_add_fact("ticket", problem->ticket, out);
 
     if (problem->limited) {
         mesh_buf_printf(out, ",\"limit\":\"%u\"", (unsigned) problem->limit);

@@ -12,7 +12,8 @@
 /*
  * Writes "body" with the JSON "handoff" where its own lies, below "root".
  * "protocol" is NULL for plain HTTP; else "envelope" was opened on that body.
- * Returns false if the body has no place for it.
+ * Returns false if the body has no place for it: an envelope takes only an
+ * object, and a call of a tool cannot become one of another.
  */
 bool mesh_correct_body(const mesh_protocol_t *protocol,
                        const mesh_envelope_t *envelope, mesh_str_t root,

@@ -1,9 +1,11 @@
 #include "wire/json_pick.h"
+#include "wire/json_text.h"
 #include "wire/json_value.h"
 #include "wire/mcp.h"
 #include "wire/path.h"
 #include "wire/rerun.h"
 #include "wire/rpc.h"
+#include "wire/splice.h"
 
 
 enum {
@@ -202,14 +204,34 @@ mesh_mcp_handoff(const mesh_envelope_t *envelope, mesh_buf_t *out)
 }
 
 
+/* Writes the body up to a tool's arguments; if absent, they follow its name. */
+
+static mesh_str_t
+mesh_mcp_begin_arguments(const mesh_envelope_t *envelope, mesh_str_t body,
+                         mesh_buf_t *out)
+{
+    mesh_str_t place;
+
+    if (envelope->input.type != MESH_JSON_ABSENT) {
+        mesh_splice_before(body, envelope->input.raw, out);
+        return envelope->input.raw;
+    }
+
+    place = (mesh_str_t){ 0, envelope->tool.data + envelope->tool.len };
+
+    mesh_splice_before(body, place, out);
+    mesh_buf_add_text(out, ",\"arguments\":");
+
+    return place;
+}
+
+
 /* Only a tool has a place: a prompt's arguments must all be strings. */
 
 static bool
 mesh_mcp_amend(const mesh_envelope_t *envelope, mesh_str_t body,
                mesh_str_t context, mesh_buf_t *out)
 {
-    bool       absent;
-    size_t     before, after;
     mesh_str_t place;
 
     if (envelope->tool.len == 0) {
@@ -220,17 +242,53 @@ mesh_mcp_amend(const mesh_envelope_t *envelope, mesh_str_t body,
         return mesh_rerun_amend(body, &envelope->input, context, out);
     }
 
-    /* new arguments follow the name, or take the place of a null */
-
-    absent = envelope->input.type == MESH_JSON_ABSENT;
-    place = absent ? envelope->tool : envelope->input.raw;
-    after = (size_t) (place.data - body.data) + place.len;
-    before = absent ? after : after - place.len;
-
-    mesh_buf_add(out, body.data, before);
-    mesh_buf_add_text(out, absent ? ",\"arguments\":" : "");
+    place = mesh_mcp_begin_arguments(envelope, body, out);
     mesh_rerun_amend(mesh_str(""), &envelope->input, context, out);
-    mesh_buf_add(out, body.data + after, body.len - after);
+    mesh_splice_after(body, place, out);
+
+    return true;
+}
+
+
+/* Whether a handoff's "_tool", if it has one, is the tool that is called. */
+
+static bool
+mesh_mcp_keeps_tool(const mesh_envelope_t *envelope, mesh_json_value_t handoff)
+{
+    static const mesh_str_t name = MESH_STR("_tool");
+
+    mesh_json_value_t tool;
+
+    if (!mesh_json_pick_members(handoff, &name, 1, &tool)) {
+        return false;
+    }
+
+    return tool.type == MESH_JSON_ABSENT
+           || (tool.type == MESH_JSON_STRING && envelope->tool.len
+               && mesh_json_text_match(mesh_json_text_of(tool.raw),
+                                       mesh_json_text_of(envelope->tool), true)
+                      == MESH_JSON_SAME);
+}
+
+
+static bool
+mesh_mcp_correct(const mesh_envelope_t *envelope, mesh_str_t body,
+                 mesh_json_value_t handoff, mesh_buf_t *out)
+{
+    mesh_str_t place;
+
+    if ((envelope->tool.len == 0 && envelope->input.type == MESH_JSON_ABSENT)
+        || !mesh_mcp_keeps_tool(envelope, handoff))
+    {
+        return false;
+    }
+
+    place = mesh_mcp_begin_arguments(envelope, body, out);
+
+    mesh_buf_add_text(out, "{");
+    mesh_splice_others(mesh_json_value_items(handoff.raw), "_tool", out);
+    mesh_buf_add_text(out, "}");
+    mesh_splice_after(body, place, out);
 
     return true;
 }
@@ -243,6 +301,7 @@ const mesh_protocol_t mesh_mcp_protocol = {
     .open = mesh_mcp_open,
     .handoff = mesh_mcp_handoff,
     .amend = mesh_mcp_amend,
+    .correct = mesh_mcp_correct,
     .output = mesh_mcp_reply_output,
     .readdress = mesh_rpc_readdress,
     .refuse = mesh_mcp_reply_refuse,

@@ -10,7 +10,7 @@ mesh_problem_size(const mesh_problem_t *problem)
 {
     return MESH_PROBLEM_FRAME + 2 * problem->code.len + problem->title.len
            + problem->call.len + problem->session.len + problem->cause.len
-           + problem->detail.len * MESH_PROBLEM_ESCAPE;
+           + problem->ticket.len + problem->detail.len * MESH_PROBLEM_ESCAPE;
 }
 
 
@@ -60,6 +60,10 @@ mesh_problem_write(const mesh_problem_t *problem, mesh_buf_t *out)
 
     if (problem->cause.len) {
         mesh_problem_write_text(out, "cause", problem->cause);
+    }
+
+    if (problem->ticket.len) {
+        mesh_problem_write_text(out, "ticket", problem->ticket);
     }
 
     mesh_buf_add_text(out, "}\n");

@@ -22,6 +22,7 @@ typedef struct {
     mesh_str_t call;
     mesh_str_t session;
     mesh_str_t cause;
+    mesh_str_t ticket;
     bool       retryable;
     bool       limited;
     uint32_t   limit;

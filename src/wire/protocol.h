@@ -80,6 +80,10 @@ typedef struct {
     bool (*amend)(const mesh_envelope_t *envelope, mesh_str_t body,
                   mesh_str_t context, mesh_buf_t *out);
 
+    /* The body, with that object as its handoff; false if it cannot be. */
+    bool (*correct)(const mesh_envelope_t *envelope, mesh_str_t body,
+                    mesh_json_value_t handoff, mesh_buf_t *out);
+
     /* What "yields" is checked against; false if the work is not done yet. */
     bool (*output)(mesh_str_t reply, bool events, mesh_buf_t *out);
 

@@ -1,6 +1,6 @@
-#include "wire/json_text.h"
 #include "wire/json_value.h"
 #include "wire/rerun.h"
+#include "wire/splice.h"
 
 
 #define MESH_RERUN_KEY "_rerun_context"
@@ -44,31 +44,12 @@ mesh_rerun_describe(const mesh_rerun_t *rerun, mesh_buf_t *out)
 
 
 static void
-mesh_rerun_copy(const char *start, const char *end, mesh_buf_t *out)
-{
-    mesh_buf_add(out, start, (size_t) (end - start));
-}
-
-
-/* The other members stay as they are written, so no number loses a digit. */
-
-static void
 mesh_rerun_add_object(mesh_str_t members, mesh_str_t context, mesh_buf_t *out)
 {
-    mesh_json_value_t key, value;
-
     mesh_buf_add_text(out, "{");
 
-    while (mesh_json_value_next(&members, &key)
-           && mesh_json_value_next(&members, &value))
-    {
-        if (mesh_json_text_match(mesh_json_text_of(key.raw),
-                                 mesh_str(MESH_RERUN_KEY), false)
-            != MESH_JSON_SAME)
-        {
-            mesh_rerun_copy(key.raw.data, value.raw.data + value.raw.len, out);
-            mesh_buf_add_text(out, ",");
-        }
+    if (mesh_splice_others(members, MESH_RERUN_KEY, out)) {
+        mesh_buf_add_text(out, ",");
     }
 
     mesh_buf_add_text(out, "\"" MESH_RERUN_KEY "\":");
@@ -90,10 +71,9 @@ mesh_rerun_amend(mesh_str_t body, const mesh_json_value_t *input,
         return false;
     }
 
-    mesh_rerun_copy(body.data, input->raw.data, out);
+    mesh_splice_before(body, input->raw, out);
     mesh_rerun_add_object(mesh_json_value_items(input->raw), context, out);
-    mesh_rerun_copy(input->raw.data + input->raw.len, body.data + body.len,
-                    out);
+    mesh_splice_after(body, input->raw, out);
 
     return true;
 }

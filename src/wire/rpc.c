@@ -1,5 +1,6 @@
 #include "wire/json_pick.h"
 #include "wire/rpc.h"
+#include "wire/splice.h"
 
 
 const mesh_json_fields_t *
@@ -194,6 +195,17 @@ mesh_rpc_add_message(const mesh_problem_t *problem, mesh_buf_t *out)
     if (out->len > quote) {
         out->data[quote] = ' ';
     }
+
+    /* a model is shown the message alone, and cannot set a header */
+
+    if (problem->ticket.len && problem->retryable && !out->failed) {
+        out->len--;
+
+        mesh_buf_add_text(out, " It is safe to repeat the very same call while "
+                               "it waits for a person. Ticket: ");
+        mesh_buf_add_str(out, problem->ticket);
+        mesh_buf_add_text(out, "\"");
+    }
 }
 
 
@@ -259,7 +271,6 @@ static bool
 mesh_rpc_swap_id(const mesh_envelope_t *envelope, mesh_str_t text,
                  mesh_buf_t *out)
 {
-    size_t            before, after;
     mesh_json_value_t root, id;
 
     root = mesh_json_pick_root(text);
@@ -272,12 +283,7 @@ mesh_rpc_swap_id(const mesh_envelope_t *envelope, mesh_str_t text,
         return false;
     }
 
-    before = (size_t) (id.raw.data - text.data);
-    after = before + id.raw.len;
-
-    mesh_buf_add(out, text.data, before);
-    mesh_buf_add_str(out, mesh_rpc_id(envelope));
-    mesh_buf_add(out, text.data + after, text.len - after);
+    mesh_splice_replace(text, id.raw, mesh_rpc_id(envelope), out);
 
     return true;
 }

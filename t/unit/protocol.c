@@ -346,6 +346,40 @@ test_refuse(void **state)
 
 
 static void
+test_a_ticket_is_told(void **state)
+{
+    size_t                   i;
+    mesh_buf_t              *reply;
+    static const char *const cases[][2] = {
+        { "a2a POST /", SEND("") },
+        { "a2a POST /", OLD("") },
+        { "a2a POST /message:send 1.0", "{}" },
+        { "mcp POST /", TOOL("") },
+    };
+
+    const mesh_problem_t problem = { .code = MESH_STR("ReviewPending"),
+                                     .status = 409,
+                                     .ticket = MESH_STR("T1"),
+                                     .retryable = true };
+
+    for (i = 0; i < mesh_countof(cases); i++) {
+        open_text(cases[i][0], cases[i][1]);
+
+        reply = fresh();
+        protocol->refuse(&envelope, &problem, reply);
+
+        assert_int_equal(mesh_json_pick_root(mesh_buf_str(reply)).type,
+                         MESH_JSON_OBJECT);
+
+        mesh_buf_add(reply, "", 1);
+
+        assert_non_null(strstr(reply->data, "\"ticket\":\"T1\""));
+        assert_non_null(strstr(reply->data, "a person. Ticket: T1\","));
+    }
+}
+
+
+static void
 test_respond(void **state)
 {
     size_t                   i;
