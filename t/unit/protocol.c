@@ -357,7 +357,7 @@ test_a_ticket_is_told(void **state)
         { "mcp POST /", TOOL("") },
     };
 
-    const mesh_problem_t problem = { .code = MESH_STR("ReviewPending"),
+    const mesh_problem_t pending = { .code = MESH_STR("ReviewPending"),
                                      .status = 409,
                                      .ticket = MESH_STR("T1"),
                                      .retryable = true };
@@ -366,7 +366,7 @@ test_a_ticket_is_told(void **state)
         open_text(cases[i][0], cases[i][1]);
 
         reply = fresh();
-        protocol->refuse(&envelope, &problem, reply);
+        protocol->refuse(&envelope, &pending, reply);
 
         assert_int_equal(mesh_json_pick_root(mesh_buf_str(reply)).type,
                          MESH_JSON_OBJECT);
@@ -508,10 +508,15 @@ int
 main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(test_requests), cmocka_unit_test(test_amend),
-        cmocka_unit_test(test_output),   cmocka_unit_test(test_readdress),
-        cmocka_unit_test(test_refuse),   cmocka_unit_test(test_respond),
-        cmocka_unit_test(test_essence),  cmocka_unit_test(test_odd_input),
+        cmocka_unit_test(test_requests),
+        cmocka_unit_test(test_amend),
+        cmocka_unit_test(test_output),
+        cmocka_unit_test(test_readdress),
+        cmocka_unit_test(test_refuse),
+        cmocka_unit_test(test_a_ticket_is_told),
+        cmocka_unit_test(test_respond),
+        cmocka_unit_test(test_essence),
+        cmocka_unit_test(test_odd_input),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);
