@@ -1,3 +1,5 @@
+#include <errno.h>
+
 #include "flow/cabinet.h"
 #include "flow/deadline.h"
 #include "flow/escalation.h"
@@ -5,6 +7,13 @@
 #include "flow/score.h"
 #include "flow/sequel.h"
 #include "store/rows.h"
+#include "wire/json_pick.h"
+#include "wire/json_value.h"
+
+
+static const mesh_item_answer_t mesh_deadline_answer = {
+    .decision = MESH_STR("timeout"),
+};
 
 
 /* NULL unless it is a question; a second review is not that person's. */
@@ -106,13 +115,64 @@ mesh_deadline_promote(mesh_flow_t *flow, mesh_dossier_t *dossier)
 }
 
 
+static bool
+mesh_deadline_names(mesh_str_t members, const char *name)
+{
+    mesh_json_value_t key, value;
+
+    while (mesh_json_value_next(&members, &key)
+           && mesh_json_value_next(&members, &value))
+    {
+        if (mesh_json_pick_is(key, name)) {
+            return true;
+        }
+    }
+
+    return false;
+}
+
+
+/* As in LeafMesh, it says that it is one, unless the file says otherwise. */
+
+static void
+mesh_deadline_fall_back(mesh_flow_t *flow, mesh_dossier_t *question,
+                        mesh_str_t fallback)
+{
+    mesh_str_t members;
+    mesh_buf_t out = { 0 };
+
+    members = mesh_str_trim(mesh_json_value_items(fallback));
+
+    mesh_buf_add_text(&out, "{");
+    mesh_buf_add_str(&out, members);
+
+    if (!mesh_deadline_names(members, "human_decision")) {
+        mesh_buf_add_text(&out, out.len > 1 ? "," : "");
+        mesh_buf_add_text(&out, "\"human_decision\":\"timeout\"");
+    }
+
+    if (!mesh_deadline_names(members, "timeout")) {
+        mesh_buf_add_text(&out, ",\"timeout\":true");
+    }
+
+    mesh_buf_add_text(&out, "}");
+    mesh_store_fail(&flow->txn, out.failed ? ENOMEM : 0);
+
+    question->item.response = mesh_buf_str(&out);
+    mesh_sequel_decide(flow, question, MESH_ITEM_TIMED_OUT,
+                       &mesh_deadline_answer);
+    question->item.response.len = 0;
+
+    mesh_buf_free(&out);
+}
+
+
 void
 mesh_deadline_miss(mesh_flow_t *flow, mesh_dossier_t *dossier)
 {
     mesh_item_t       *item;
     mesh_event_t       event;
     const mesh_seat_t *seat;
-    mesh_item_answer_t timeout = { .decision = MESH_STR("timeout") };
 
     item = &dossier->item;
     item->missed++;
@@ -131,11 +191,11 @@ mesh_deadline_miss(mesh_flow_t *flow, mesh_dossier_t *dossier)
     seat = mesh_deadline_seat(flow, item);
 
     if (seat != NULL && seat->fallback.len != 0) {
-        item->response = seat->fallback;
-        mesh_sequel_decide(flow, dossier, MESH_ITEM_TIMED_OUT, &timeout);
+        mesh_deadline_fall_back(flow, dossier, seat->fallback);
 
     } else if (item->priority == MESH_P3) {
-        mesh_sequel_decide(flow, dossier, MESH_ITEM_REJECTED, &timeout);
+        mesh_sequel_decide(flow, dossier, MESH_ITEM_REJECTED,
+                           &mesh_deadline_answer);
 
     } else {
         mesh_deadline_promote(flow, dossier);

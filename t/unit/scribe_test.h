@@ -26,6 +26,7 @@ static mesh_scribe_t  scribe;
 static mesh_round_t   turn;
 static int32_t        dead_pid;
 static mesh_replay_t *replays; /* handed out, and not yet looked at */
+static mesh_chore_t  *errands; /* likewise, oldest first */
 
 
 static inline bool
@@ -40,7 +41,13 @@ is_alive(int32_t pid)
 static inline void
 new_scribe(int32_t pid)
 {
+    mesh_chore_t  *chore;
     mesh_replay_t *replay;
+
+    while ((chore = errands) != NULL) {
+        errands = chore->next;
+        free(chore);
+    }
 
     while ((replay = replays) != NULL) {
         replays = replay->next;
@@ -93,6 +100,7 @@ static inline mesh_delivery_t *
 write_all(void)
 {
     unsigned         n;
+    mesh_chore_t   **tail;
     mesh_delivery_t *first, **link;
     mesh_replay_t   *replay;
 
@@ -116,6 +124,11 @@ write_all(void)
             replays = replay;
         }
 
+        for (tail = &errands; *tail; tail = &(*tail)->next) {
+            /* void */
+        }
+
+        *tail = turn.chores;
         turn.tasks = NULL;
 
     } while (turn.more || (turn.next_due != 0 && turn.next_due <= now.wall));
