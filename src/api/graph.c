@@ -115,6 +115,97 @@ mesh_view_texts(mesh_admin_t *admin, const mesh_str_t *texts, size_t n)
 
 
 static json_t *
+mesh_view_review(const mesh_review_t *review)
+{
+    static const char *const patterns[MESH_ITEM_KINDS] = {
+        [MESH_ITEM_PAUSE] = "pause",
+        [MESH_ITEM_QUEUE] = "queue",
+        [MESH_ITEM_HANDOVER] = "handover",
+        [MESH_ITEM_QUESTION] = "question",
+    };
+
+    return mesh_render_object((mesh_member_t[]){
+        { "name", mesh_render_text(review->name) },
+        { "when", mesh_render_text(review->text) },
+        { "pattern", json_string(patterns[review->kind]) },
+        { "priority", json_sprintf("P%d", (int) review->priority) },
+        { "skill", mesh_render_text(review->skill) },
+        { "hold", mesh_render_seconds(review->hold) },
+        { "sample", json_real(review->sample) },
+        { "implied", json_boolean(review->implied) },
+        { NULL, NULL },
+    });
+}
+
+
+static json_t *
+mesh_view_reviews(mesh_admin_t *admin, const mesh_screen_t *screen)
+{
+    size_t  i;
+    json_t *array;
+
+    array = json_array();
+
+    for (i = 0; screen != NULL && i < screen->nreviews; i++) {
+        mesh_render_push(admin, array, mesh_view_review(&screen->reviews[i]));
+    }
+
+    return array;
+}
+
+
+static json_t *
+mesh_view_rules(mesh_admin_t *admin, const mesh_rules_t *rules)
+{
+    if (rules == NULL) {
+        return json_null();
+    }
+
+    return mesh_render_object((mesh_member_t[]){
+        { "always_approved", json_boolean(rules->always_approved) },
+        { "min_items", mesh_render_number(rules->min_items) },
+        { "max_items", mesh_render_limit(rules->max_items) },
+        { "request_keywords",
+          mesh_view_texts(admin, rules->keywords, rules->nkeywords) },
+        { "min_completed_agents", mesh_render_number(rules->min_completed) },
+        { NULL, NULL },
+    });
+}
+
+
+static json_t *
+mesh_view_seat(const mesh_seat_t *seat)
+{
+    if (seat == NULL) {
+        return json_null();
+    }
+
+    return mesh_render_object((mesh_member_t[]){
+        { "skill", mesh_render_text(seat->skill) },
+        { "timeout",
+          seat->timeout ? mesh_render_seconds(seat->timeout) : json_null() },
+        { "fallback_response",
+          seat->fallback.len ? mesh_view_json(seat->fallback) : json_null() },
+        { NULL, NULL },
+    });
+}
+
+
+static json_t *
+mesh_view_sla(const mesh_people_t *people)
+{
+    return mesh_render_object((mesh_member_t[]){
+        { "P1", mesh_render_seconds(people->deadlines[0]) },
+        { "P2", mesh_render_seconds(people->deadlines[1]) },
+        { "P3", mesh_render_seconds(people->deadlines[2]) },
+        { "tiers", mesh_render_number(people->tiers) },
+        { "approval_ttl", mesh_render_seconds(people->approval_ttl) },
+        { NULL, NULL },
+    });
+}
+
+
+static json_t *
 mesh_view_node(mesh_admin_t *admin, const mesh_agent_t *agent)
 {
     size_t                 i;
@@ -159,6 +250,10 @@ mesh_view_node(mesh_admin_t *admin, const mesh_agent_t *agent)
         { "heartbeat", json_boolean(agent->care.heartbeat) },
         { "backup", mesh_view_agent_name(agent->care.backup) },
         { "restart", mesh_render_text(agent->care.restart) },
+        { "human", json_boolean(agent->seat != NULL) },
+        { "seat", mesh_view_seat(agent->seat) },
+        { "review", mesh_view_reviews(admin, agent->screen) },
+        { "rules", mesh_view_rules(admin, agent->rules) },
         { NULL, NULL },
     });
 }
@@ -260,6 +355,7 @@ mesh_view_mesh(mesh_admin_t *admin, mesh_txn_t *txn)
         { "limits", mesh_view_limits(&policy->limits) },
         { "retries", mesh_view_retries(&policy->retries) },
         { "healing", mesh_view_healing(&policy->healing) },
+        { "sla", mesh_view_sla(&policy->people) },
         { "open", json_boolean(policy->open) },
         { "entry_points", entries },
         { "agents", agents },
