@@ -61,6 +61,10 @@ static const char *const mesh_explain_refusals[MESH_CODES] = {
         "The session has spent its {limit} tokens and is now halted; use "
         "fewer, or raise token_budget.",
 
+    [MESH_TOO_MANY_ERRORS] =
+        "Session {session} has reached max_errors_per_session ({limit}), as "
+        "{agent} failed with {detail}.",
+
     [MESH_CIRCUIT_OPEN] = "The breaker of \"{agent}\" is open; try again after "
                           "the time in Retry-After.",
 

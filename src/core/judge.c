@@ -1,4 +1,5 @@
 #include "core/retry.h"
+#include "core/track.h"
 
 
 mesh_code_t
@@ -199,6 +200,39 @@ mesh_judge_give_up(const mesh_event_t *subject, const mesh_outcome_t *outcome,
 }
 
 
+/* A call that has halted its session is excused, as a person is told of it. */
+
+static void
+mesh_judge_track(const mesh_event_t *subject, const mesh_flight_t *flight,
+                 const mesh_outcome_t *outcome, mesh_scene_t *scene)
+{
+    mesh_event_t *event;
+
+    if (outcome->code == MESH_OK) {
+        mesh_track_succeed(&scene->session, outcome->people, subject->agent);
+        return;
+    }
+
+    if (!outcome->escalates || outcome->unheard
+        || outcome->code == MESH_CALLER_GONE
+        || (subject->head.flags & MESH_EVENT_OBSERVED)
+        || mesh_judge_excuse(flight, outcome, scene) != NULL
+        || !mesh_track_fail(&scene->session, outcome->people))
+    {
+        return;
+    }
+
+    event = mesh_event_add(&scene->events, MESH_EVENT_ESCALATED, subject);
+
+    event->head.code = MESH_TOO_MANY_ERRORS;
+    event->head.status = outcome->status;
+    event->head.flags |= MESH_EVENT_LIMITED;
+    event->limit = outcome->people->max_errors;
+    event->rule = mesh_str(mesh_code_info(MESH_TOO_MANY_ERRORS)->rule);
+    event->detail = mesh_code_info(outcome->code)->name;
+}
+
+
 void
 mesh_judge_settle(const mesh_event_t *subject, mesh_flight_t *flight,
                   const mesh_outcome_t *outcome, mesh_scene_t *scene,
@@ -240,5 +274,9 @@ mesh_judge_settle(const mesh_event_t *subject, mesh_flight_t *flight,
 
     if (outcome->plan != NULL && ruling->action != MESH_RULING_OVER) {
         mesh_judge_give_up(subject, outcome, scene, ruling);
+    }
+
+    if (scene->room && mesh_track_wants(outcome->people, outcome->code)) {
+        mesh_judge_track(subject, flight, outcome, scene);
     }
 }

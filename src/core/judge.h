@@ -23,6 +23,8 @@ typedef struct {
     uint32_t tokens;   /* that this attempt cost */
     bool     budgeted; /* the session keeps count of them */
 
+    const mesh_people_t *people; /* for what else it counts; or NULL */
+
     /* Without a plan, nothing is done about a failure. */
     const mesh_plan_t *plan;
     uint32_t           turn;

@@ -1,5 +1,5 @@
 #include "core/screen.h"
-#include "core/tally.h"
+#include "core/track.h"
 #include "policy/keyword.h"
 #include "wire/json_value.h"
 
@@ -274,7 +274,7 @@ mesh_screen_has_progress(const mesh_policy_t *policy, const mesh_agent_t *agent,
                          const mesh_session_t *session)
 {
     return !policy->people.progress || agent == NULL || agent->rules == NULL
-           || mesh_tally_others(session, agent) >= agent->rules->min_completed;
+           || mesh_track_others(session, agent) >= agent->rules->min_completed;
 }
 
 

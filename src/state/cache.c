@@ -118,7 +118,7 @@ mesh_cache_make_room(mesh_state_t *state, const mesh_step_t *step, uint32_t n,
     uint32_t             i, cells;
     mesh_session_slot_t *slot;
 
-    cells = 2 + (n == 0 ? session->head.ncounters : 0);
+    cells = 3 + (n == 0 ? session->head.ncounters : 0);
 
     for (i = 0; i < MESH_CACHE_SWEEP; i++) {
         needs_slot = n == 0 && mesh_slots_left(&state->sessions) == 0;

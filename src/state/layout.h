@@ -175,7 +175,7 @@ uint32_t mesh_cache_stamp(const mesh_state_t       *state,
 void mesh_cache_get(mesh_state_t *state, uint32_t n, mesh_session_t *session);
 
 /*
- * Evicts, in steps of its own, until "session" would fit with two more
+ * Evicts, in steps of its own, until "session" would fit with three more
  * counters: in slot "n", or in a new one if that is 0.
  */
 bool mesh_cache_make_room(mesh_state_t *state, const mesh_step_t *step,

@@ -1,3 +1,4 @@
+#include "core/track.h"
 #include "state/work.h"
 
 
@@ -374,7 +375,8 @@ mesh_step_settle(mesh_state_t *state, mesh_step_t *step,
 
     work.scene.room =
         ((outcome->plan != NULL && outcome->code != MESH_OK)
-         || (outcome->budgeted && outcome->tokens != 0))
+         || (outcome->budgeted && outcome->tokens != 0)
+         || mesh_track_wants(outcome->people, outcome->code))
         && mesh_cache_make_room(state, step, work.slot, &work.scene.session);
 
     mesh_judge_settle(&subject, &flight, outcome, &work.scene, ruling);
