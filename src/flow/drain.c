@@ -114,6 +114,7 @@ mesh_drain_run(mesh_drain_t *drain, mesh_flow_t *flow, const mesh_ring_t *ring)
     mesh_record_t record;
 
     drain->added = 0;
+    drain->calls.n = 0;
     drain->nchanges = 0;
     memset(drain->places, 0, sizeof(drain->places));
 
@@ -141,10 +142,15 @@ mesh_drain_run(mesh_drain_t *drain, mesh_flow_t *flow, const mesh_ring_t *ring)
 
         if (type >= MESH_EVENT_HALTED) {
             mesh_drain_act(flow, &record, id);
+
+        } else if (type == MESH_EVENT_ADMITTED && flow->policy->people.screens)
+        {
+            mesh_score_hear(flow, &drain->calls, record.event);
         }
     }
 
     mesh_drain_put_rows(drain, flow);
+    mesh_score_flush(flow, &drain->calls);
 
     return !deferred;
 }

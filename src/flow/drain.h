@@ -7,7 +7,7 @@
 #define MESH_FLOW_DRAIN_H
 
 
-#include "flow/flow.h"
+#include "flow/score.h"
 #include "state/ring.h"
 
 
@@ -27,6 +27,8 @@ typedef struct {
     uint64_t end;      /* it stops once it is this far */
     bool     defers;   /* it stops at an escalation, for a newer policy */
     size_t   added;    /* sessions */
+
+    mesh_score_calls_t calls;
 
     /* The sessions that changed, in the order first met, and a hash of them. */
     size_t              nchanges;

@@ -29,7 +29,7 @@ static const char *const mesh_store_tables[MESH_TABLES] = {
     "meta",     "events", "postings", "sessions",    "order",   "halted",
     "forced",   "outbox", "storms",   "due",         "letters", "parcels",
     "finished", "queue",  "lanes",    "ledger",      "expiry",  "replies",
-    "inputs",   "waits",  "reviews",  "escalations", "decided",
+    "inputs",   "waits",  "reviews",  "escalations", "decided", "scores",
 };
 
 

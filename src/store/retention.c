@@ -28,7 +28,7 @@ typedef struct {
 } mesh_retention_sweep_t;
 
 
-/* In 64ths.  Events are sure of the four that are left. */
+/* In 64ths.  Events are sure of the three that are left. */
 
 static const uint8_t mesh_retention_shares[MESH_TABLES] = {
     [MESH_TABLE_SESSIONS] = 28,   [MESH_TABLE_OUTBOX] = 4,
@@ -36,6 +36,7 @@ static const uint8_t mesh_retention_shares[MESH_TABLES] = {
     [MESH_TABLE_LEDGER] = 4,      [MESH_TABLE_REPLIES] = 4,
     [MESH_TABLE_INPUTS] = 2,      [MESH_TABLE_REVIEWS] = 5,
     [MESH_TABLE_ESCALATIONS] = 1, [MESH_TABLE_DECIDED] = 3,
+    [MESH_TABLE_SCORES] = 1,
 };
 
 

@@ -50,6 +50,7 @@ typedef enum {
     MESH_TABLE_REVIEWS,
     MESH_TABLE_ESCALATIONS,
     MESH_TABLE_DECIDED,
+    MESH_TABLE_SCORES,
 
     MESH_TABLES
 } mesh_table_t;
