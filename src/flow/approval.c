@@ -1,7 +1,7 @@
 #include <errno.h>
 
 #include "flow/approval.h"
-#include "flow/cabinet.h"
+#include "flow/filing.h"
 #include "flow/chore.h"
 #include "flow/intake.h"
 
@@ -141,7 +141,7 @@ mesh_approval_hold(mesh_flow_t *flow, mesh_dossier_t *dossier,
 
     mesh_dossier_hold(flow, &dossier->claimant);
     mesh_approval_settle(flow, dossier, false);
-    mesh_cabinet_save(flow, dossier);
+    mesh_filing_save(flow, dossier);
 
     return MESH_OK;
 }
@@ -159,7 +159,7 @@ mesh_approval_take(mesh_flow_t *flow, mesh_dossier_t *dossier,
         || (item->use == MESH_USE_READY && flow->now.wall >= dossier->expiry))
     {
         mesh_approval_attend(flow, dossier);
-        mesh_cabinet_save(flow, dossier);
+        mesh_filing_save(flow, dossier);
     }
 
     switch (item->use) {
@@ -235,7 +235,7 @@ mesh_approval_end(mesh_flow_t *flow, mesh_dossier_t *dossier,
     /* one that was given up may yet pass, as a replay does */
     dossier->owed |= item->kind == MESH_ITEM_QUEUE && end == MESH_LEDGER_DONE;
 
-    mesh_cabinet_keep_reply(flow, item->id, reply);
+    mesh_filing_keep_reply(flow, item->id, reply);
 }
 
 
@@ -253,7 +253,7 @@ mesh_approval_close(mesh_flow_t *flow, const mesh_approval_t *approval,
     {
         mesh_approval_end(flow, &dossier, end, status, reply);
         mesh_approval_settle(flow, &dossier, false);
-        mesh_cabinet_save(flow, &dossier);
+        mesh_filing_save(flow, &dossier);
     }
 
     mesh_buf_free(&dossier.memory);

@@ -4,17 +4,6 @@
 #include "store/retention.h"
 
 
-#define MESH_CABINET_INDEXES 256 /* about the bytes that lead to an item */
-
-/* No body takes more of the shelf than one part in this many. */
-#define MESH_CABINET_BODY_SHARE 3
-
-
-typedef struct {
-    char bytes[1 + MESH_SESSION_ID_MAX + 1 + sizeof(mesh_key_t) + 1];
-} mesh_cabinet_key_t;
-
-
 static const struct {
     unsigned           part;
     mesh_cabinet_row_t row;
@@ -30,7 +19,7 @@ _Static_assert(MESH_ITEM_KINDS <= 8 && sizeof(mesh_cabinet_card_t) == 16,
                "stores keep these layouts");
 
 
-static mesh_table_t
+mesh_table_t
 mesh_cabinet_table(const mesh_item_t *item)
 {
     return item->kind == MESH_ITEM_ESCALATION ? MESH_TABLE_ESCALATIONS
@@ -38,14 +27,14 @@ mesh_cabinet_table(const mesh_item_t *item)
 }
 
 
-static mesh_shelf_t
+mesh_shelf_t
 mesh_cabinet_shelf(mesh_txn_t *txn)
 {
     return mesh_retention_shelf(txn, MESH_TABLE_DECIDED);
 }
 
 
-static mesh_str_t
+mesh_str_t
 mesh_cabinet_name(mesh_cabinet_key_t *memory, mesh_cabinet_row_t row,
                   mesh_str_t text)
 {
@@ -61,9 +50,7 @@ mesh_cabinet_name(mesh_cabinet_key_t *memory, mesh_cabinet_row_t row,
 }
 
 
-/* One that ends with an id.  Only a session's index has use for "session". */
-
-static mesh_str_t
+mesh_str_t
 mesh_cabinet_place(mesh_cabinet_key_t *memory, mesh_cabinet_row_t row,
                    mesh_str_t session, uint64_t id)
 {
@@ -83,7 +70,7 @@ mesh_cabinet_place(mesh_cabinet_key_t *memory, mesh_cabinet_row_t row,
 }
 
 
-static mesh_str_t
+mesh_str_t
 mesh_cabinet_key(mesh_cabinet_key_t *memory, mesh_cabinet_row_t row,
                  uint64_t id)
 {
@@ -310,412 +297,4 @@ mesh_cabinet_load(mesh_flow_t *flow)
     mesh_buf_free(&rows);
 
     return n;
-}
-
-
-/* Small rows share pages, which may be half empty. */
-
-static uint64_t
-mesh_cabinet_cost(size_t len)
-{
-    return mesh_min(2 * (uint64_t) len, mesh_blob_cost(len));
-}
-
-
-static uint64_t
-mesh_cabinet_weigh(mesh_txn_t *txn, const mesh_dossier_t *dossier)
-{
-    uint64_t   weight;
-    mesh_buf_t record = { 0 };
-
-    mesh_dossier_pack(dossier, &record);
-    mesh_store_fail(txn, record.failed ? ENOMEM : 0);
-
-    weight = mesh_cabinet_cost(record.len + MESH_CABINET_INDEXES)
-             + mesh_cabinet_cost(dossier->item.handoff.len)
-             + mesh_cabinet_cost(dossier->item.parcel.len);
-
-    mesh_buf_free(&record);
-
-    return weight;
-}
-
-
-/* Of the live items that its session has in its table. */
-
-static uint64_t
-mesh_cabinet_share(mesh_txn_t *txn, const mesh_item_t *item)
-{
-    uint64_t           share;
-    mesh_cabinet_key_t key;
-
-    share = 0;
-
-    (void) mesh_store_copy(
-        txn, mesh_cabinet_table(item),
-        mesh_cabinet_name(&key, MESH_CABINET_WEIGHT, item->about.session),
-        &share, sizeof(share));
-
-    return share;
-}
-
-
-const char *
-mesh_cabinet_refusal(mesh_txn_t *txn, const mesh_dossier_t *dossier,
-                     unsigned divisor)
-{
-    uint64_t     weight, quota;
-    mesh_table_t table;
-
-    table = mesh_cabinet_table(&dossier->item);
-    quota = mesh_retention_quota(txn->store, table);
-    weight = mesh_cabinet_weigh(txn, dossier);
-
-    if (weight > quota / 2) {
-        return "the call is too large for the inbox";
-    }
-
-    /* half of the ids are left for second reviews, which are never refused */
-
-    if (mesh_store_bytes(txn, table) + weight > quota / divisor
-        || mesh_cabinet_get_tally(txn).last >= INT32_MAX)
-    {
-        return "the inbox has no room";
-    }
-
-    if (mesh_cabinet_share(txn, &dossier->item) + weight > quota / 2) {
-        return "the session has used up its share of the inbox";
-    }
-
-    return NULL;
-}
-
-
-void
-mesh_cabinet_add(mesh_flow_t *flow, mesh_dossier_t *dossier)
-{
-    mesh_txn_t          *txn;
-    mesh_item_t         *item;
-    mesh_cabinet_key_t   key;
-    mesh_cabinet_tally_t tally;
-
-    txn = &flow->txn;
-    item = &dossier->item;
-
-    tally = mesh_cabinet_get_tally(txn);
-    item->id = (uint32_t) ++tally.last;
-    mesh_cabinet_put_tally(txn, &tally);
-
-    item->about.item = item->id;
-    item->about.head.time = flow->now.wall;
-
-    dossier->weight = mesh_cabinet_weigh(txn, dossier);
-
-    if (item->handoff.len != 0) {
-        mesh_blob_put(txn, mesh_cabinet_table(item),
-                      mesh_cabinet_key(&key, MESH_CABINET_HANDOFF, item->id),
-                      &item->handoff, 1);
-    }
-
-    if (item->parcel.len != 0) {
-        mesh_blob_put(txn, mesh_cabinet_table(item),
-                      mesh_cabinet_key(&key, MESH_CABINET_PARCEL, item->id),
-                      &item->parcel, 1);
-    }
-}
-
-
-/* Puts a row of the item's table or, if it is not "wanted", deletes it. */
-
-static void
-mesh_cabinet_set(mesh_txn_t *txn, const mesh_item_t *item, bool wanted,
-                 mesh_str_t key, mesh_str_t value)
-{
-    if (wanted) {
-        mesh_store_put(txn, mesh_cabinet_table(item), key, value);
-
-    } else {
-        mesh_store_delete(txn, mesh_cabinet_table(item), key);
-    }
-}
-
-
-static void
-mesh_cabinet_index(mesh_flow_t *flow, const mesh_dossier_t *dossier,
-                   mesh_dossier_marks_t marks)
-{
-    mesh_key_t         ref;
-    mesh_txn_t        *txn;
-    const mesh_item_t *item;
-    mesh_cabinet_key_t key;
-
-    txn = &flow->txn;
-    item = &dossier->item;
-
-    if (marks.pending != dossier->filed.pending) {
-        mesh_cabinet_set(txn, item, marks.pending,
-                         mesh_cabinet_key(&key, MESH_CABINET_PENDING, item->id),
-                         mesh_str(""));
-    }
-
-    if (marks.lined != dossier->filed.lined) {
-        mesh_cabinet_set(txn, item, marks.lined,
-                         mesh_cabinet_key(&key, MESH_CABINET_LINED, item->id),
-                         mesh_str(""));
-    }
-
-    if (marks.carried != dossier->filed.carried) {
-        mesh_cabinet_set(txn, item, marks.carried,
-                         mesh_cabinet_key(&key, MESH_CABINET_CARRIED, item->id),
-                         mesh_bytes_of(dossier->courier));
-    }
-
-    (void) mesh_store_key(&ref, item->id);
-
-    if (dossier->filed.due != 0) {
-        mesh_flow_cancel(flow, dossier->filed.due, MESH_DUE_ITEM,
-                         mesh_bytes_of(ref));
-    }
-
-    if (marks.due != 0) {
-        mesh_flow_schedule(flow, marks.due, MESH_DUE_ITEM, mesh_bytes_of(ref));
-    }
-}
-
-
-/* Returns by how much the number of paused sessions changes. */
-
-static int
-mesh_cabinet_enrol(mesh_flow_t *flow, const mesh_dossier_t *dossier,
-                   mesh_dossier_marks_t marks)
-{
-    int                live, pending, paused;
-    uint64_t           change, share;
-    mesh_str_t         session;
-    mesh_waits_t       waits;
-    mesh_cabinet_key_t key;
-    const mesh_item_t *item = &dossier->item;
-
-    mesh_cabinet_card_t card = {
-        .caller = mesh_str_hash(item->about.caller, 0),
-        .id = item->id,
-        .kind = (uint8_t) item->kind,
-        .state = (uint8_t) item->state,
-        .code = item->about.head.code,
-        .excess = dossier->excess,
-    };
-
-    session = item->about.session;
-    live = marks.live - dossier->filed.live;
-    pending = marks.pending - dossier->filed.pending;
-
-    mesh_cabinet_set(
-        &flow->txn, item, marks.live,
-        mesh_cabinet_place(&key, MESH_CABINET_SESSION, session, item->id),
-        mesh_bytes_of(card));
-
-    change = dossier->weight * (uint64_t) live;
-    share = mesh_cabinet_share(&flow->txn, item) + change;
-
-    mesh_cabinet_set(&flow->txn, item, share != 0,
-                     mesh_cabinet_name(&key, MESH_CABINET_WEIGHT, session),
-                     mesh_bytes_of(share));
-
-    waits = mesh_rows_get_waits(&flow->txn, session);
-    paused = waits.pauses != 0;
-
-    waits.touched = live < 0 ? flow->now.wall : waits.touched;
-    waits.bytes += change;
-    waits.live += (uint32_t) live;
-
-    if (item->kind == MESH_ITEM_PAUSE || item->kind == MESH_ITEM_QUESTION) {
-        waits.pausing += (uint32_t) pending;
-        waits.pauses += item->kind == MESH_ITEM_PAUSE ? (uint32_t) pending : 0;
-    }
-
-    mesh_rows_put_waits(&flow->txn, session, &waits);
-
-    return (waits.pauses != 0) - paused;
-}
-
-
-static void
-mesh_cabinet_count(mesh_flow_t *flow, const mesh_dossier_t *dossier,
-                   mesh_dossier_marks_t marks)
-{
-    mesh_cabinet_tally_t tally;
-    mesh_dossier_marks_t filed;
-
-    filed = dossier->filed;
-
-    if (marks.live == filed.live && marks.pending == filed.pending
-        && marks.waiting == filed.waiting && marks.overdue == filed.overdue)
-    {
-        return;
-    }
-
-    tally = mesh_cabinet_get_tally(&flow->txn);
-
-    tally.overdue += (uint64_t) (marks.overdue - filed.overdue);
-    tally.open[dossier->item.kind] +=
-        (uint64_t) (marks.pending - filed.pending);
-
-    if (dossier->item.about.session.len != 0) {
-        tally.paused += (uint64_t) mesh_cabinet_enrol(flow, dossier, marks);
-    }
-
-    mesh_cabinet_put_tally(&flow->txn, &tally);
-}
-
-
-/* A call leads to its latest item, whichever of them finishes first. */
-
-static void
-mesh_cabinet_link(mesh_flow_t *flow, const mesh_dossier_t *dossier, bool live)
-{
-    mesh_str_t         key, id;
-    mesh_cabinet_key_t memory;
-
-    if (dossier->item.kind == MESH_ITEM_ESCALATION
-        || mesh_cabinet_find(&flow->txn, &dossier->call) > dossier->item.id)
-    {
-        return;
-    }
-
-    id = mesh_bytes_of(dossier->item.id);
-    key = mesh_cabinet_name(&memory, MESH_CABINET_CALL,
-                            mesh_bytes_of(dossier->call));
-
-    mesh_cabinet_set(&flow->txn, &dossier->item, live, key, id);
-
-    if (!live) {
-        mesh_shelf_put(mesh_cabinet_shelf(&flow->txn), key, flow->now.wall, &id,
-                       1);
-    }
-}
-
-
-static void
-mesh_cabinet_shelve_body(mesh_flow_t *flow, mesh_str_t key, mesh_str_t body)
-{
-    mesh_shelf_t shelf;
-
-    shelf = mesh_cabinet_shelf(&flow->txn);
-
-    if (body.len != 0
-        && mesh_cabinet_cost(body.len) <= shelf.quota / MESH_CABINET_BODY_SHARE)
-    {
-        mesh_shelf_put(shelf, key, flow->now.wall, &body, 1);
-
-    } else {
-        mesh_shelf_delete(shelf, key);
-    }
-}
-
-
-void
-mesh_cabinet_keep_reply(mesh_flow_t *flow, uint32_t id, mesh_str_t reply)
-{
-    mesh_cabinet_key_t key;
-
-    mesh_cabinet_shelve_body(
-        flow, mesh_cabinet_key(&key, MESH_CABINET_REPLY, id), reply);
-}
-
-
-/* The record comes last, so that its own bodies cannot push it off. */
-
-static void
-mesh_cabinet_shelve(mesh_flow_t *flow, const mesh_item_t *item,
-                    mesh_str_t record)
-{
-    mesh_str_t         key;
-    mesh_buf_t         handoff = { 0 };
-    mesh_txn_t        *txn;
-    mesh_table_t       table;
-    mesh_cabinet_key_t memory;
-
-    txn = &flow->txn;
-    table = mesh_cabinet_table(item);
-    key = mesh_cabinet_key(&memory, MESH_CABINET_HANDOFF, item->id);
-
-    if (mesh_blob_get(txn, table, key, &handoff)) {
-        mesh_blob_delete(txn, table, key);
-        mesh_cabinet_shelve_body(flow, key, mesh_buf_str(&handoff));
-    }
-
-    mesh_buf_free(&handoff);
-    mesh_blob_delete(txn, table,
-                     mesh_cabinet_key(&memory, MESH_CABINET_PARCEL, item->id));
-
-    if (item->about.session.len != 0) {
-        mesh_shelf_put(mesh_cabinet_shelf(txn),
-                       mesh_cabinet_place(&memory, MESH_CABINET_SESSION,
-                                          item->about.session, item->id),
-                       flow->now.wall, NULL, 0);
-    }
-
-    key = mesh_cabinet_key(&memory, MESH_CABINET_RECORD, item->id);
-
-    mesh_blob_delete(txn, table, key);
-    mesh_shelf_put(mesh_cabinet_shelf(txn), key, flow->now.wall, &record, 1);
-}
-
-
-static void
-mesh_cabinet_write(mesh_flow_t *flow, mesh_dossier_t *dossier)
-{
-    mesh_buf_t           packed = { 0 };
-    mesh_str_t           record;
-    mesh_cabinet_key_t   key;
-    mesh_dossier_marks_t marks;
-
-    marks = mesh_dossier_marks(dossier);
-
-    mesh_dossier_pack(dossier, &packed);
-    mesh_store_fail(&flow->txn, packed.failed ? ENOMEM : 0);
-
-    record = mesh_buf_str(&packed);
-
-    mesh_cabinet_index(flow, dossier, marks);
-    mesh_cabinet_count(flow, dossier, marks);
-
-    if (marks.live != dossier->filed.live) {
-        mesh_cabinet_link(flow, dossier, marks.live);
-    }
-
-    if (marks.live) {
-        mesh_blob_put(
-            &flow->txn, mesh_cabinet_table(&dossier->item),
-            mesh_cabinet_key(&key, MESH_CABINET_RECORD, dossier->item.id),
-            &record, 1);
-
-    } else {
-        mesh_cabinet_shelve(flow, &dossier->item, record);
-    }
-
-    dossier->filed = marks;
-
-    mesh_buf_free(&packed);
-}
-
-
-void
-mesh_cabinet_save(mesh_flow_t *flow, mesh_dossier_t *dossier)
-{
-    mesh_dossier_t first = { 0 };
-
-    mesh_cabinet_write(flow, dossier);
-
-    /* the ticket names the first review, which so lasts as long as this one */
-
-    if (!dossier->filed.live && dossier->item.previous != 0
-        && mesh_cabinet_get(&flow->txn, dossier->item.previous, 0, &first)
-        && first.seconded)
-    {
-        first.seconded = false;
-        mesh_cabinet_write(flow, &first);
-    }
-
-    mesh_buf_free(&first.memory);
 }

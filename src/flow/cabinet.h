@@ -8,7 +8,9 @@
 #define MESH_FLOW_CABINET_H
 
 
+#include "core/session.h"
 #include "flow/dossier.h"
+#include "store/shelf.h"
 
 
 /* Stores keep these bytes. */
@@ -24,6 +26,10 @@ typedef enum {
     MESH_CABINET_SESSION = 's', /* a session, a NUL and an id */
     MESH_CABINET_WEIGHT = 'w'   /* a session */
 } mesh_cabinet_row_t;
+
+typedef struct {
+    char bytes[1 + MESH_SESSION_ID_MAX + 1 + sizeof(mesh_key_t) + 1];
+} mesh_cabinet_key_t;
 
 /* Stores keep this layout, and the next. */
 typedef struct {
@@ -54,6 +60,19 @@ typedef struct {
 } mesh_cabinet_range_t;
 
 
+/* Where an item is while it is live, and afterwards. */
+mesh_table_t mesh_cabinet_table(const mesh_item_t *item);
+mesh_shelf_t mesh_cabinet_shelf(mesh_txn_t *txn);
+
+/* The key of a row: by a text, by an id, and by a session and an id. */
+mesh_str_t mesh_cabinet_name(mesh_cabinet_key_t *memory, mesh_cabinet_row_t row,
+                             mesh_str_t text);
+mesh_str_t mesh_cabinet_key(mesh_cabinet_key_t *memory, mesh_cabinet_row_t row,
+                            uint64_t id);
+mesh_str_t mesh_cabinet_place(mesh_cabinet_key_t *memory,
+                              mesh_cabinet_row_t row, mesh_str_t session,
+                              uint64_t id);
+
 mesh_cabinet_tally_t mesh_cabinet_get_tally(mesh_txn_t *txn);
 void mesh_cabinet_put_tally(mesh_txn_t *txn, const mesh_cabinet_tally_t *tally);
 
@@ -76,22 +95,6 @@ void mesh_cabinet_cards(mesh_txn_t *txn, mesh_table_t table, mesh_str_t session,
 
 /* How many deliveries this worker has. */
 size_t mesh_cabinet_load(mesh_flow_t *flow);
-
-/*
- * Why a new item does not fit in that part of its quota, as a phrase; NULL if
- * it does.
- */
-const char *mesh_cabinet_refusal(mesh_txn_t *txn, const mesh_dossier_t *dossier,
-                                 unsigned divisor);
-
-/* Gives a new item its id, and stores its bodies; it is then to be saved. */
-void mesh_cabinet_add(mesh_flow_t *flow, mesh_dossier_t *dossier);
-
-/* Stores the record, and moves the item to wherever it now belongs. */
-void mesh_cabinet_save(mesh_flow_t *flow, mesh_dossier_t *dossier);
-
-/* One that is empty or too large only removes the last. */
-void mesh_cabinet_keep_reply(mesh_flow_t *flow, uint32_t id, mesh_str_t reply);
 
 
 #endif /* MESH_FLOW_CABINET_H */

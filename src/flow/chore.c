@@ -2,11 +2,11 @@
 #include <stdlib.h>
 
 #include "flow/approval.h"
-#include "flow/cabinet.h"
+#include "flow/filing.h"
 #include "flow/chore.h"
 
 
-#define MESH_CHORE_PAUSE       200 /* when a worker has no room, or cannot act */
+#define MESH_CHORE_PAUSE       200 /* before another try */
 #define MESH_CHORE_BACKOFF     MESH_SECOND
 #define MESH_CHORE_BACKOFF_MAX MESH_MINUTE
 #define MESH_CHORE_DOUBLINGS   6
@@ -93,7 +93,7 @@ mesh_chore_serve_line(mesh_flow_t *flow)
         }
 
         mesh_approval_settle(flow, &dossier, false);
-        mesh_cabinet_save(flow, &dossier);
+        mesh_filing_save(flow, &dossier);
     }
 
     if (id != 0) {
@@ -256,7 +256,7 @@ mesh_chore_report(mesh_flow_t *flow, const mesh_chore_result_t *result)
     if (mesh_cabinet_get(&flow->txn, result->item, 0, &dossier)
         && mesh_chore_settle(flow, &dossier, result))
     {
-        mesh_cabinet_save(flow, &dossier);
+        mesh_filing_save(flow, &dossier);
     }
 
     mesh_buf_free(&dossier.memory);

@@ -1,6 +1,6 @@
 #include <errno.h>
 
-#include "flow/cabinet.h"
+#include "flow/filing.h"
 #include "flow/deadline.h"
 #include "flow/escalation.h"
 #include "flow/intake.h"
@@ -107,7 +107,7 @@ mesh_deadline_promote(mesh_flow_t *flow, mesh_dossier_t *dossier)
         dossier->act_due = flow->now.wall;
     }
 
-    mesh_cabinet_save(flow, dossier);
+    mesh_filing_save(flow, dossier);
 
     if (rises || item->missed == 1) {
         mesh_escalation_tell(flow, item, MESH_OVERDUE);

@@ -1,5 +1,5 @@
 #include "flow/approval.h"
-#include "flow/cabinet.h"
+#include "flow/filing.h"
 #include "flow/chore.h"
 #include "flow/deadline.h"
 #include "flow/inbox.h"
@@ -132,7 +132,7 @@ mesh_inbox_attend(mesh_flow_t *flow, mesh_str_t ref)
             mesh_approval_attend(flow, &dossier);
         }
 
-        mesh_cabinet_save(flow, &dossier);
+        mesh_filing_save(flow, &dossier);
     }
 
     mesh_buf_free(&dossier.memory);
@@ -197,7 +197,7 @@ mesh_inbox_hear(mesh_flow_t *flow, const mesh_event_t *event)
                               ? MESH_CHORE_HALT
                               : MESH_CHORE_RESUME);
 
-        mesh_cabinet_save(flow, &dossier);
+        mesh_filing_save(flow, &dossier);
     }
 
     mesh_buf_free(&dossier.memory);

@@ -1,6 +1,6 @@
 #include <errno.h>
 
-#include "flow/cabinet.h"
+#include "flow/filing.h"
 #include "flow/deadline.h"
 #include "flow/escalation.h"
 #include "flow/intake.h"
@@ -74,7 +74,7 @@ mesh_intake_open(mesh_flow_t *flow, mesh_dossier_t *dossier)
     item->deadline = mesh_deadline_next(flow, item);
 
     mesh_escalation_assign(flow->policy, item);
-    mesh_cabinet_save(flow, dossier);
+    mesh_filing_save(flow, dossier);
 
     event = mesh_dossier_subject(dossier);
     event.head.code = item->about.head.code;
@@ -96,7 +96,7 @@ mesh_intake_refusal(mesh_flow_t *flow, mesh_dossier_t *dossier)
     const mesh_item_t *item;
 
     item = &dossier->item;
-    refusal = mesh_cabinet_refusal(&flow->txn, dossier, 1);
+    refusal = mesh_filing_refusal(&flow->txn, dossier, 1);
 
     if (refusal != NULL || item->about.session.len == 0) {
         return refusal;
@@ -140,10 +140,10 @@ mesh_intake_review(mesh_flow_t *flow, const mesh_inbox_draft_t *draft,
     }
 
     mesh_intake_trace(flow, &dossier, true);
-    mesh_cabinet_add(flow, &dossier);
+    mesh_filing_add(flow, &dossier);
 
     if (dossier.item.state == MESH_ITEM_WAITING) {
-        mesh_cabinet_save(flow, &dossier);
+        mesh_filing_save(flow, &dossier);
 
     } else {
         mesh_intake_open(flow, &dossier);
@@ -188,18 +188,18 @@ mesh_intake_escalation(mesh_flow_t *flow, const mesh_item_t *item, bool grouped)
 
     /* a request for help is worth more than its handoff */
 
-    if (mesh_cabinet_refusal(&flow->txn, &dossier, divisor) != NULL) {
+    if (mesh_filing_refusal(&flow->txn, &dossier, divisor) != NULL) {
         dossier.item.handoff.len = 0;
 
-        if (mesh_cabinet_refusal(&flow->txn, &dossier, divisor) != NULL) {
+        if (mesh_filing_refusal(&flow->txn, &dossier, divisor) != NULL) {
             mesh_intake_drop(flow, &dossier);
             return 0;
         }
     }
 
     mesh_intake_trace(flow, &dossier, !grouped);
-    mesh_cabinet_add(flow, &dossier);
-    mesh_cabinet_save(flow, &dossier);
+    mesh_filing_add(flow, &dossier);
+    mesh_filing_save(flow, &dossier);
 
     mesh_buf_free(&dossier.memory);
 
@@ -237,7 +237,7 @@ mesh_intake_second(mesh_flow_t *flow, const mesh_dossier_t *first)
         item->response = mesh_buf_str(&second.memory);
     }
 
-    mesh_cabinet_add(flow, &second);
+    mesh_filing_add(flow, &second);
     mesh_intake_open(flow, &second);
 
     mesh_buf_free(&second.memory);

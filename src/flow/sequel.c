@@ -1,5 +1,5 @@
 #include "flow/approval.h"
-#include "flow/cabinet.h"
+#include "flow/filing.h"
 #include "flow/chore.h"
 #include "flow/intake.h"
 #include "flow/score.h"
@@ -201,7 +201,7 @@ mesh_sequel_decide(mesh_flow_t *flow, mesh_dossier_t *dossier,
                              mesh_sequel_phrases[response]);
     }
 
-    mesh_cabinet_save(flow, dossier);
+    mesh_filing_save(flow, dossier);
 
     if (item->kind == MESH_ITEM_QUESTION) {
         mesh_turn_pass(flow, item->about.session);

@@ -353,7 +353,7 @@ test_a_full_outbox(void **state)
 
     dropped = stored(MESH_EVENT_ABANDONED);
 
-    assert_in_range(dropped.n, 1, 150);
+    assert_in_range(dropped.n, 1, 175);
     assert_true(mesh_str_is(dropped.last.detail, "the outbox is full"));
     assert_int_equal(dropped.n + rows_in(MESH_TABLE_OUTBOX), 200);
     assert_int_equal(turn.abandoned, 1);

@@ -1,0 +1,30 @@
+/*
+ * Filing: all that writes items into the cabinet, and the quotas that new ones
+ * must fit in.
+ */
+
+#ifndef MESH_FLOW_FILING_H
+#define MESH_FLOW_FILING_H
+
+
+#include "flow/cabinet.h"
+
+
+/*
+ * Why a new item does not fit in that part of its quota, as a phrase; NULL if
+ * it does.
+ */
+const char *mesh_filing_refusal(mesh_txn_t *txn, const mesh_dossier_t *dossier,
+                                unsigned divisor);
+
+/* Gives a new item its id, and stores its bodies; it is then to be saved. */
+void mesh_filing_add(mesh_flow_t *flow, mesh_dossier_t *dossier);
+
+/* Stores the record, and moves the item to wherever it now belongs. */
+void mesh_filing_save(mesh_flow_t *flow, mesh_dossier_t *dossier);
+
+/* One that is empty or too large only removes the last. */
+void mesh_filing_keep_reply(mesh_flow_t *flow, uint32_t id, mesh_str_t reply);
+
+
+#endif /* MESH_FLOW_FILING_H */
