@@ -18,6 +18,7 @@ static const mesh_admin_problem_t mesh_admin_problems[] = {
     { 404, "NotFound",         "Not found" },
     { 405, "MethodNotAllowed", "The method is not allowed" },
     { 413, "BodyTooLarge",     "The body is too large" },
+    { 422, "BadCorrection",    "The corrected call would be refused" },
     { 429, "TooManyStreams",   "Too many event streams" },
     { 503, "StoreUnavailable", "The store is unavailable" },
     { 500, "InternalError",    "Internal error" },
@@ -33,6 +34,7 @@ static const mesh_admin_problem_t mesh_admin_conflicts[] = {
     { 409, "NoInput",       "There is no input to send" },
     { 409, "NoPath",        "The agent's path is not known" },
     { 409, "SessionHalted", "The session is halted" },
+    { 409, "NotOpen",       "The item is not open" },
 };
 
 /* clang-format on */
@@ -123,10 +125,10 @@ mesh_admin_parse(mesh_admin_t *admin, mesh_str_t query, mesh_str_t body)
 
     /* a large body is parsed off the event loop */
 
-    if (admin->kind == MESH_ADMIN_RERUN) {
-        admin->rerun.form = mesh_arena_copy(&admin->arena, body);
+    if (mesh_admin_takes_handoff(admin)) {
+        admin->form = mesh_arena_copy(&admin->arena, body);
 
-        return admin->rerun.form.data != NULL
+        return admin->form.data != NULL
                || mesh_admin_refuse(admin, 500, "Out of memory.");
     }
 
@@ -177,29 +179,24 @@ mesh_admin_observe(mesh_admin_t *admin, mesh_state_t *state)
 }
 
 
-static int
-mesh_admin_write(const char *data, size_t len, void *reply)
-{
-    mesh_buf_add(reply, data, len);
-
-    return 0;
-}
-
-
 void
 mesh_admin_reply(mesh_admin_t *admin, json_t *json)
 {
     if (admin->status == 0) {
         admin->status = admin->accepted ? 202 : 200;
 
-        admin->exhausted |=
-            json == NULL
-            || json_dump_callback(json, mesh_admin_write, &admin->reply,
-                                  JSON_COMPACT | JSON_REAL_PRECISION(12));
+        mesh_render_write(json, &admin->reply);
+
+        if (admin->members.len != 0 && admin->reply.len != 0) {
+            admin->reply.len--;
+
+            mesh_buf_add_str(&admin->reply, mesh_buf_str(&admin->members));
+            mesh_buf_add_text(&admin->reply, "}");
+        }
 
         mesh_buf_add_text(&admin->reply, "\n");
 
-        if (admin->exhausted || admin->reply.failed) {
+        if (admin->exhausted || admin->reply.failed || admin->members.failed) {
             mesh_admin_refuse(admin, 500, "Out of memory.");
         }
     }
@@ -228,5 +225,7 @@ mesh_admin_free(mesh_admin_t *admin)
 {
     mesh_admin_rerun_free(&admin->rerun);
     mesh_arena_free(&admin->arena);
+    mesh_buf_free(&admin->inbox.memory);
+    mesh_buf_free(&admin->members);
     mesh_buf_free(&admin->reply);
 }

@@ -8,7 +8,9 @@
 #define MESH_API_ADMIN_H
 
 
+#include "api/tokens.h"
 #include "core/control.h"
+#include "flow/inbox.h"
 #include "flow/triage.h"
 #include "state/state.h"
 #include "store/query.h"
@@ -26,7 +28,8 @@ typedef enum {
     MESH_ADMIN_READ = 0,
     MESH_ADMIN_CONTROL, /* it acts on the shared state */
     MESH_ADMIN_TRIAGE,  /* it changes dead letters, in the store */
-    MESH_ADMIN_RERUN    /* it calls an agent */
+    MESH_ADMIN_RERUN,   /* it calls an agent */
+    MESH_ADMIN_DECIDE   /* it decides an item of the inbox */
 } mesh_admin_kind_t;
 
 typedef struct {
@@ -60,7 +63,6 @@ typedef struct {
 } mesh_admin_letters_t;
 
 typedef struct {
-    mesh_str_t        form;     /* the operator's body, still to be parsed */
     bool              has_path; /* the agent has one of its own */
     mesh_json_value_t feedback;
     mesh_json_value_t new_input;
@@ -80,6 +82,18 @@ typedef struct {
     mesh_buf_t amended;
 } mesh_admin_rerun_t;
 
+typedef struct {
+    uint64_t           id; /* of the item in the path; or 0 */
+    mesh_item_filter_t filter;
+
+    /* A decision, and its item as that was before. */
+    mesh_item_state_t  state;
+    mesh_item_answer_t answer;
+    mesh_item_t        item;
+    mesh_buf_t         memory;
+    mesh_inbox_rc_t    rc;
+} mesh_admin_inbox_t;
+
 /* While its request is "pending", a stream's reply is its next frames. */
 typedef struct {
     bool on;
@@ -94,6 +108,7 @@ typedef struct {
     const char           *nginx; /* its version */
     mesh_lifetime_t       lifetime;
     mesh_now_t            now;
+    mesh_scope_t          scope; /* of whoever asks */
 
     mesh_arena_t              arena;
     const mesh_admin_route_t *route;
@@ -101,7 +116,8 @@ typedef struct {
     mesh_str_t                name; /* of the session in the path */
     const mesh_agent_t       *agent;
     mesh_control_t            control; /* with any action's actor and reason */
-    mesh_msec_t               wait;    /* for the end of a replay or a rerun */
+    mesh_msec_t               wait;    /* for what an action leads to */
+    mesh_str_t form; /* a body that is parsed off the event loop */
 
     bool hasty; /* it does not wait for the disk to catch up */
 
@@ -112,6 +128,7 @@ typedef struct {
 
     mesh_admin_letters_t letters;
     mesh_admin_rerun_t   rerun;
+    mesh_admin_inbox_t   inbox;
     mesh_admin_stream_t  stream;
     mesh_admin_live_t    live;
     mesh_msec_t          deadline;  /* of "wait", on the monotonic clock */
@@ -123,7 +140,16 @@ typedef struct {
     const char *allow;
     const char *type; /* of a reply that is not JSON */
     mesh_buf_t  reply;
+    mesh_buf_t  members; /* that end the reply's object, written already */
 } mesh_admin_t;
+
+
+/* Whether its body may hold a handoff, and so be as large as one. */
+static inline bool
+mesh_admin_takes_handoff(const mesh_admin_t *admin)
+{
+    return admin->kind == MESH_ADMIN_RERUN || admin->kind == MESH_ADMIN_DECIDE;
+}
 
 
 /*
@@ -166,6 +192,18 @@ void mesh_admin_triage(mesh_admin_t *admin, mesh_flow_t *flow);
 
 /* The batch is committed.  Returns whether there is another to write. */
 bool mesh_admin_triaged(mesh_admin_t *admin);
+
+
+/* decision.c */
+
+/* Reads the decision, and refuses one that does not suit its item. */
+void mesh_admin_decision_plan(mesh_admin_t *admin, mesh_txn_t *txn);
+
+/* It may be written again if it is not committed. */
+void mesh_admin_decide(mesh_admin_t *admin, mesh_flow_t *flow);
+
+/* It is committed.  Refuses if another decision came first. */
+void mesh_admin_decided(mesh_admin_t *admin);
 
 
 /* rerun.c */

@@ -47,6 +47,49 @@ mesh_view_ledger_census(mesh_txn_t *txn, bool *full)
 
 
 static json_t *
+mesh_view_room(uint64_t bytes, uint64_t quota)
+{
+    return mesh_render_object((mesh_member_t[]){
+        { "bytes", mesh_render_number(bytes) },
+        { "max_bytes", mesh_render_number(quota) },
+        { NULL, NULL },
+    });
+}
+
+
+static json_t *
+mesh_view_item_census(mesh_admin_t *admin, mesh_txn_t *txn)
+{
+    size_t             kind;
+    json_t            *kinds;
+    uint64_t           open;
+    mesh_item_census_t census = { 0 };
+
+    mesh_item_census(txn, &census);
+
+    kinds = json_object();
+
+    for (open = 0, kind = 0; kind < MESH_ITEM_KINDS; kind++) {
+        open += census.open[kind];
+
+        mesh_render_set(admin, kinds, mesh_view_item_kinds[kind],
+                        mesh_render_number(census.open[kind]));
+    }
+
+    return mesh_render_object((mesh_member_t[]){
+        { "open", mesh_render_number(open) },
+        { "open_by_kind", kinds },
+        { "overdue", mesh_render_number(census.overdue) },
+        { "dropped", mesh_render_number(census.dropped) },
+        { "reviews", mesh_view_room(census.review_bytes, census.review_quota) },
+        { "escalations",
+          mesh_view_room(census.escalation_bytes, census.escalation_quota) },
+        { NULL, NULL },
+    });
+}
+
+
+static json_t *
 mesh_view_store(mesh_admin_t *admin, mesh_txn_t *txn, bool *degraded)
 {
     const char *state;
@@ -72,6 +115,7 @@ mesh_view_store(mesh_admin_t *admin, mesh_txn_t *txn, bool *degraded)
               mesh_render_number(mesh_store_rows(txn, MESH_TABLE_SESSIONS)) },
             { "outbox",
               mesh_render_number(mesh_store_rows(txn, MESH_TABLE_OUTBOX)) },
+            { "inbox", mesh_view_item_census(admin, txn) },
             { "dead_letters", mesh_view_letter_census(txn, degraded) },
             { "idempotency", mesh_view_ledger_census(txn, degraded) },
             { NULL, NULL },
@@ -101,6 +145,34 @@ mesh_view_store(mesh_admin_t *admin, mesh_txn_t *txn, bool *degraded)
     json_decref(contents);
 
     return store;
+}
+
+
+static json_t *
+mesh_view_user(mesh_admin_t *admin)
+{
+    static const char *const scopes[] = {
+        [MESH_SCOPE_ALL] = "all",
+        [MESH_SCOPE_READ] = "read",
+        [MESH_SCOPE_REVIEW] = "review",
+    };
+
+    json_t    *skills;
+    mesh_str_t rest, skill;
+
+    skills = admin->scope.kind == MESH_SCOPE_ALL ? json_null() : json_array();
+    rest = admin->scope.skills;
+
+    while (mesh_tokens_next_skill(&rest, &skill)) {
+        mesh_render_push(admin, skills, mesh_render_text(skill));
+    }
+
+    return mesh_render_object((mesh_member_t[]){
+        { "name", mesh_render_text(admin->control.actor) },
+        { "scope", json_string(scopes[admin->scope.kind]) },
+        { "skills", skills },
+        { NULL, NULL },
+    });
 }
 
 
@@ -136,6 +208,7 @@ mesh_view_status(mesh_admin_t *admin, mesh_txn_t *txn)
         { "version", json_string(MESH_VERSION) },
         { "nginx", json_string(admin->nginx) },
         { "started", mesh_render_time(live->census.started) },
+        { "user", mesh_view_user(admin) },
         { "policy", policy },
         { "store", store },
         { "zone", zone },

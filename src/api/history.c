@@ -11,6 +11,7 @@
 typedef struct {
     mesh_admin_t *admin;
     json_t       *items;
+    mesh_txn_t   *txn;
 } mesh_view_page_t;
 
 
@@ -74,7 +75,7 @@ json_t *
 mesh_view_events(mesh_admin_t *admin, mesh_txn_t *txn)
 {
     uint64_t         next;
-    mesh_view_page_t page = { admin, json_array() };
+    mesh_view_page_t page = { admin, json_array(), txn };
 
     next = mesh_query_run(txn, &admin->query, mesh_view_event, &page);
 
@@ -83,13 +84,11 @@ mesh_view_events(mesh_admin_t *admin, mesh_txn_t *txn)
 
 
 static json_t *
-mesh_view_row(const mesh_admin_t *admin, mesh_str_t id, const mesh_row_t *row)
+mesh_view_row(mesh_str_t id, const mesh_row_t *row, mesh_session_state_t state)
 {
-    mesh_session_state_t       state;
     const mesh_session_head_t *head;
 
     head = &row->session.head;
-    state = mesh_session_state(head, &admin->lifetime, admin->now.wall);
 
     return mesh_render_object((mesh_member_t[]){
         { "id", mesh_render_text(id) },
@@ -115,17 +114,18 @@ mesh_view_row(const mesh_admin_t *admin, mesh_str_t id, const mesh_row_t *row)
 static bool
 mesh_view_listed_row(void *data, mesh_str_t id, const mesh_row_t *row)
 {
-    mesh_str_t        state;
-    mesh_admin_t     *admin;
-    mesh_view_page_t *page;
+    mesh_admin_t        *admin;
+    mesh_view_page_t    *page;
+    mesh_session_state_t state;
 
     page = data;
     admin = page->admin;
 
-    state = mesh_session_state_name(mesh_session_state(
-        &row->session.head, &admin->lifetime, admin->now.wall));
+    state =
+        mesh_rows_state(page->txn, id, row, &admin->lifetime, admin->now.wall);
 
-    if ((admin->state.len && !mesh_str_eq(admin->state, state))
+    if ((admin->state.len
+         && !mesh_str_eq(admin->state, mesh_session_state_name(state)))
         || (admin->cause && admin->cause != row->session.head.cause))
     {
         return true;
@@ -135,7 +135,7 @@ mesh_view_listed_row(void *data, mesh_str_t id, const mesh_row_t *row)
         return false;
     }
 
-    mesh_render_push(admin, page->items, mesh_view_row(admin, id, row));
+    mesh_render_push(admin, page->items, mesh_view_row(id, row, state));
 
     return !admin->exhausted;
 }
@@ -145,7 +145,7 @@ json_t *
 mesh_view_sessions(mesh_admin_t *admin, mesh_txn_t *txn)
 {
     uint64_t         next;
-    mesh_view_page_t page = { admin, json_array() };
+    mesh_view_page_t page = { admin, json_array(), txn };
 
     mesh_rows_walk_t walk = {
         .ring = admin->live.ring,
@@ -174,8 +174,10 @@ mesh_view_session(mesh_admin_t *admin, mesh_txn_t *txn)
         return mesh_view_checked(admin, txn, NULL);
     }
 
-    session = mesh_view_row(admin, admin->name, &row);
-    mesh_tree_add(admin, txn, &row, session);
+    session = mesh_view_row(admin->name, &row,
+                            mesh_rows_state(txn, admin->name, &row,
+                                            &admin->lifetime, admin->now.wall));
+    mesh_tree_add(admin, txn, admin->name, &row, session);
 
     return mesh_view_checked(admin, txn, session);
 }

@@ -3,8 +3,6 @@
  */
 
 #include <inttypes.h>
-#include <openssl/evp.h>
-#include <stdlib.h>
 
 #include "api/view.h"
 
@@ -53,35 +51,6 @@ mesh_view_no_letter(mesh_admin_t *admin)
 }
 
 
-/* A later version may have stored a number that has no name here. */
-
-static json_t *
-mesh_view_name(const char *const *names, unsigned number)
-{
-    for (/* void */; *names != NULL && number != 0; number--) {
-        names++;
-    }
-
-    return json_string(*names != NULL ? *names : "unknown");
-}
-
-
-static json_t *
-mesh_view_chain(mesh_admin_t *admin, mesh_str_t chain)
-{
-    json_t    *array;
-    mesh_str_t name;
-
-    array = json_array();
-
-    while (mesh_chain_next(&chain, &name)) {
-        mesh_render_push(admin, array, mesh_render_text(name));
-    }
-
-    return array;
-}
-
-
 static json_t *
 mesh_view_last_error(const mesh_letter_t *letter, bool bodies)
 {
@@ -127,10 +96,10 @@ mesh_view_summary(mesh_admin_t *admin, const mesh_letter_t *letter, bool bodies)
     about = &letter->about;
 
     return mesh_render_object((mesh_member_t[]){
-        { "id", mesh_render_letter(letter->id) },
-        { "state", mesh_view_name(mesh_view_letter_states, letter->state) },
+        { "id", mesh_render_id(letter->id) },
+        { "state", mesh_render_name(mesh_view_letter_states, letter->state) },
         { "outcome",
-          mesh_view_name(mesh_view_letter_outcomes, letter->outcome) },
+          mesh_render_name(mesh_view_letter_outcomes, letter->outcome) },
         { "time", mesh_render_time(about->head.time) },
         { "session", mesh_render_text(about->session) },
         { "correlation_id", mesh_render_text(about->correlation) },
@@ -138,7 +107,7 @@ mesh_view_summary(mesh_admin_t *admin, const mesh_letter_t *letter, bool bodies)
         { "caller", mesh_render_text(about->caller) },
         { "agent", mesh_render_text(about->agent) },
         { "depth", mesh_render_number(about->head.depth) },
-        { "agent_chain", mesh_view_chain(admin, letter->chain) },
+        { "agent_chain", mesh_render_chain(admin, letter->chain) },
         { "attempts", mesh_render_number(about->attempts) },
         { "code", mesh_render_code(about->head.code) },
         { "last_error", mesh_view_last_error(letter, bodies) },
@@ -242,28 +211,6 @@ mesh_view_header(mesh_admin_t *admin, json_t *headers, mesh_str_t line)
 
 
 static json_t *
-mesh_view_base64(mesh_str_t bytes)
-{
-    int     len;
-    char   *text;
-    json_t *json;
-
-    text = bytes.len < INT_MAX / 2 ? malloc((bytes.len + 2) / 3 * 4 + 1) : NULL;
-    if (text == NULL) {
-        return NULL;
-    }
-
-    len = EVP_EncodeBlock((unsigned char *) text,
-                          (const unsigned char *) bytes.data, (int) bytes.len);
-
-    json = json_stringn_nocheck(text, (size_t) len);
-    free(text);
-
-    return json;
-}
-
-
-static json_t *
 mesh_view_request(mesh_admin_t *admin, mesh_str_t packed)
 {
     json_t       *headers, *body;
@@ -285,7 +232,7 @@ mesh_view_request(mesh_admin_t *admin, mesh_str_t packed)
         { "headers", headers },
         { "idempotency_key", mesh_render_text(parcel.key) },
         { body ? "body" : "body_base64",
-          body ? body : mesh_view_base64(parcel.body) },
+          body ? body : mesh_render_base64(parcel.body) },
         { "body_bytes", mesh_render_number(parcel.body.len) },
         { NULL, NULL },
     });

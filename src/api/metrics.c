@@ -169,10 +169,68 @@ mesh_metrics_contents(mesh_buf_t *out, mesh_txn_t *txn)
 
 
 static void
+mesh_metrics_by(mesh_buf_t *out, const mesh_family_t *family, const char *label,
+                const char *const *names, const uint64_t *values)
+{
+    size_t       i;
+    mesh_label_t labels[] = { { .name = label }, { .name = NULL } };
+
+    mesh_prometheus_family(out, family);
+
+    for (i = 0; names[i] != NULL; i++) {
+        labels[0].value = mesh_str(names[i]);
+        mesh_prometheus_sample(out, family->name, labels, values[i]);
+    }
+}
+
+
+static void
+mesh_metrics_inbox(mesh_buf_t *out, mesh_txn_t *txn)
+{
+    static const char *const quotas[] = { "reviews", "escalations", NULL };
+
+    static const mesh_family_t open =
+        MESH_GAUGE("inbox_open", "Items that wait for a person.");
+
+    static const mesh_family_t bytes =
+        MESH_GAUGE("inbox_bytes", "What the inbox's live items take.");
+
+    static const mesh_family_t max_bytes =
+        MESH_GAUGE("inbox_max_bytes", "The room for them.");
+
+    mesh_item_census_t census = { 0 };
+
+    mesh_item_census(txn, &census);
+
+    if (txn->error != 0) {
+        return;
+    }
+
+    const mesh_metric_t metrics[] = {
+        { MESH_GAUGE("inbox_overdue", "Open items that missed a deadline."),
+          census.overdue },
+        { MESH_COUNTER("inbox_dropped", "Escalations that found no room."),
+          census.dropped },
+    };
+
+    mesh_metrics_by(out, &open, "kind", mesh_view_item_kinds, census.open);
+    mesh_metrics_write(out, metrics, mesh_countof(metrics));
+
+    mesh_metrics_by(
+        out, &bytes, "quota", quotas,
+        (uint64_t[]){ census.review_bytes, census.escalation_bytes });
+    mesh_metrics_by(
+        out, &max_bytes, "quota", quotas,
+        (uint64_t[]){ census.review_quota, census.escalation_quota });
+}
+
+
+static void
 mesh_metrics_store(mesh_admin_t *admin, mesh_txn_t *txn)
 {
     if (txn->error == 0) {
         mesh_metrics_contents(&admin->reply, txn);
+        mesh_metrics_inbox(&admin->reply, txn);
     }
 
     const mesh_metric_t metrics[] = {

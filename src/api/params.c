@@ -153,7 +153,7 @@ mesh_params_bit(const char *const *names, mesh_str_t value)
     unsigned i;
 
     for (i = 0; names[i] != NULL; i++) {
-        if (mesh_str_is(value, names[i])) {
+        if (mesh_str_caseeq(value, mesh_str(names[i]))) {
             return mesh_letter_bit(i);
         }
     }
@@ -179,6 +179,102 @@ mesh_params_outcome(mesh_admin_t *admin, mesh_str_t value)
         mesh_params_bit(mesh_view_letter_outcomes, value);
 
     return admin->letters.filter.outcomes != 0;
+}
+
+
+/* The bits of names with commas between. */
+
+static bool
+mesh_params_bits(const char *const *names, mesh_str_t list, unsigned *bits)
+{
+    unsigned bit;
+
+    do {
+        bit = mesh_params_bit(names, mesh_str_trim(mesh_str_cut(&list, ',')));
+        *bits |= bit;
+    } while (bit != 0 && list.len != 0);
+
+    return bit != 0;
+}
+
+
+static bool
+mesh_params_item_state(mesh_admin_t *admin, mesh_str_t value)
+{
+    return mesh_params_bits(mesh_view_item_states, value,
+                            &admin->inbox.filter.states);
+}
+
+
+static bool
+mesh_params_kind(mesh_admin_t *admin, mesh_str_t value)
+{
+    return mesh_params_bits(mesh_view_item_kinds, value,
+                            &admin->inbox.filter.kinds);
+}
+
+
+static bool
+mesh_params_priority(mesh_admin_t *admin, mesh_str_t value)
+{
+    unsigned *bits = &admin->inbox.filter.priorities;
+
+    return mesh_params_bits(mesh_view_priorities, value, bits)
+           && !(*bits & mesh_item_bit(0));
+}
+
+
+static bool
+mesh_params_skill(mesh_admin_t *admin, mesh_str_t value)
+{
+    admin->inbox.filter.skill = value;
+
+    return true;
+}
+
+
+static bool
+mesh_params_assignee(mesh_admin_t *admin, mesh_str_t value)
+{
+    admin->inbox.filter.assignee = value;
+
+    return true;
+}
+
+
+static bool
+mesh_params_decision(mesh_admin_t *admin, mesh_str_t value)
+{
+    admin->inbox.answer.decision = value;
+
+    return value.len <= MESH_ITEM_MESSAGE_MAX;
+}
+
+
+static bool
+mesh_params_message(mesh_admin_t *admin, mesh_str_t value)
+{
+    admin->inbox.answer.message = value;
+
+    return value.len <= MESH_ITEM_MESSAGE_MAX;
+}
+
+
+static bool
+mesh_params_data(mesh_admin_t *admin, mesh_str_t value)
+{
+    admin->inbox.answer.data = value;
+
+    return value.len <= MESH_ADMIN_BODY_MAX;
+}
+
+
+static bool
+mesh_params_correction(mesh_admin_t *admin, mesh_str_t value)
+{
+    admin->inbox.answer.correction = value;
+
+    return true;
 }
 
 
@@ -234,7 +330,7 @@ mesh_params_reason(mesh_admin_t *admin, mesh_str_t value)
 
 /* A number that was saved in quotes, or as 5.0, means the same. */
 
-static bool
+bool
 mesh_params_grant(mesh_str_t value, uint32_t *grant)
 {
     char  *end;
@@ -297,7 +393,8 @@ mesh_params_new_input(mesh_admin_t *admin, mesh_str_t value)
 
 /* clang-format off */
 
-#define MESH_PARAMS_FILTER (MESH_PARAMS_EVENTS | MESH_PARAMS_LETTERS)
+#define MESH_PARAMS_FILTER                                                     \
+    (MESH_PARAMS_EVENTS | MESH_PARAMS_LETTERS | MESH_PARAMS_ITEMS)
 
 const mesh_param_t mesh_params[] = {
     { "limit", MESH_PARAMS_LIMIT, MESH_PARAM_SCALAR, mesh_params_limit,
@@ -309,8 +406,8 @@ const mesh_param_t mesh_params[] = {
 
     { "session", MESH_PARAMS_FILTER, MESH_PARAM_STRING, mesh_params_session,
       "a session's id" },
-    { "correlation_id", MESH_PARAMS_FILTER, MESH_PARAM_STRING,
-      mesh_params_correlation, "a correlation id" },
+    { "correlation_id", MESH_PARAMS_EVENTS | MESH_PARAMS_LETTERS,
+      MESH_PARAM_STRING, mesh_params_correlation, "a correlation id" },
     { "agent", MESH_PARAMS_FILTER, MESH_PARAM_STRING, mesh_params_agent,
       "an agent's name" },
     { "since", MESH_PARAMS_FILTER, MESH_PARAM_STRING, mesh_params_since,
@@ -319,7 +416,7 @@ const mesh_param_t mesh_params[] = {
       "a type of event" },
 
     { "state", MESH_PARAMS_SESSIONS, MESH_PARAM_STRING, mesh_params_state,
-      "active, halted or ended" },
+      "active, paused, halted or ended" },
     { "cause", MESH_PARAMS_SESSIONS, MESH_PARAM_STRING, mesh_params_cause,
       "a code, such as ChainCapExceeded or Operator" },
 
@@ -333,6 +430,28 @@ const mesh_param_t mesh_params[] = {
       "true or false" },
     { "force", MESH_PARAMS_FORCE, MESH_PARAM_SCALAR, mesh_params_force,
       "true or false" },
+
+    { "state", MESH_PARAMS_ITEMS, MESH_PARAM_STRING, mesh_params_item_state,
+      "some of waiting, open, approved, rejected, resolved, answered and "
+      "timed_out, with commas between" },
+    { "kind", MESH_PARAMS_ITEMS, MESH_PARAM_STRING, mesh_params_kind,
+      "some of escalation, pause, queue, handover and question, with commas "
+      "between" },
+    { "priority", MESH_PARAMS_ITEMS, MESH_PARAM_STRING, mesh_params_priority,
+      "some of P1, P2 and P3, with commas between" },
+    { "skill", MESH_PARAMS_ITEMS, MESH_PARAM_STRING, mesh_params_skill,
+      "a skill" },
+    { "assignee", MESH_PARAMS_ITEMS, MESH_PARAM_STRING, mesh_params_assignee,
+      "a human agent's name" },
+
+    { "decision", MESH_PARAMS_DECISION, MESH_PARAM_STRING, mesh_params_decision,
+      "a string of at most 4096 bytes" },
+    { "message", MESH_PARAMS_DECISION, MESH_PARAM_STRING, mesh_params_message,
+      "a string of at most 4096 bytes" },
+    { "data", MESH_PARAMS_DECISION, MESH_PARAM_JSON, mesh_params_data,
+      "JSON of at most 64 KiB" },
+    { "correction", MESH_PARAMS_DECISION, MESH_PARAM_JSON,
+      mesh_params_correction, "JSON" },
 
     { "hops", MESH_PARAMS_GRANT, MESH_PARAM_SCALAR, mesh_params_hops,
       "a whole number from 0 to 1000000000" },

@@ -3,6 +3,8 @@
  */
 
 #include <inttypes.h>
+#include <openssl/evp.h>
+#include <stdlib.h>
 
 #include "api/view.h"
 #include "base/encode.h"
@@ -53,6 +55,83 @@ mesh_render_string(mesh_str_t text)
     mesh_buf_free(&clean);
 
     return json;
+}
+
+
+json_t *
+mesh_render_base64(mesh_str_t bytes)
+{
+    int     len;
+    char   *text;
+    json_t *json;
+
+    text = bytes.len < INT_MAX / 2 ? malloc((bytes.len + 2) / 3 * 4 + 1) : NULL;
+    if (text == NULL) {
+        return NULL;
+    }
+
+    len = EVP_EncodeBlock((unsigned char *) text,
+                          (const unsigned char *) bytes.data, (int) bytes.len);
+
+    json = json_stringn_nocheck(text, (size_t) len);
+    free(text);
+
+    return json;
+}
+
+
+/* A later version may have stored a number that has no name here. */
+
+json_t *
+mesh_render_name(const char *const *names, unsigned number)
+{
+    for (/* void */; *names != NULL && number != 0; number--) {
+        names++;
+    }
+
+    return json_string(*names != NULL ? *names : "unknown");
+}
+
+
+json_t *
+mesh_render_chain(mesh_admin_t *admin, mesh_str_t chain)
+{
+    json_t    *array;
+    mesh_str_t name;
+
+    array = json_array();
+
+    while (mesh_chain_next(&chain, &name)) {
+        mesh_render_push(admin, array, mesh_render_text(name));
+    }
+
+    return array;
+}
+
+
+/* The scanner bounds the depth; jansson finds keys twice, and huge numbers. */
+
+bool
+mesh_render_is_plain_json(mesh_str_t text)
+{
+    json_t          *json;
+    mesh_json_scan_t scan;
+
+    mesh_json_scan_init(&scan, NULL, mesh_str(""), text);
+
+    if (text.len == 0 || mesh_json_scan_run(&scan, SIZE_MAX) != MESH_JSON_OK) {
+        return false;
+    }
+
+    json = json_loadb(text.data, text.len,
+                      JSON_REJECT_DUPLICATES | JSON_DECODE_ANY, NULL);
+    if (json == NULL) {
+        return false;
+    }
+
+    json_decref(json);
+
+    return true;
 }
 
 
@@ -115,9 +194,9 @@ mesh_render_call(uint64_t id)
 
 
 json_t *
-mesh_render_letter(uint32_t id)
+mesh_render_id(uint32_t id)
 {
-    return json_sprintf("%" PRIu32, id);
+    return id ? json_sprintf("%" PRIu32, id) : json_null();
 }
 
 
@@ -150,6 +229,28 @@ mesh_render_list(json_t *items, uint64_t next)
         { "next", next ? json_sprintf("%" PRIu64, next) : json_null() },
         { NULL, NULL },
     });
+}
+
+
+static int
+mesh_render_append(const char *data, size_t len, void *out)
+{
+    mesh_buf_add(out, data, len);
+
+    return 0;
+}
+
+
+void
+mesh_render_write(const json_t *json, mesh_buf_t *out)
+{
+    if (json == NULL
+        || json_dump_callback(json, mesh_render_append, out,
+                              JSON_COMPACT | JSON_ENCODE_ANY
+                                  | JSON_REAL_PRECISION(12)))
+    {
+        out->failed = true;
+    }
 }
 
 
@@ -221,7 +322,11 @@ mesh_render_outcome(mesh_admin_t *admin, json_t *object,
 
     if (event->letter != 0) {
         mesh_render_set(admin, object, "dead_letter",
-                        mesh_render_letter(event->letter));
+                        mesh_render_id(event->letter));
+    }
+
+    if (event->item != 0) {
+        mesh_render_set(admin, object, "item", mesh_render_id(event->item));
     }
 
     mesh_render_set_text(admin, object, "detail", event->detail);

@@ -273,7 +273,7 @@ mesh_admin_rerun_plan(mesh_admin_t *admin, mesh_txn_t *txn)
 
     rerun = &admin->rerun;
 
-    if (!mesh_form_read_body(admin, rerun->form)) {
+    if (!mesh_form_read_body(admin, admin->form)) {
         return;
     }
 

@@ -65,6 +65,13 @@ static const mesh_admin_route_t mesh_admin_routes[] = {
         mesh_view_replay, MESH_PARAMS_FORCE | MESH_PARAMS_WAIT, 0),
     MESH_ROUTE_POST("v1/dead-letters/:letter/discard", TRIAGE, DISCARD,
         mesh_view_letter, 0, 0),
+
+    MESH_ROUTE_GET("v1/inbox", mesh_view_inbox,
+        MESH_PARAMS_LIST | MESH_PARAMS_ITEMS),
+    MESH_ROUTE_GET("v1/inbox/:item", mesh_view_item, 0),
+    { "v1/inbox/:item/decision", MESH_ADMIN_DECIDE, MESH_EVENT_ITEM_DECIDED,
+      mesh_view_decision, MESH_PARAMS_WAIT,
+      MESH_PARAMS_DECISION | MESH_PARAMS_GRANT | MESH_PARAMS_WAIT },
 };
 
 /* clang-format on */
@@ -90,15 +97,38 @@ mesh_route_matches(const mesh_admin_route_t *route, mesh_str_t path)
 
 
 static bool
+mesh_route_only_reads(mesh_str_t method)
+{
+    return mesh_str_is(method, "GET") || mesh_str_is(method, "HEAD");
+}
+
+
+static bool
+mesh_route_is_in_scope(mesh_admin_t *admin, mesh_str_t method)
+{
+    if (admin->scope.kind == MESH_SCOPE_ALL || mesh_route_only_reads(method)) {
+        return true;
+    }
+
+    if (admin->scope.kind == MESH_SCOPE_READ) {
+        return mesh_admin_refuse(admin, 403, "This token may only read.");
+    }
+
+    return (admin->route != NULL && admin->route->kind == MESH_ADMIN_DECIDE)
+           || mesh_admin_refuse(admin, 403,
+                                "This token may only read, and decide the "
+                                "inbox's items of its skills.");
+}
+
+
+static bool
 mesh_route_allows(mesh_admin_t *admin, mesh_str_t method)
 {
     bool reads;
 
     reads = admin->kind == MESH_ADMIN_READ;
 
-    if (reads ? mesh_str_is(method, "GET") || mesh_str_is(method, "HEAD")
-              : mesh_str_is(method, "POST"))
-    {
+    if (reads ? mesh_route_only_reads(method) : mesh_str_is(method, "POST")) {
         return true;
     }
 
@@ -133,6 +163,12 @@ mesh_route_bind(mesh_admin_t *admin, mesh_str_t wanted, mesh_str_t given)
                || mesh_admin_refuse(admin, 404, "That is no dead letter's id.");
     }
 
+    if (mesh_str_is(wanted, ":item")) {
+        return (mesh_str_to_uint(given, &admin->inbox.id)
+                && admin->inbox.id != 0 && admin->inbox.id <= UINT32_MAX)
+               || mesh_admin_refuse(admin, 404, "That is no item's id.");
+    }
+
     return true;
 }
 
@@ -160,11 +196,15 @@ mesh_admin_route(mesh_admin_t *admin, mesh_str_t method, mesh_str_t path,
 
     admin->route = mesh_route_find(path);
 
+    if (!mesh_route_is_in_scope(admin, method)) {
+        return false;
+    }
+
     if (admin->route == NULL) {
         return mesh_admin_refuse(admin, 404,
                                  "There is no such route; those under v1/ are "
-                                 "status, mesh, agents, sessions, dead-letters "
-                                 "and events.");
+                                 "status, mesh, agents, sessions, inbox, "
+                                 "dead-letters and events.");
     }
 
     admin->kind = admin->route->kind;

@@ -8,16 +8,14 @@
 #include "wire/problem.h"
 
 
-static void mesh_service_heartbeat(mesh_service_t *service);
-
-
 static const struct {
     const char *method;
     const char *path;
-    void (*answer)(mesh_service_t *service);
+    bool        named; /* one more segment follows */
 } mesh_service_routes[MESH_SERVICE_ROUTES] = {
-    [MESH_SERVICE_HEARTBEAT] = { "POST", "/v1/heartbeat",
-                                 mesh_service_heartbeat },
+    [MESH_SERVICE_HEARTBEAT] = { "POST", "/v1/heartbeat", false },
+    [MESH_SERVICE_ESCALATE] = { "POST", "/v1/escalate", false },
+    [MESH_SERVICE_TICKET] = { "GET", "/v1/tickets/", true },
 };
 
 
@@ -25,6 +23,7 @@ static bool
 mesh_service_fail(mesh_service_t *service, unsigned status, const char *code,
                   const char *title, const char *detail)
 {
+    mesh_buf_free(&service->reply);
     service->status = status;
 
     mesh_problem_write(&(mesh_problem_t){ .code = mesh_str(code),
@@ -37,16 +36,25 @@ mesh_service_fail(mesh_service_t *service, unsigned status, const char *code,
 }
 
 
-static bool
+bool
 mesh_service_refuse(mesh_service_t *service, mesh_code_t code,
                     const char *detail)
 {
     const mesh_code_info_t *info;
 
     info = mesh_code_info(code);
+    service->code = code;
 
     return mesh_service_fail(service, info->status, info->name.data,
                              info->title, detail);
+}
+
+
+bool
+mesh_service_exhaust(mesh_service_t *service)
+{
+    return mesh_service_fail(service, 500, "InternalError", "Internal error",
+                             "Out of memory.");
 }
 
 
@@ -57,21 +65,42 @@ mesh_service_forbid(mesh_service_t *service, const char *detail)
 }
 
 
+bool
+mesh_service_miss(mesh_service_t *service, const char *detail)
+{
+    return mesh_service_fail(service, 404, "NotFound", "Not found", detail);
+}
+
+
+/* "name" is the path's last segment. */
+
 static bool
-mesh_service_find_route(mesh_service_t *service)
+mesh_service_find_route(mesh_service_t *service, mesh_str_t *name)
 {
     size_t     i;
-    mesh_str_t path;
+    mesh_str_t path, folder, method;
 
     path = service->path;
     path.len -= mesh_str_ends(path, mesh_str("/"));
 
+    for (folder = path; folder.len && folder.data[folder.len - 1] != '/';
+         /* void */)
+    {
+        folder.len--;
+    }
+
+    *name = (mesh_str_t){ path.len - folder.len, path.data + folder.len };
+    method = mesh_str_is(service->method, "HEAD") ? mesh_str("GET")
+                                                  : service->method;
+
     for (i = 0; i < MESH_SERVICE_ROUTES; i++) {
-        if (!mesh_str_ends(path, mesh_str(mesh_service_routes[i].path))) {
+        if (!mesh_str_ends(mesh_service_routes[i].named ? folder : path,
+                           mesh_str(mesh_service_routes[i].path)))
+        {
             continue;
         }
 
-        if (mesh_str_is(service->method, mesh_service_routes[i].method)) {
+        if (mesh_str_is(method, mesh_service_routes[i].method)) {
             service->route = (mesh_service_route_t) i;
             return true;
         }
@@ -83,9 +112,38 @@ mesh_service_find_route(mesh_service_t *service)
                                  "Use the method that the Allow header names.");
     }
 
-    return mesh_service_fail(service, 404, "NotFound", "Not found",
-                             "There is no such route; an agent may POST to "
-                             "v1/heartbeat.");
+    return mesh_service_miss(service,
+                             "There is no such route; those under v1/ are "
+                             "heartbeat, escalate and tickets/ID.");
+}
+
+
+/* A name in the body is not enough for a call for help. */
+
+static bool
+mesh_service_has_session(mesh_service_t *service)
+{
+    if (service->expired) {
+        return mesh_service_refuse(service, MESH_CONTEXT_EXPIRED,
+                                   "The context is older than context_ttl; "
+                                   "send that of a call being served.");
+    }
+
+    if (service->context != NULL) {
+        return true;
+    }
+
+    if (!service->verified || service->session.len == 0) {
+        return mesh_service_refuse(
+            service, MESH_CONTEXT_MISSING,
+            "Send the Mesh-Context of a call being served or, where "
+            "mesh_caller is set, a Mesh-Session.");
+    }
+
+    return mesh_session_valid_id(service->session)
+           || mesh_service_refuse(
+               service, MESH_BAD_REQUEST,
+               "A session's id has up to 128 of A-Z, a-z, 0-9 and \"._:-\".");
 }
 
 
@@ -107,6 +165,12 @@ mesh_service_identify(mesh_service_t *service, mesh_str_t claim)
             service, MESH_CONTEXT_INVALID,
             "The context was altered, or not handed to this caller; send back "
             "that of a call being served, or none.");
+    }
+
+    if (service->route == MESH_SERVICE_ESCALATE
+        && !mesh_service_has_session(service))
+    {
+        return false;
     }
 
     if (service->expired && !service->verified) {
@@ -175,22 +239,10 @@ mesh_service_load(mesh_service_t *service, mesh_str_t body)
 }
 
 
-bool
-mesh_service_parse(mesh_service_t *service)
+static bool
+mesh_service_read_body(mesh_service_t *service, mesh_str_t body)
 {
-    json_t    *json, *claim;
-    mesh_str_t body;
-
-    if (!mesh_service_find_route(service)) {
-        return false;
-    }
-
-    if (service->oversize) {
-        return mesh_service_refuse(service, MESH_BODY_TOO_LARGE,
-                                   "The body may have at most 64 KiB.");
-    }
-
-    body = mesh_str_trim(mesh_str_skip_bom(service->body));
+    json_t *json, *claim;
 
     if (body.len == 0) {
         return mesh_service_identify(service, body);
@@ -219,9 +271,37 @@ mesh_service_parse(mesh_service_t *service)
 }
 
 
-static void
-mesh_service_heartbeat(mesh_service_t *service)
+bool
+mesh_service_parse(mesh_service_t *service)
 {
+    mesh_str_t name, body;
+
+    if (!mesh_service_find_route(service, &name)) {
+        return false;
+    }
+
+    if (service->oversize) {
+        return mesh_service_refuse(service, MESH_BODY_TOO_LARGE,
+                                   "The body may have at most 64 KiB.");
+    }
+
+    if (service->route == MESH_SERVICE_TICKET) {
+        return mesh_tickets_parse(service, name);
+    }
+
+    body = mesh_str_trim(mesh_str_skip_bom(service->body));
+
+    return mesh_service_read_body(service, body)
+           && (service->route != MESH_SERVICE_ESCALATE
+               || mesh_help_parse(service, body));
+}
+
+
+void
+mesh_service_answer_heartbeat(mesh_service_t *service)
+{
+    service->status = 200;
+
     mesh_buf_add_text(&service->reply, "{\"agent\":");
     mesh_buf_add_json(&service->reply, service->agent->name);
 
@@ -232,9 +312,8 @@ mesh_service_heartbeat(mesh_service_t *service)
 
 
 void
-mesh_service_answer(mesh_service_t *service)
+mesh_service_free(mesh_service_t *service)
 {
-    service->status = 200;
-
-    mesh_service_routes[service->route].answer(service);
+    mesh_arena_free(&service->arena);
+    mesh_buf_free(&service->reply);
 }

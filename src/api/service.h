@@ -1,14 +1,17 @@
 /*
  * The agents' API.  A request is routed, and its caller is identified; the
- * shell then does what the route stands for, and has the reply written.
+ * shell then does what the route stands for, and has the reply written.  Once
+ * it is parsed it owns copies of all that it reads, the configuration aside, so
+ * any thread may go on with it.
  */
 
 #ifndef MESH_API_SERVICE_H
 #define MESH_API_SERVICE_H
 
 
-#include "policy/policy.h"
-#include "wire/context.h"
+#include "core/session.h"
+#include "flow/item.h"
+#include "wire/ticket.h"
 
 
 #define MESH_SERVICE_BODY_MAX 65536
@@ -16,6 +19,8 @@
 
 typedef enum {
     MESH_SERVICE_HEARTBEAT = 0,
+    MESH_SERVICE_ESCALATE,
+    MESH_SERVICE_TICKET,
 
     MESH_SERVICE_ROUTES
 } mesh_service_route_t;
@@ -23,6 +28,11 @@ typedef enum {
 typedef struct {
     /* Set by the caller, in a zeroed one. */
     const mesh_policy_t  *policy;
+    const mesh_keyring_t *keyring;
+    mesh_lifetime_t       lifetime;
+    mesh_now_t            now;
+    uint64_t              ring;
+    uint64_t              id; /* a random one, for the request */
     mesh_str_t            method;
     mesh_str_t            path; /* decoded, with the location's prefix */
     mesh_str_t            body;
@@ -32,20 +42,56 @@ typedef struct {
     bool                  expired;
     bool                  verified; /* mesh_caller is set */
     mesh_str_t            caller;
+    mesh_str_t            session; /* that it names */
 
+    mesh_arena_t         arena;
     mesh_service_route_t route;
-    const mesh_agent_t  *agent; /* that is asking */
+    const mesh_agent_t  *agent;   /* that is asking */
+    mesh_item_t          item;    /* that it asks for */
+    const char          *crowded; /* why it may not have it */
+    mesh_str_t           ticket;  /* that it shows, or is given */
 
     unsigned    status; /* 0 until there is a reply */
+    mesh_code_t code;   /* of a refusal, if it has one */
     const char *allow;
-    mesh_buf_t  reply; /* the caller frees it */
+    unsigned    retry_after;
+    mesh_buf_t  reply;
 } mesh_service_t;
 
 
 /* Returns false if that settles the reply already. */
 bool mesh_service_parse(mesh_service_t *service);
 
-void mesh_service_answer(mesh_service_t *service);
+void mesh_service_answer_heartbeat(mesh_service_t *service);
+
+/* These make the reply a problem, and return false. */
+bool mesh_service_refuse(mesh_service_t *service, mesh_code_t code,
+                         const char *detail);
+bool mesh_service_exhaust(mesh_service_t *service);
+bool mesh_service_miss(mesh_service_t *service, const char *detail);
+
+void mesh_service_free(mesh_service_t *service);
+
+
+/* help.c */
+
+/* Drafts the item from a body that is one JSON object, or refuses. */
+bool mesh_help_parse(mesh_service_t *service, mesh_str_t body);
+
+/* Refuses what need not trouble the writer. */
+void mesh_help_check(mesh_service_t *service, mesh_txn_t *txn);
+
+/* It may be written again if it is not committed. */
+void mesh_help_file(mesh_service_t *service, mesh_flow_t *flow);
+
+/* It is committed. */
+void mesh_help_answer(mesh_service_t *service);
+
+
+/* tickets.c */
+
+bool mesh_tickets_parse(mesh_service_t *service, mesh_str_t ticket);
+void mesh_tickets_answer(mesh_service_t *service, mesh_txn_t *txn);
 
 
 #endif /* MESH_API_SERVICE_H */

@@ -32,7 +32,14 @@ mesh_tokens_parse(mesh_str_t line, mesh_token_t *token)
                "out, and a token cannot hold a colon";
     }
 
-    *token = (mesh_token_t){ .acts = scope.len == 0 };
+    *token = (mesh_token_t){ .scope.kind = MESH_SCOPE_ALL };
+
+    if (scope.len != 0) {
+        token->scope.kind = mesh_str_is(mesh_str_cut(&scope, '='), "read")
+                                ? MESH_SCOPE_READ
+                                : MESH_SCOPE_REVIEW;
+        token->scope.skills = scope;
+    }
 
     memcpy(token->name, name.data, name.len);
     mesh_tokens_digest(secret, token->digest);
@@ -62,4 +69,35 @@ mesh_tokens_find(const mesh_token_t *tokens, size_t n, mesh_str_t authorization)
     }
 
     return found;
+}
+
+
+bool
+mesh_tokens_next_skill(mesh_str_t *skills, mesh_str_t *skill)
+{
+    while (skills->len != 0) {
+        *skill = mesh_str_trim(mesh_str_cut(skills, ','));
+
+        if (skill->len != 0) {
+            return true;
+        }
+    }
+
+    return false;
+}
+
+
+bool
+mesh_tokens_may_decide(const mesh_scope_t *scope, mesh_str_t skill)
+{
+    mesh_str_t rest, own;
+
+    for (rest = scope->skills; mesh_tokens_next_skill(&rest, &own); /* void */)
+    {
+        if (mesh_str_eq(own, skill)) {
+            return true;
+        }
+    }
+
+    return scope->kind == MESH_SCOPE_ALL;
 }

@@ -102,7 +102,7 @@ mesh_tree_visit(void *data, uint64_t id, const mesh_event_t *event)
     if (event->head.type == MESH_EVENT_LETTER_CREATED) {
         if (json != NULL) {
             mesh_render_set(tree->admin, json, "dead_letter",
-                            mesh_render_letter(event->letter));
+                            mesh_render_id(event->letter));
         }
 
     } else if (event->head.type == MESH_EVENT_DEGRADED) {
@@ -134,14 +134,14 @@ mesh_tree_visit(void *data, uint64_t id, const mesh_event_t *event)
 
 
 void
-mesh_tree_add(mesh_admin_t *admin, mesh_txn_t *txn, const mesh_row_t *row,
-              json_t *session)
+mesh_tree_add(mesh_admin_t *admin, mesh_txn_t *txn, mesh_str_t session,
+              const mesh_row_t *row, json_t *object)
 {
     uint64_t    first, next;
     mesh_tree_t tree = { .admin = admin, .roots = json_array() };
 
     mesh_query_t query = {
-        .session = admin->name,
+        .session = session,
         .types = mesh_query_type(MESH_EVENT_ADMITTED)
                  | mesh_query_type(MESH_EVENT_REFUSED)
                  | mesh_query_type(MESH_EVENT_COMPLETED)
@@ -163,8 +163,8 @@ mesh_tree_add(mesh_admin_t *admin, mesh_txn_t *txn, const mesh_row_t *row,
 
     mesh_log_range(txn, &first, &next);
 
-    mesh_render_set(admin, session, "tree", tree.roots);
+    mesh_render_set(admin, object, "tree", tree.roots);
     mesh_render_set(
-        admin, session, "tree_truncated",
+        admin, object, "tree_truncated",
         json_boolean(tree.truncated || row->head.first_event < first));
 }

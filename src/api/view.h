@@ -29,6 +29,8 @@
 #define MESH_PARAMS_WAIT     0x0200
 #define MESH_PARAMS_INPUT    0x0400
 #define MESH_PARAMS_AFTER    0x0800
+#define MESH_PARAMS_ITEMS    0x1000
+#define MESH_PARAMS_DECISION 0x2000
 
 #define MESH_PARAMS_LIST                                                       \
     (MESH_PARAMS_LIMIT | MESH_PARAMS_AFTER | MESH_PARAMS_ORDER)
@@ -60,7 +62,8 @@ typedef enum {
     MESH_CONFLICT_NOT_REPLAYABLE,
     MESH_CONFLICT_NO_INPUT,
     MESH_CONFLICT_NO_PATH,
-    MESH_CONFLICT_SESSION_HALTED
+    MESH_CONFLICT_SESSION_HALTED,
+    MESH_CONFLICT_ITEM_NOT_OPEN
 } mesh_conflict_t;
 
 typedef struct {
@@ -71,7 +74,7 @@ typedef struct {
 typedef json_t *(*mesh_view_pt)(mesh_admin_t *admin, mesh_txn_t *txn);
 
 struct mesh_admin_route_s {
-    const char       *path; /* with ":agent", ":session" or ":letter" in it */
+    const char       *path; /* with such names as ":agent" in it */
     mesh_admin_kind_t kind;
     mesh_event_type_t action;
     mesh_view_pt      view;
@@ -98,6 +101,9 @@ json_t *mesh_view_letter(mesh_admin_t *admin, mesh_txn_t *txn);
 json_t *mesh_view_groups(mesh_admin_t *admin, mesh_txn_t *txn);
 json_t *mesh_view_replay(mesh_admin_t *admin, mesh_txn_t *txn);
 json_t *mesh_view_tally(mesh_admin_t *admin, mesh_txn_t *txn);
+json_t *mesh_view_inbox(mesh_admin_t *admin, mesh_txn_t *txn);
+json_t *mesh_view_item(mesh_admin_t *admin, mesh_txn_t *txn);
+json_t *mesh_view_decision(mesh_admin_t *admin, mesh_txn_t *txn);
 
 /* Refuses if the store has failed: what was read is not the whole answer. */
 json_t *mesh_view_checked(mesh_admin_t *admin, const mesh_txn_t *txn,
@@ -113,20 +119,36 @@ bool mesh_admin_conflict(mesh_admin_t *admin, mesh_conflict_t conflict,
 /* Each ends with NULL. */
 extern const char *const mesh_view_letter_states[];
 extern const char *const mesh_view_letter_outcomes[];
+extern const char *const mesh_view_item_kinds[];
+extern const char *const mesh_view_item_states[];
+extern const char *const mesh_view_priorities[]; /* by their numbers */
 
 mesh_letter_filter_t mesh_view_letter_filter(const mesh_admin_t *admin);
 void                 mesh_view_no_letter(mesh_admin_t *admin);
 
+mesh_item_filter_t mesh_view_item_filter(const mesh_admin_t *admin);
+void               mesh_view_no_item(mesh_admin_t *admin);
+
+/* What a list shows of an item. */
+json_t *mesh_view_item_summary(mesh_admin_t *admin, const mesh_item_t *item);
+
+/* An item, read with its handoff and its answer, and its transfer package. */
+json_t *mesh_package_make(mesh_admin_t *admin, mesh_txn_t *txn,
+                          const mesh_item_t *item);
+
 /* The agents of a page; "i" counts from its first. */
 const mesh_agent_t *mesh_view_page_agent(const mesh_admin_t *admin, size_t i);
 
-/* Adds "tree" and "tree_truncated" to a session. */
-void mesh_tree_add(mesh_admin_t *admin, mesh_txn_t *txn, const mesh_row_t *row,
-                   json_t *session);
+/* Adds "tree" and "tree_truncated" to an object. */
+void mesh_tree_add(mesh_admin_t *admin, mesh_txn_t *txn, mesh_str_t session,
+                   const mesh_row_t *row, json_t *object);
 
 /* The body must last as long as the request if it may hold any JSON. */
 bool mesh_form_read_query(mesh_admin_t *admin, mesh_str_t query);
 bool mesh_form_read_body(mesh_admin_t *admin, mesh_str_t body);
+
+/* Reads a number of hops, calls or tokens, which a NUL or JSON follows. */
+bool mesh_params_grant(mesh_str_t value, uint32_t *grant);
 
 /* Null if it is empty; NUL, and what is not UTF-8, become question marks. */
 json_t *mesh_render_text(mesh_str_t text);
@@ -137,11 +159,20 @@ json_t *mesh_render_string(mesh_str_t text);
 /* NULL if any of its bytes would have to become a question mark. */
 json_t *mesh_render_verbatim(mesh_str_t text);
 
+json_t *mesh_render_base64(mesh_str_t bytes);
+
+/* Whether it is JSON that every parser takes, and reads in the same way. */
+bool mesh_render_is_plain_json(mesh_str_t text);
+
+/* "names" ends with NULL. */
+json_t *mesh_render_name(const char *const *names, unsigned number);
+
+json_t *mesh_render_chain(mesh_admin_t *admin, mesh_str_t chain);
 json_t *mesh_render_number(uint64_t number);
 json_t *mesh_render_time(mesh_msec_t wall);
 json_t *mesh_render_seconds(mesh_msec_t duration);
 json_t *mesh_render_call(uint64_t id);
-json_t *mesh_render_letter(uint32_t id);
+json_t *mesh_render_id(uint32_t id); /* null for 0 */
 json_t *mesh_render_code(unsigned code);
 json_t *mesh_render_status(unsigned status);
 json_t *mesh_render_limit(uint32_t limit);
@@ -149,6 +180,9 @@ json_t *mesh_render_list(json_t *items, uint64_t next);
 
 /* The members end with one that has no key. */
 json_t *mesh_render_object(const mesh_member_t *members);
+
+/* It leaves the reference with the caller. */
+void mesh_render_write(const json_t *json, mesh_buf_t *out);
 
 void mesh_render_set(mesh_admin_t *admin, json_t *object, const char *key,
                      json_t *value);

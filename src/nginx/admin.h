@@ -6,7 +6,9 @@
 #define NGX_MESH_ADMIN_H
 
 
-#include "nginx/job.h"
+#include "nginx/body.h"
+#include "nginx/park.h"
+#include "nginx/rerun.h"
 
 #include "api/admin.h"
 
@@ -14,7 +16,41 @@
 #define NGX_MESH_FEEDS 64 /* event streams, in each worker */
 
 
+/* The part that goes to the threads, and may outlive the request. */
+
+typedef struct {
+    ngx_mesh_job_t job;
+    mesh_admin_t   api;
+} ngx_mesh_admin_job_t;
+
+typedef struct ngx_mesh_admin_s ngx_mesh_admin_t;
+
+struct ngx_mesh_admin_s {
+    ngx_http_request_t   *request;
+    ngx_mesh_main_conf_t *mmcf;
+    ngx_mesh_admin_job_t *job;
+    mesh_admin_t         *api;
+    ngx_mesh_park_t      *park;
+    size_t                body_limit;
+    ngx_mesh_body_t       body;
+    mesh_step_t           step;
+    ngx_msec_t            poll;
+    ngx_mesh_rerun_t     *rerun;
+
+    void (*next)(ngx_mesh_admin_t *admin); /* when it is resumed */
+    void (*then)(ngx_mesh_admin_t *admin); /* when its job has run */
+};
+
+
 ngx_int_t ngx_mesh_admin_handler(ngx_http_request_t *r);
+
+ngx_int_t ngx_mesh_admin_new_job(ngx_mesh_admin_t *admin);
+
+/* Takes a request that is parsed on to its reply. */
+void ngx_mesh_admin_begin(ngx_mesh_admin_t *admin);
+
+/* Sends the reply, and ends the request. */
+void ngx_mesh_admin_finish(ngx_mesh_admin_t *admin);
 
 /* Returns false after making the reply a refusal. */
 bool ngx_mesh_admin_authorize(ngx_http_request_t    *r,

@@ -5,8 +5,6 @@
 #include "nginx/admin.h"
 #include "nginx/headers.h"
 
-#include "api/tokens.h"
-
 
 /* A browser adds cookies and passwords by itself, for whichever site asks. */
 
@@ -64,11 +62,7 @@ ngx_mesh_admin_authorize(ngx_http_request_t *r, ngx_mesh_admin_conf_t *conf,
                                      "Bearer TOKEN\".");
         }
 
-        if (acts && !token->acts) {
-            return mesh_admin_refuse(api, NGX_HTTP_FORBIDDEN,
-                                     "This token may only read.");
-        }
-
+        api->scope = token->scope;
         *actor = mesh_str(token->name);
     }
 

@@ -156,6 +156,12 @@ ngx_mesh_secret_add_token(ngx_array_t *tokens, mesh_str_t line)
     token = ngx_array_push(tokens);
     fault = token ? mesh_tokens_parse(line, token) : "out of memory";
 
+    if (fault == NULL
+        && ngx_mesh_keep(tokens->pool, &token->scope.skills) != NGX_OK)
+    {
+        return "out of memory";
+    }
+
     for (other = tokens->elts; fault == NULL && other < token; other++) {
         if (mesh_mac_equal(other->digest, token->digest, MESH_MAC_LEN)) {
             fault = "an earlier line has the same token";

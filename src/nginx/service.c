@@ -9,19 +9,25 @@
 #include "core/vitals.h"
 
 
-static void
-ngx_mesh_service_heartbeat(mesh_service_t *service)
-{
-    if (mesh_vitals_watched(service->agent)) {
-        ngx_mesh_health_beat(service->agent);
-    }
-}
+/* The part that goes to the threads, and may outlive the request. */
 
+typedef struct {
+    ngx_mesh_job_t job;
+    mesh_service_t api;
+} ngx_mesh_service_job_t;
 
-static void (*const ngx_mesh_service_actions[MESH_SERVICE_ROUTES])(
-    mesh_service_t *service) = {
-    [MESH_SERVICE_HEARTBEAT] = ngx_mesh_service_heartbeat,
+typedef struct ngx_mesh_service_s ngx_mesh_service_t;
+
+struct ngx_mesh_service_s {
+    ngx_http_request_t     *request;
+    ngx_mesh_service_job_t *job;
+    ngx_mesh_park_t        *park;
+
+    void (*next)(ngx_mesh_service_t *service); /* when it is resumed */
 };
+
+
+static mesh_id_source_t ngx_mesh_service_ids;
 
 
 static bool
@@ -49,7 +55,7 @@ ngx_mesh_service_has_expired(const ngx_mesh_main_conf_t *mmcf,
 static ngx_int_t
 ngx_mesh_service_meet(ngx_http_request_t *r, mesh_service_t *service)
 {
-    ngx_str_t             caller = ngx_null_string;
+    ngx_str_t             caller = ngx_null_string, session;
     mesh_str_t            token;
     ngx_mesh_loc_conf_t  *mlcf;
     ngx_mesh_main_conf_t *mmcf;
@@ -64,7 +70,11 @@ ngx_mesh_service_meet(ngx_http_request_t *r, mesh_service_t *service)
 
     sent = ngx_palloc(r->pool, sizeof(*sent));
 
-    if (sent == NULL
+    session = ngx_mesh_ngx_str(ngx_mesh_headers_get(r, "Mesh-Session"));
+
+    if (sent == NULL || !mesh_id_number(&ngx_mesh_service_ids, &service->id)
+        || (mlcf->session != NULL
+            && ngx_http_complex_value(r, mlcf->session, &session) != NGX_OK)
         || (mlcf->caller != NULL
             && ngx_http_complex_value(r, mlcf->caller, &caller) != NGX_OK))
     {
@@ -72,6 +82,11 @@ ngx_mesh_service_meet(ngx_http_request_t *r, mesh_service_t *service)
     }
 
     service->policy = mmcf->policy;
+    service->keyring = &mmcf->keyring;
+    service->lifetime = mmcf->lifetime;
+    service->now = ngx_mesh_zone_now();
+    service->ring = mesh_state_ring(mmcf->state)->id;
+    service->session = ngx_mesh_str(session);
     service->verified = mlcf->caller != NULL;
     service->caller = ngx_mesh_str(caller);
 
@@ -98,71 +113,278 @@ ngx_mesh_service_meet(ngx_http_request_t *r, mesh_service_t *service)
 
 
 static ngx_int_t
-ngx_mesh_service_serve(ngx_http_request_t *r, const ngx_mesh_body_t *body)
+ngx_mesh_service_send(ngx_http_request_t *r, const mesh_service_t *api)
 {
-    ngx_int_t  rc;
-    mesh_str_t reply;
+    size_t i;
 
-    mesh_service_t service = {
-        .method = ngx_mesh_str(r->method_name),
-        .path = ngx_mesh_str(r->uri),
-        .body = body ? body->bytes : mesh_str(""),
-        .oversize = body == NULL,
+    const struct {
+        const char *name;
+        mesh_str_t  value;
+    } headers[] = {
+        { "Cache-Control", MESH_STR("no-store") },
+        { "X-Content-Type-Options", MESH_STR("nosniff") },
+        { "Allow", mesh_str(api->allow ? api->allow : "") },
+        { "Mesh-Ticket",
+          api->status == NGX_HTTP_ACCEPTED ? api->ticket : mesh_str("") },
+        { "Mesh-Error", mesh_code_info(api->code)->name },
+        { "Retry-After", api->retry_after
+                             ? ngx_mesh_number(r->pool, api->retry_after)
+                             : mesh_str("") },
     };
 
-    if (ngx_mesh_service_meet(r, &service) != NGX_OK) {
-        return NGX_HTTP_INTERNAL_SERVER_ERROR;
+    for (i = 0; i < mesh_countof(headers); i++) {
+        if (headers[i].value.len != 0
+            && ngx_mesh_headers_add(r, &r->headers_out.headers, headers[i].name,
+                                    headers[i].value)
+                   == NULL)
+        {
+            return NGX_HTTP_INTERNAL_SERVER_ERROR;
+        }
     }
 
-    if (mesh_service_parse(&service)) {
-        ngx_mesh_service_actions[service.route](&service);
-        mesh_service_answer(&service);
-    }
-
-    reply = mesh_buf_str(&service.reply);
-    rc = service.reply.failed ? NGX_ERROR : ngx_mesh_keep(r->pool, &reply);
-
-    mesh_buf_free(&service.reply);
-
-    if (rc != NGX_OK
-        || (service.allow != NULL
-            && ngx_mesh_headers_add(r, &r->headers_out.headers, "Allow",
-                                    mesh_str(service.allow))
-                   == NULL))
-    {
-        return NGX_HTTP_INTERNAL_SERVER_ERROR;
-    }
-
-    return ngx_mesh_reply_send(r, service.status, reply);
+    return api->reply.failed
+               ? NGX_HTTP_INTERNAL_SERVER_ERROR
+               : ngx_mesh_reply_send(r, api->status, mesh_buf_str(&api->reply));
 }
 
 
 static void
-ngx_mesh_service_receive(ngx_http_request_t *r)
+ngx_mesh_service_finish(ngx_mesh_service_t *service)
 {
-    ngx_int_t       rc;
-    ngx_mesh_body_t body;
+    ngx_http_finalize_request(
+        service->request,
+        ngx_mesh_service_send(service->request, &service->job->api));
+}
 
-    rc = ngx_mesh_body_open(r, &body, MESH_SERVICE_BODY_MAX);
 
-    if (rc == NGX_DECLINED) {
-        rc = ngx_mesh_service_serve(r, NULL);
+static void
+ngx_mesh_service_free_job(ngx_mesh_job_t *job)
+{
+    mesh_service_free(&((ngx_mesh_service_job_t *) job)->api);
+    ngx_free(job);
+}
 
-    } else if (rc == NGX_OK && ngx_mesh_body_fill(&body) == NGX_OK) {
-        rc = ngx_mesh_service_serve(r, &body);
 
-    } else {
-        rc = NGX_HTTP_INTERNAL_SERVER_ERROR;
+static ngx_int_t
+ngx_mesh_service_new_job(ngx_mesh_service_t *service)
+{
+    service->job = ngx_calloc(sizeof(ngx_mesh_service_job_t),
+                              service->request->connection->log);
+    if (service->job == NULL) {
+        return NGX_ERROR;
     }
 
-    ngx_http_finalize_request(r, rc);
+    service->job->job.free = ngx_mesh_service_free_job;
+
+    return NGX_OK;
+}
+
+
+static void
+ngx_mesh_service_run_read(ngx_mesh_job_t *job, mesh_txn_t *txn)
+{
+    mesh_service_t *api = &((ngx_mesh_service_job_t *) job)->api;
+
+    if (api->route == MESH_SERVICE_TICKET) {
+        mesh_tickets_answer(api, txn);
+
+    } else {
+        mesh_help_check(api, txn);
+    }
+
+    job->error = txn->error;
+}
+
+
+static void
+ngx_mesh_service_run_write(mesh_task_t *task, mesh_flow_t *flow)
+{
+    mesh_help_file(&((ngx_mesh_service_job_t *) task)->api, flow);
+}
+
+
+/* A job that is overdue stays with its thread. */
+
+static void
+ngx_mesh_service_give_up(ngx_mesh_service_t *service)
+{
+    ngx_mesh_job_drop(&service->job->job);
+
+    if (ngx_mesh_service_new_job(service) != NGX_OK) {
+        ngx_http_finalize_request(service->request, NGX_ERROR);
+        return;
+    }
+
+    mesh_service_refuse(&service->job->api, MESH_STORE_UNAVAILABLE,
+                        "The store has failed, or did not answer in time; try "
+                        "again later.");
+
+    ngx_mesh_service_finish(service);
+}
+
+
+static void
+ngx_mesh_service_ran(ngx_mesh_service_t *service)
+{
+    ngx_mesh_job_t *job = &service->job->job;
+    mesh_service_t *api = &service->job->api;
+
+    if (job->busy || job->error != 0) {
+        ngx_mesh_service_give_up(service);
+
+    } else if (api->status != 0) {
+        ngx_mesh_service_finish(service);
+
+    } else if (job->task.run == NULL) {
+        job->task.run = ngx_mesh_service_run_write;
+        job->size = api->item.handoff.len;
+
+        ngx_mesh_park_job(service->park, job);
+
+    } else {
+        mesh_help_answer(api);
+        ngx_mesh_service_finish(service);
+    }
+}
+
+
+static void
+ngx_mesh_service_read(ngx_mesh_service_t *service)
+{
+    service->next = ngx_mesh_service_ran;
+    service->job->job.run = ngx_mesh_service_run_read;
+
+    ngx_mesh_park_job(service->park, &service->job->job);
+}
+
+
+static void
+ngx_mesh_service_begin(ngx_mesh_service_t *service)
+{
+    mesh_service_t       *api;
+    ngx_mesh_main_conf_t *mmcf;
+
+    api = &service->job->api;
+    mmcf = ngx_http_get_module_main_conf(service->request, ngx_mesh_module);
+
+    switch (api->route) {
+
+    case MESH_SERVICE_ESCALATE:
+        /* its session may still be in the ring */
+        service->next = ngx_mesh_service_read;
+        ngx_mesh_park_commit(service->park, mesh_state_ring(mmcf->state)->head);
+        break;
+
+    case MESH_SERVICE_TICKET:
+        ngx_mesh_service_read(service);
+        break;
+
+    default:
+        if (mesh_vitals_watched(api->agent)) {
+            ngx_mesh_health_beat(api->agent);
+        }
+
+        mesh_service_answer_heartbeat(api);
+        ngx_mesh_service_finish(service);
+    }
+}
+
+
+static void
+ngx_mesh_service_received(ngx_mesh_service_t *service)
+{
+    ngx_int_t       rc;
+    mesh_service_t *api;
+    ngx_mesh_body_t body;
+
+    api = &service->job->api;
+    rc = ngx_mesh_body_open(service->request, &body, MESH_SERVICE_BODY_MAX);
+
+    if (rc == NGX_DECLINED) {
+        api->oversize = true;
+
+    } else if (rc == NGX_OK && ngx_mesh_body_fill(&body) == NGX_OK) {
+        api->body = body.bytes;
+
+    } else {
+        ngx_http_finalize_request(service->request,
+                                  NGX_HTTP_INTERNAL_SERVER_ERROR);
+        return;
+    }
+
+    if (mesh_service_parse(api)) {
+        ngx_mesh_service_begin(service);
+
+    } else {
+        ngx_mesh_service_finish(service);
+    }
+}
+
+
+static void
+ngx_mesh_service_cleanup(void *data)
+{
+    ngx_mesh_service_t *service = data;
+
+    if (service->job != NULL) {
+        ngx_mesh_job_drop(&service->job->job);
+    }
+}
+
+
+/* The module's context is for calls, and an agent may have redirected here. */
+
+static void
+ngx_mesh_service_resume(ngx_http_request_t *r)
+{
+    ngx_mesh_service_t *service;
+    ngx_pool_cleanup_t *cln;
+
+    cln = r->pool->cleanup;
+
+    while (cln->handler != ngx_mesh_service_cleanup) {
+        cln = cln->next;
+    }
+
+    service = cln->data;
+    service->next(service);
+}
+
+
+static ngx_mesh_service_t *
+ngx_mesh_service_create(ngx_http_request_t *r)
+{
+    ngx_mesh_service_t *service;
+    ngx_pool_cleanup_t *cln;
+
+    cln = ngx_pool_cleanup_add(r->pool, sizeof(ngx_mesh_service_t));
+    if (cln == NULL) {
+        return NULL;
+    }
+
+    service = cln->data;
+    *service = (ngx_mesh_service_t){ .request = r };
+
+    cln->handler = ngx_mesh_service_cleanup;
+
+    service->park = ngx_mesh_park_create(r, ngx_mesh_service_resume);
+
+    if (service->park == NULL || ngx_mesh_service_new_job(service) != NGX_OK
+        || ngx_mesh_service_meet(r, &service->job->api) != NGX_OK)
+    {
+        return NULL;
+    }
+
+    return service;
 }
 
 
 ngx_int_t
 ngx_mesh_service_handler(ngx_http_request_t *r)
 {
-    ngx_int_t rc;
+    ngx_int_t           rc;
+    mesh_service_t     *api;
+    ngx_mesh_service_t *service;
 
     /* a subrequest has passed no access check */
 
@@ -170,11 +392,25 @@ ngx_mesh_service_handler(ngx_http_request_t *r)
         return NGX_HTTP_FORBIDDEN;
     }
 
-    if (r->headers_in.content_length_n > MESH_SERVICE_BODY_MAX) {
-        return ngx_mesh_service_serve(r, NULL);
+    service = ngx_mesh_service_create(r);
+    if (service == NULL) {
+        return NGX_HTTP_INTERNAL_SERVER_ERROR;
     }
 
-    rc = ngx_http_read_client_request_body(r, ngx_mesh_service_receive);
+    api = &service->job->api;
+
+    api->method = ngx_mesh_str(r->method_name);
+    api->path = ngx_mesh_str(r->uri);
+    api->oversize = r->headers_in.content_length_n > MESH_SERVICE_BODY_MAX;
+
+    if (api->oversize) {
+        (void) mesh_service_parse(api);
+        return ngx_mesh_service_send(r, api);
+    }
+
+    service->next = ngx_mesh_service_received;
+
+    rc = ngx_http_read_client_request_body(r, ngx_mesh_service_resume);
 
     return rc >= NGX_HTTP_SPECIAL_RESPONSE ? rc : NGX_DONE;
 }

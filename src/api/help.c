@@ -1,0 +1,468 @@
+/*
+ * An agent's own call for help: POST /v1/escalate.
+ */
+
+#include <inttypes.h>
+
+#include "api/service.h"
+#include "api/view.h"
+#include "flow/escalation.h"
+#include "wire/json_value.h"
+
+
+/* What one agent may have open: so many, and this part of the room. */
+#define MESH_HELP_PER_AGENT     1000
+#define MESH_HELP_PER_SESSION   100
+#define MESH_HELP_AGENT_SHARE   4
+#define MESH_HELP_SESSION_SHARE 8
+
+#define MESH_HELP_OVERHEAD 512 /* about what an item takes beyond its texts */
+#define MESH_HELP_RETRY    60
+
+
+typedef struct {
+    mesh_str_t reason;
+    mesh_str_t message;
+    mesh_str_t priority;
+    mesh_str_t skill;
+    mesh_str_t data;
+} mesh_help_form_t;
+
+typedef struct {
+    uint64_t items;
+    uint64_t bytes;
+} mesh_help_tally_t;
+
+typedef struct {
+    mesh_str_t        session;
+    uint64_t          quota;
+    mesh_help_tally_t of_agent;
+    mesh_help_tally_t of_session;
+    const char       *excess;
+} mesh_help_census_t;
+
+typedef struct {
+    mesh_service_t *service;
+    bool            found;
+} mesh_help_search_t;
+
+
+static bool
+mesh_help_keep(mesh_service_t *service, mesh_str_t text, mesh_str_t *copy)
+{
+    *copy = mesh_arena_copy(&service->arena, text);
+
+    return copy->data != NULL || mesh_service_exhaust(service);
+}
+
+
+static bool
+mesh_help_unescape(mesh_service_t *service, const mesh_json_value_t *value,
+                   mesh_str_t *copy)
+{
+    bool       kept;
+    mesh_buf_t text = { 0 };
+
+    mesh_json_value_text(value, &text);
+
+    kept = text.failed ? mesh_service_exhaust(service)
+                       : mesh_help_keep(service, mesh_buf_str(&text), copy);
+
+    mesh_buf_free(&text);
+
+    return kept;
+}
+
+
+/* A field that is not known here must not silence the agent. */
+
+static bool
+mesh_help_read_field(mesh_service_t *service, mesh_help_form_t *form,
+                     mesh_str_t name, const mesh_json_value_t *value)
+{
+    size_t i;
+
+    const struct {
+        const char *name;
+        mesh_str_t *text;
+    } fields[] = {
+        { "reason", &form->reason },
+        { "message", &form->message },
+        { "priority", &form->priority },
+        { "skill", &form->skill },
+    };
+
+    if (mesh_str_is(name, "data")) {
+        return mesh_help_keep(service, value->raw, &form->data);
+    }
+
+    for (i = 0; i < mesh_countof(fields); i++) {
+        if (mesh_str_is(name, fields[i].name)) {
+            return value->type == MESH_JSON_STRING
+                       ? mesh_help_unescape(service, value, fields[i].text)
+                       : mesh_service_refuse(
+                           service, MESH_BAD_REQUEST,
+                           "\"reason\", \"message\", \"priority\" and "
+                           "\"skill\" must be strings.");
+        }
+    }
+
+    return true;
+}
+
+
+static bool
+mesh_help_read_form(mesh_service_t *service, mesh_str_t body,
+                    mesh_help_form_t *form)
+{
+    mesh_str_t        members, name = { 0, NULL };
+    mesh_json_scan_t  scan;
+    mesh_json_value_t key, value;
+
+    mesh_json_scan_init(&scan, NULL, mesh_str(""),
+                        body.len ? body : mesh_str("{}"));
+
+    if (mesh_json_scan_run(&scan, SIZE_MAX) != MESH_JSON_OK) {
+        return mesh_service_refuse(service, MESH_BAD_REQUEST,
+                                   "The body may nest at most 512 deep.");
+    }
+
+    members = mesh_json_value_items(scan.values[0].raw);
+
+    while (mesh_json_value_next(&members, &key)
+           && mesh_json_value_next(&members, &value))
+    {
+        if (value.type != MESH_JSON_NULL
+            && !(mesh_help_unescape(service, &key, &name)
+                 && mesh_help_read_field(service, form, name, &value)))
+        {
+            return false;
+        }
+    }
+
+    return true;
+}
+
+
+static bool
+mesh_help_read_reason(mesh_service_t *service, const mesh_help_form_t *form)
+{
+    char       text[MESH_ITEM_MESSAGE_MAX];
+    mesh_buf_t why;
+
+    why = mesh_buf_fixed(text, sizeof(text));
+
+    mesh_buf_add_str(&why, form->reason);
+    mesh_buf_add_text(&why, form->reason.len && form->message.len ? ": " : "");
+    mesh_buf_add_str(&why, form->message);
+
+    if (why.failed || mesh_str_trim(mesh_buf_str(&why)).len == 0) {
+        return mesh_service_refuse(
+            service, MESH_BAD_REQUEST,
+            "Say what is wrong, as {\"reason\": TEXT} of at most 4096 bytes; "
+            "the rest goes in \"data\".");
+    }
+
+    return mesh_help_keep(service, mesh_buf_str(&why), &service->item.why);
+}
+
+
+static bool
+mesh_help_read_priority(mesh_service_t *service, mesh_str_t name)
+{
+    mesh_priority_t priority;
+
+    for (priority = MESH_P1; priority <= MESH_P3; priority++) {
+        if (mesh_str_caseeq(name, mesh_str(mesh_view_priorities[priority]))) {
+            service->item.priority = priority;
+            return true;
+        }
+    }
+
+    return name.len == 0
+           || mesh_service_refuse(service, MESH_BAD_REQUEST,
+                                  "\"priority\" must be P1, P2 or P3.");
+}
+
+
+/* A skill goes into filters, tokens' scopes and the messages to targets. */
+
+static bool
+mesh_help_is_skill(mesh_str_t skill)
+{
+    size_t i;
+
+    for (i = 0; i < skill.len; i++) {
+        if ((uint8_t) skill.data[i] < ' ' || skill.data[i] == ',') {
+            return false;
+        }
+    }
+
+    return skill.len <= MESH_NAME_MAX;
+}
+
+
+bool
+mesh_help_parse(mesh_service_t *service, mesh_str_t body)
+{
+    mesh_item_t          *item;
+    mesh_help_form_t      form = { 0 };
+    const mesh_context_t *context;
+
+    item = &service->item;
+    context = service->context;
+
+    *item = (mesh_item_t){
+        .kind = MESH_ITEM_ESCALATION,
+        .priority = MESH_P2,
+        .about = { .head = { .code = MESH_HELP_REQUESTED,
+                             .call = context ? context->call : service->id,
+                             .depth = context ? context->depth : 0 },
+                   .agent = service->agent->name },
+        .origin.generation = context ? context->generation : 0,
+    };
+
+    if (!mesh_help_read_form(service, body, &form)
+        || !mesh_help_read_reason(service, &form)
+        || !mesh_help_read_priority(service, form.priority))
+    {
+        return false;
+    }
+
+    item->skill = mesh_str_trim(form.skill);
+    item->handoff = form.data;
+
+    if (!mesh_help_is_skill(item->skill)) {
+        return mesh_service_refuse(
+            service, MESH_BAD_REQUEST,
+            "\"skill\" must be one name, of at most 64 bytes.");
+    }
+
+    return mesh_help_keep(service,
+                          context ? context->session : service->session,
+                          &item->about.session)
+           && mesh_help_keep(service,
+                             context ? context->correlation : mesh_str(""),
+                             &item->about.correlation);
+}
+
+
+static bool
+mesh_help_is_over(mesh_help_tally_t *tally, const mesh_item_t *item,
+                  uint64_t items, uint64_t bytes)
+{
+    tally->items++;
+    tally->bytes += MESH_HELP_OVERHEAD + item->why.len + item->handoff.len;
+
+    return tally->items >= items || tally->bytes >= bytes;
+}
+
+
+static bool
+mesh_help_count(void *data, const mesh_item_t *item)
+{
+    mesh_help_census_t *census = data;
+
+    if (item->about.head.code != MESH_HELP_REQUESTED) {
+        return true;
+    }
+
+    if (mesh_help_is_over(&census->of_agent, item, MESH_HELP_PER_AGENT,
+                          census->quota / MESH_HELP_AGENT_SHARE))
+    {
+        census->excess = "This agent has all the open calls for help that it "
+                         "may have; wait until a person has decided one.";
+    }
+
+    if (mesh_str_eq(item->about.session, census->session)
+        && mesh_help_is_over(&census->of_session, item, MESH_HELP_PER_SESSION,
+                             census->quota / MESH_HELP_SESSION_SHARE))
+    {
+        census->excess =
+            "This agent has all the open calls for help that it may have in "
+            "one session; wait until a person has decided one.";
+    }
+
+    return census->excess == NULL;
+}
+
+
+/* Returns why the agent may ask no more, or NULL. */
+
+static const char *
+mesh_help_find_excess(const mesh_service_t *service, mesh_txn_t *txn)
+{
+    mesh_item_census_t inbox = { 0 };
+    mesh_help_census_t census = { .session = service->item.about.session };
+
+    mesh_item_filter_t filter = {
+        .agent = service->agent->name,
+        .kinds = mesh_item_bit(MESH_ITEM_ESCALATION),
+        .states = mesh_item_bit(MESH_ITEM_OPEN),
+        .parts = MESH_ITEM_HANDOFF,
+    };
+
+    mesh_item_census(txn, &inbox);
+    census.quota = inbox.escalation_quota;
+
+    do {
+        filter.after = mesh_item_walk(txn, &filter, mesh_help_count, &census);
+    } while (filter.after != 0 && census.excess == NULL && txn->error == 0);
+
+    return census.excess;
+}
+
+
+/* With a context it looks for that one's call, and else for the latest. */
+
+static bool
+mesh_help_find_call(void *data, uint64_t id, const mesh_event_t *event)
+{
+    mesh_event_t       *about;
+    mesh_help_search_t *search = data;
+
+    about = &search->service->item.about;
+
+    if (!mesh_str_eq(event->agent, about->agent)
+        || (search->service->item.origin.generation != 0
+            && event->head.call != about->head.call))
+    {
+        return true;
+    }
+
+    search->found = true;
+
+    about->head.call = event->head.call;
+    about->head.parent = event->head.parent;
+    about->head.depth = event->head.depth;
+
+    (void) (mesh_help_keep(search->service, event->caller, &about->caller)
+            && mesh_help_keep(search->service, event->correlation,
+                              &about->correlation));
+
+    return false;
+}
+
+
+/* Whether the agent has begun the session, or has been called in it. */
+
+static bool
+mesh_help_takes_part(mesh_service_t *service, mesh_txn_t *txn,
+                     const mesh_row_t *row)
+{
+    uint64_t           creator;
+    mesh_help_search_t search = { service, false };
+
+    mesh_query_t query = {
+        .session = service->item.about.session,
+        .agent = service->agent->name,
+        .types = mesh_query_type(MESH_EVENT_ADMITTED),
+        .lowest = row->head.first_event,
+        .descending = true,
+    };
+
+    (void) mesh_query_run(txn, &query, mesh_help_find_call, &search);
+
+    mesh_mac_digest(mesh_str("creator"), service->agent->name, &creator,
+                    sizeof(creator));
+
+    return search.found || row->session.head.creator == creator;
+}
+
+
+static void
+mesh_help_refuse(mesh_service_t *service)
+{
+    service->retry_after = MESH_HELP_RETRY;
+
+    mesh_service_refuse(service, MESH_INBOX_FULL,
+                        service->crowded
+                            ? service->crowded
+                            : "The inbox has no room for this escalation; wait "
+                              "until people have decided some.");
+}
+
+
+void
+mesh_help_check(mesh_service_t *service, mesh_txn_t *txn)
+{
+    bool         lives;
+    mesh_row_t   row;
+    mesh_item_t *item;
+
+    item = &service->item;
+
+    if (txn->error != 0) {
+        return;
+    }
+
+    service->crowded = mesh_help_find_excess(service, txn);
+
+    if (service->crowded != NULL) {
+        mesh_help_refuse(service);
+        return;
+    }
+
+    lives = mesh_rows_get(txn, item->about.session, service->ring, &row)
+            && mesh_rows_state(txn, item->about.session, &row,
+                               &service->lifetime, service->now.wall)
+                   != MESH_IS_ENDED;
+
+    if (item->origin.generation != 0
+        && (!lives || item->origin.generation != row.session.head.generation))
+    {
+        mesh_service_refuse(service, MESH_CONTEXT_EXPIRED,
+                            "The context's session has ended; send that of a "
+                            "call being served.");
+
+    } else if (lives && !mesh_help_takes_part(service, txn, &row)
+               && item->origin.generation == 0)
+    {
+        mesh_service_refuse(
+            service, MESH_BAD_REQUEST,
+            "This agent has had no part in that session; name one of its own.");
+
+    } else if (lives) {
+        item->origin.generation = row.session.head.generation;
+    }
+}
+
+
+void
+mesh_help_file(mesh_service_t *service, mesh_flow_t *flow)
+{
+    service->item.id = 0;
+    service->item.about.head.time = flow->now.wall;
+
+    /* others may have passed the check at the same time */
+
+    service->crowded = mesh_help_find_excess(service, &flow->txn);
+
+    if (service->crowded == NULL) {
+        service->item.id = mesh_escalation_open(flow, &service->item);
+    }
+}
+
+
+void
+mesh_help_answer(mesh_service_t *service)
+{
+    char ticket[MESH_TICKET_LEN];
+
+    if (service->item.id == 0) {
+        mesh_help_refuse(service);
+        return;
+    }
+
+    mesh_ticket_write(service->keyring, service->item.id,
+                      service->item.about.head.call, ticket);
+
+    if (mesh_help_keep(service, mesh_bytes_of(ticket), &service->ticket)) {
+        service->status = 202;
+
+        mesh_buf_printf(&service->reply,
+                        "{\"ticket\":\"%.*s\",\"item\":\"%" PRIu32
+                        "\",\"status\":\"open\"}\n",
+                        MESH_FMT(service->ticket), service->item.id);
+    }
+}

@@ -1,0 +1,203 @@
+/*
+ * An item's transfer package: all that a person needs in order to take over.
+ */
+
+#include "api/view.h"
+#include "flow/input.h"
+
+
+typedef struct {
+    mesh_txn_t *txn;
+    mesh_buf_t  memory;
+    json_t     *request;
+} mesh_package_search_t;
+
+
+/*
+ * JSON is passed on as it was written, for a person must see the very digits
+ * that an agent will.  Whatever a parser might refuse, or show only a part of,
+ * becomes a string.  Returns whether it stayed JSON.
+ */
+
+static bool
+mesh_package_add(mesh_admin_t *admin, json_t *json, const char *key,
+                 mesh_str_t body)
+{
+    if (!mesh_render_is_plain_json(body)) {
+        mesh_render_set(admin, json, key, mesh_render_text(body));
+        return false;
+    }
+
+    mesh_buf_printf(&admin->members, ",\"%s\":", key);
+    mesh_buf_add_str(&admin->members, body);
+
+    return true;
+}
+
+
+static void
+mesh_package_add_handoff(mesh_admin_t *admin, json_t *json, mesh_str_t handoff)
+{
+    json_t     *text;
+    const char *format = "json";
+
+    if (!mesh_package_add(admin, json, "handoff", handoff)) {
+        text = mesh_render_verbatim(handoff);
+        format = text != NULL ? "text" : "binary";
+
+        if (text == NULL) {
+            mesh_render_set(admin, json, "handoff_base64",
+                            mesh_render_base64(handoff));
+        }
+
+        json_decref(text);
+    }
+
+    mesh_render_set(admin, json, "handoff_format",
+                    handoff.len ? json_string(format) : json_null());
+}
+
+
+static json_t *
+mesh_package_request(const mesh_event_t *about, const mesh_parcel_t *request)
+{
+    json_t *body;
+
+    body = mesh_render_verbatim(request->body);
+
+    return mesh_render_object((mesh_member_t[]){
+        { "call", mesh_render_call(about->head.call) },
+        { "agent", mesh_render_text(about->agent) },
+        { "method", mesh_render_text(request->method) },
+        { "path", mesh_render_text(request->target) },
+        { body ? "body" : "body_base64",
+          body ? body : mesh_render_base64(request->body) },
+        { NULL, NULL },
+    });
+}
+
+
+/* keep_inputs has an agent's last request, which may no longer be the first. */
+
+static json_t *
+mesh_package_kept_input(mesh_package_search_t *search, const mesh_event_t *call)
+{
+    mesh_str_t    packed;
+    mesh_event_t  about;
+    mesh_parcel_t request;
+
+    if (!mesh_input_get(search->txn, call->session, call->agent,
+                        &search->memory, &about, &packed)
+        || about.head.call != call->head.call
+        || !mesh_parcel_read(&request, packed) || !request.whole)
+    {
+        return json_null();
+    }
+
+    return mesh_package_request(&about, &request);
+}
+
+
+/* The first call of a session was either admitted, or stopped for a person. */
+
+static bool
+mesh_package_find_first(void *data, uint64_t id, const mesh_event_t *event)
+{
+    mesh_item_t            item;
+    mesh_parcel_t          request;
+    mesh_package_search_t *search = data;
+
+    if (event->item == 0
+        || !mesh_item_get(search->txn, event->item,
+                          MESH_ITEM_HANDOFF | MESH_ITEM_PARCEL, &search->memory,
+                          &item))
+    {
+        search->request = mesh_package_kept_input(search, event);
+        return false;
+    }
+
+    if (item.kind == MESH_ITEM_ESCALATION) {
+        return true;
+    }
+
+    if (item.parcel.len == 0 || !mesh_parcel_read(&request, item.parcel)) {
+        request = (mesh_parcel_t){ .body = item.handoff };
+    }
+
+    search->request = mesh_package_request(&item.about, &request);
+
+    return false;
+}
+
+
+static json_t *
+mesh_package_first_request(mesh_txn_t *txn, mesh_str_t session,
+                           const mesh_row_t *row)
+{
+    uint64_t              first, next;
+    mesh_package_search_t search = { .txn = txn, .request = json_null() };
+
+    mesh_query_t query = {
+        .session = session,
+        .types = mesh_query_type(MESH_EVENT_ADMITTED)
+                 | mesh_query_type(MESH_EVENT_ITEM_OPENED),
+        .lowest = row->head.first_event,
+    };
+
+    mesh_log_range(txn, &first, &next);
+
+    if (first <= row->head.first_event) {
+        (void) mesh_query_run(txn, &query, mesh_package_find_first, &search);
+    }
+
+    mesh_buf_free(&search.memory);
+
+    return search.request;
+}
+
+
+/* A session of the same name may have begun since the item's own ended. */
+
+static bool
+mesh_package_find_session(const mesh_admin_t *admin, mesh_txn_t *txn,
+                          const mesh_item_t *item, mesh_row_t *row)
+{
+    if (item->about.session.len == 0
+        || !mesh_rows_get(txn, item->about.session, admin->live.ring, row))
+    {
+        return false;
+    }
+
+    return item->origin.generation != 0
+               ? item->origin.generation == row->session.head.generation
+               : row->session.head.created <= item->about.head.time;
+}
+
+
+json_t *
+mesh_package_make(mesh_admin_t *admin, mesh_txn_t *txn, const mesh_item_t *item)
+{
+    json_t    *json;
+    mesh_row_t row;
+
+    json = mesh_view_item_summary(admin, item);
+
+    mesh_package_add_handoff(admin, json, item->handoff);
+    (void) mesh_package_add(admin, json, "data", item->answer.data);
+    (void) mesh_package_add(admin, json, "correction", item->answer.correction);
+
+    if (mesh_package_find_session(admin, txn, item, &row)) {
+        mesh_render_set(
+            admin, json, "first_request",
+            mesh_package_first_request(txn, item->about.session, &row));
+        mesh_tree_add(admin, txn, item->about.session, &row, json);
+
+    } else {
+        mesh_render_set(admin, json, "first_request", json_null());
+        mesh_render_set(admin, json, "tree", json_array());
+        mesh_render_set(admin, json, "tree_truncated",
+                        json_boolean(item->about.session.len != 0));
+    }
+
+    return json;
+}
