@@ -43,6 +43,27 @@ groups:
             {{ $value | humanizePercentage }} of the calls to
             {{ or $labels.agent "unknown agents" }} are refused.
 
+  - name: mesh-people
+    rules:
+      - alert: MeshInboxOverdue
+        expr: mesh_inbox_overdue > 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: Items of the inbox are past their deadlines.
+
+      - alert: MeshInboxNearlyFull
+        expr: mesh_inbox_bytes / mesh_inbox_max_bytes > 0.8
+        labels: {severity: critical}
+        annotations:
+          summary: The room for {{ $labels.quota }} is nearly full; decide some.
+
+      - alert: MeshEscalationsDropped
+        expr: increase(mesh_inbox_dropped_total[10m]) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: Escalations found no room in the inbox.
+
   - name: mesh-gateway
     rules:
       - alert: MeshDeadLettersGrowing

@@ -26,6 +26,12 @@ tests:
         values: 0+5x20
       - series: mesh_calls_total{agent="up", decision="continue", mode="enforce"}
         values: 0+95x20
+      - {series: mesh_inbox_overdue, values: 2x20}
+      - {series: 'mesh_inbox_bytes{quota="reviews"}', values: 90x20}
+      - {series: 'mesh_inbox_max_bytes{quota="reviews"}', values: 100x20}
+      - {series: 'mesh_inbox_bytes{quota="escalations"}', values: 10x20}
+      - {series: 'mesh_inbox_max_bytes{quota="escalations"}', values: 20x20}
+      - {series: mesh_inbox_dropped_total, values: 0x15 3x4}
       - {series: mesh_dead_letters_open, values: 0+2x20}
       - {series: mesh_dead_letters_bytes, values: 95x20}
       - {series: mesh_dead_letters_max_bytes, values: 100x20}
@@ -44,6 +50,9 @@ tests:
           - {value: 1, labels: '{alertname="MeshRefusalRateHigh", agent="down"}'}
           - value: 1
             labels: '{alertname="MeshSessionsHalted", cause="ChainCapExceeded"}'
+          - {value: 1, labels: '{alertname="MeshInboxOverdue"}'}
+          - {value: 1, labels: '{alertname="MeshInboxNearlyFull"}'}
+          - {value: 1, labels: '{alertname="MeshEscalationsDropped"}'}
           - {value: 1, labels: '{alertname="MeshDeadLettersGrowing"}'}
           - {value: 1, labels: '{alertname="MeshDeadLettersFull"}'}
           - {value: 1, labels: '{alertname="MeshStoreUnavailable"}'}
