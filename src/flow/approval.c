@@ -1,8 +1,8 @@
 #include <errno.h>
 
 #include "flow/approval.h"
-#include "flow/filing.h"
 #include "flow/chore.h"
+#include "flow/filing.h"
 #include "flow/intake.h"
 
 

@@ -2,8 +2,8 @@
 #include <stdlib.h>
 
 #include "flow/approval.h"
-#include "flow/filing.h"
 #include "flow/chore.h"
+#include "flow/filing.h"
 
 
 #define MESH_CHORE_PAUSE       200 /* before another try */

@@ -1,8 +1,8 @@
 #include <errno.h>
 
-#include "flow/filing.h"
 #include "flow/deadline.h"
 #include "flow/escalation.h"
+#include "flow/filing.h"
 #include "flow/intake.h"
 #include "flow/score.h"
 #include "flow/sequel.h"
@@ -181,6 +181,7 @@ mesh_deadline_miss(mesh_flow_t *flow, mesh_dossier_t *dossier)
     event.count = item->missed;
 
     mesh_flow_record(flow, MESH_EVENT_ITEM_OVERDUE, &event);
+    mesh_score_missed(flow, item);
 
     if (item->kind == MESH_ITEM_QUESTION && item->missed == 1
         && item->previous == 0 && item->about.session.len != 0)

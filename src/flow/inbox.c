@@ -1,7 +1,7 @@
 #include "flow/approval.h"
-#include "flow/filing.h"
 #include "flow/chore.h"
 #include "flow/deadline.h"
+#include "flow/filing.h"
 #include "flow/inbox.h"
 #include "flow/intake.h"
 #include "flow/sequel.h"

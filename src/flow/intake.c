@@ -1,8 +1,8 @@
 #include <errno.h>
 
-#include "flow/filing.h"
 #include "flow/deadline.h"
 #include "flow/escalation.h"
+#include "flow/filing.h"
 #include "flow/intake.h"
 #include "flow/score.h"
 #include "flow/turn.h"
@@ -86,6 +86,7 @@ mesh_intake_open(mesh_flow_t *flow, mesh_dossier_t *dossier)
                  mesh_event_add(&events, MESH_EVENT_ITEM_OPENED, &event));
 
     mesh_escalation_tell(flow, item, item->about.head.code);
+    mesh_score_opened(flow, item);
 }
 
 
@@ -200,6 +201,7 @@ mesh_intake_escalation(mesh_flow_t *flow, const mesh_item_t *item, bool grouped)
     mesh_intake_trace(flow, &dossier, !grouped);
     mesh_filing_add(flow, &dossier);
     mesh_filing_save(flow, &dossier);
+    mesh_score_opened(flow, &dossier.item);
 
     mesh_buf_free(&dossier.memory);
 

@@ -1,6 +1,6 @@
 #include "flow/approval.h"
-#include "flow/filing.h"
 #include "flow/chore.h"
+#include "flow/filing.h"
 #include "flow/intake.h"
 #include "flow/score.h"
 #include "flow/sequel.h"
@@ -202,6 +202,7 @@ mesh_sequel_decide(mesh_flow_t *flow, mesh_dossier_t *dossier,
     }
 
     mesh_filing_save(flow, dossier);
+    mesh_score_decided(flow, item);
 
     if (item->kind == MESH_ITEM_QUESTION) {
         mesh_turn_pass(flow, item->about.session);
