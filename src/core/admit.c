@@ -1,15 +1,7 @@
+#include "core/refuse.h"
 #include "core/retry.h"
+#include "core/screen.h"
 
-
-typedef struct {
-    const mesh_plan_t    *plan;
-    const mesh_limits_t  *limits;
-    const mesh_footing_t *footing;
-    mesh_scene_t         *scene;
-    mesh_session_t       *session;
-    mesh_verdict_t       *verdict;
-    uint32_t              turn; /* that counters are filed under */
-} mesh_admit_t;
 
 typedef mesh_code_t (*mesh_admit_check_pt)(mesh_admit_t *a);
 
@@ -96,6 +88,13 @@ mesh_admit_check_identity(mesh_admit_t *a)
         return MESH_STORE_UNAVAILABLE;
     }
 
+    if (a->plan->resumed) {
+        return head->generation != a->plan->generation
+                       && (head->generation != 0 || context != NULL)
+                   ? MESH_CONTEXT_EXPIRED
+                   : MESH_OK;
+    }
+
     if (context == NULL) {
         return head->generation && head->creator != a->plan->creator
                        && !a->plan->ordered
@@ -123,6 +122,28 @@ mesh_admit_check_halt(mesh_admit_t *a)
 }
 
 
+static mesh_code_t
+mesh_admit_check_rules(mesh_admit_t *a)
+{
+    const mesh_plan_t *plan;
+
+    plan = a->plan;
+
+    if (plan->barred == MESH_BODY_TOO_LARGE) {
+        return mesh_admit_over(a, MESH_BODY_TOO_LARGE, plan->body_limit);
+    }
+
+    if (plan->barred == MESH_OK && plan->policy->people.progress
+        && mesh_admit_spends(a)
+        && !mesh_screen_has_progress(plan->policy, plan->to, a->session))
+    {
+        return MESH_RULE_VIOLATED;
+    }
+
+    return plan->barred;
+}
+
+
 /* Takes the first edge that holds and has traversals left. */
 
 static mesh_code_t
@@ -130,14 +151,6 @@ mesh_admit_check_route(mesh_admit_t *a)
 {
     uint32_t           ways;
     const mesh_edge_t *edge;
-
-    if (a->plan->barred == MESH_BODY_TOO_LARGE) {
-        return mesh_admit_over(a, MESH_BODY_TOO_LARGE, a->plan->body_limit);
-    }
-
-    if (a->plan->barred != MESH_OK) {
-        return a->plan->barred;
-    }
 
     /* the first call with its key has had the traversal, be it the last */
 
@@ -281,6 +294,17 @@ mesh_admit_check_agent(mesh_admit_t *a)
 
 
 static mesh_code_t
+mesh_admit_check_review(mesh_admit_t *a)
+{
+    if (a->plan->pending == MESH_OK || a->plan->repeat) {
+        return MESH_OK;
+    }
+
+    return a->footing->obstacle ? a->footing->obstacle : a->plan->pending;
+}
+
+
+static mesh_code_t
 mesh_admit_check_room(mesh_admit_t *a)
 {
     size_t needed;
@@ -306,9 +330,9 @@ mesh_admit_check_room(mesh_admit_t *a)
 /* The order of refusals. */
 
 static const mesh_admit_check_pt mesh_admit_checks[] = {
-    mesh_admit_check_identity, mesh_admit_check_halt,   mesh_admit_check_route,
-    mesh_admit_check_limits,   mesh_admit_check_tokens, mesh_admit_check_agent,
-    mesh_admit_check_room,
+    mesh_admit_check_identity, mesh_admit_check_halt,   mesh_admit_check_rules,
+    mesh_admit_check_route,    mesh_admit_check_limits, mesh_admit_check_tokens,
+    mesh_admit_check_agent,    mesh_admit_check_review, mesh_admit_check_room,
 };
 
 
@@ -320,9 +344,25 @@ mesh_admit_degrades(mesh_code_t code)
 }
 
 
-/* Makes sure that there is a session, for a call that has no context. */
+/* Whether the refusal would send the call to another agent. */
 
-static void
+static bool
+mesh_admit_diverts(const mesh_admit_t *a)
+{
+    const mesh_agent_t *to;
+
+    to = a->plan->to;
+
+    if (a->verdict->code == MESH_EDGE_EXHAUSTED) {
+        return a->verdict->edge->on_exhausted != NULL;
+    }
+
+    return mesh_admit_degrades(a->verdict->code)
+           && (to->recovery.nfallbacks != 0 || to->care.backup != NULL);
+}
+
+
+void
 mesh_admit_join(mesh_admit_t *a)
 {
     mesh_session_head_t *head;
@@ -425,108 +465,16 @@ mesh_admit_pass(mesh_admit_t *a)
 }
 
 
-/* Sets a flag of the session, and tells whether it was clear. */
-
-static bool
-mesh_admit_first_time(mesh_admit_t *a, uint8_t flag)
-{
-    if (a->session->head.flags & flag) {
-        return false;
-    }
-
-    a->session->head.flags |= flag;
-    a->scene->changed = true;
-
-    return true;
-}
-
-
-/* What a broken limit does besides refusing the call. */
+/* A call that is to wait for a person needs a session to wait in. */
 
 static void
-mesh_admit_intervene(mesh_admit_t *a, const mesh_event_t *refusal)
+mesh_admit_try(mesh_admit_t *a)
 {
-    bool           halts;
-    mesh_events_t *events;
-
-    events = &a->scene->events;
-    halts = a->verdict->code != MESH_CALL_DEPTH_EXCEEDED;
-
-    if (a->plan->observe) {
-        if (halts && mesh_admit_first_time(a, MESH_SESSION_WOULD_HALT)) {
-            mesh_event_add(events, MESH_EVENT_HALTED, refusal);
-        }
-
-        return;
-    }
-
-    if (halts) {
-        mesh_session_halt(a->session, a->verdict->code, a->scene->now.wall);
-        mesh_event_add(events, MESH_EVENT_HALTED, refusal);
-        a->scene->changed = true;
-
-    } else if (!mesh_admit_first_time(a, MESH_SESSION_TOO_DEEP)) {
-        return;
-    }
-
-    if (a->plan->policy->escalates) {
-        mesh_event_add(events, MESH_EVENT_ESCALATED, refusal);
-    }
-}
-
-
-static void
-mesh_admit_refuse(mesh_admit_t *a)
-{
-    mesh_code_t             code;
-    mesh_event_t           *event;
-    const mesh_code_info_t *info;
-
-    code = a->verdict->code;
-    info = mesh_code_info(code);
-
-    /* an observed call goes on, and its hops need a session */
-
-    if (a->plan->observe && a->plan->context == NULL
-        && a->footing->obstacle != MESH_GATEWAY_FULL && !a->footing->unreadable)
-    {
+    if (a->verdict->code == a->plan->pending
+        && a->session->head.generation == 0) {
         mesh_admit_join(a);
-    }
-
-    event = mesh_event_add(&a->scene->events, MESH_EVENT_REFUSED,
-                           &a->plan->subject);
-
-    event->head.code = (uint8_t) code;
-    event->head.status = info->status;
-    event->head.flags |= a->verdict->limited ? MESH_EVENT_LIMITED : 0;
-    event->limit = a->verdict->limit;
-    event->rule = code == MESH_CONDITION_NOT_MET
-                      ? a->plan->route->ways[0].edge->condition
-                      : mesh_str(info->rule);
-
-    if (code == MESH_TOKEN_BUDGET_EXCEEDED && !a->verdict->limited) {
-        event->rule = mesh_str("child_budget_share");
-    }
-
-    if (code == a->plan->disowned || code == a->plan->barred) {
-        event->detail = a->plan->why;
-    }
-
-    if (a->session->head.generation != 0
-        && (code == MESH_CALL_DEPTH_EXCEEDED || code == MESH_CHAIN_CAP_EXCEEDED
-            || code == MESH_CALL_LIMIT_EXCEEDED
-            || (code == MESH_TOKEN_BUDGET_EXCEEDED && a->verdict->limited)))
-    {
-        mesh_admit_intervene(a, event);
-    }
-
-    a->verdict->diverted =
-        mesh_admit_degrades(code)
-        && mesh_vitals_diverts(a->footing->vitals, a->plan->to,
-                               &a->plan->policy->healing, a->scene->now.mono);
-
-    if (info->retryable && a->verdict->retry_after == 0) {
-        a->verdict->retry_after = 1;
+        mesh_event_add(&a->scene->events, MESH_EVENT_SESSION_CREATED,
+                       &a->plan->subject);
     }
 }
 
@@ -574,11 +522,21 @@ mesh_admit_decide(const mesh_plan_t *plan, const mesh_footing_t *footing,
         verdict->code = mesh_admit_checks[i](&a);
     }
 
-    if (verdict->code == MESH_OK && plan->to != NULL) {
+    /* no other agent gets a call that has yet to be approved for this one */
+
+    if (plan->pending != MESH_OK && mesh_admit_diverts(&a)) {
+        verdict->code = plan->pending;
+        verdict->limited = false;
+    }
+
+    if (plan->trial) {
+        mesh_admit_try(&a);
+
+    } else if (verdict->code == MESH_OK && plan->to != NULL) {
         mesh_admit_pass(&a);
 
     } else {
-        mesh_admit_refuse(&a);
+        mesh_refuse_call(&a);
     }
 
     verdict->generation =

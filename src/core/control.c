@@ -39,15 +39,31 @@ mesh_control_resume(const mesh_control_t *control, mesh_scene_t *scene,
         mesh_budget_grant(&scene->session, control->limits, control->tokens);
     }
 
-    if (head->cause != MESH_OK) {
+    if (head->cause != MESH_OK
+        && (control->item == 0 || head->cause == control->cause
+            || head->cause == MESH_OVERDUE))
+    {
         mesh_event_add(&scene->events, MESH_EVENT_RESUMED, action);
+        head->cause = MESH_OK;
     }
 
-    head->cause = MESH_OK;
     head->updated = scene->now.wall;
     head->controls++;
 
     scene->changed = true;
+}
+
+
+static void
+mesh_control_halt(mesh_scene_t *scene, mesh_event_t *about, mesh_code_t cause)
+{
+    if (scene->session.head.cause == MESH_OK) {
+        about->head.code = (uint8_t) cause;
+
+        mesh_session_halt(&scene->session, cause, scene->now.wall);
+        mesh_event_add(&scene->events, MESH_EVENT_HALTED, about);
+        scene->changed = true;
+    }
 }
 
 
@@ -60,7 +76,13 @@ mesh_control_apply(const mesh_control_t *control, mesh_scene_t *scene)
         .session = control->session,
         .actor = control->actor,
         .detail = control->reason,
+        .item = control->item,
     };
+
+    if (control->action == MESH_EVENT_HALTED) {
+        mesh_control_halt(scene, &about, control->cause);
+        return;
+    }
 
     if (control->agent != NULL) {
         about.agent = control->agent->name;
@@ -74,12 +96,7 @@ mesh_control_apply(const mesh_control_t *control, mesh_scene_t *scene)
     switch (control->action) {
 
     case MESH_EVENT_ADMIN_HALT:
-        if (scene->session.head.cause == MESH_OK) {
-            mesh_session_halt(&scene->session, MESH_OPERATOR, scene->now.wall);
-            mesh_event_add(&scene->events, MESH_EVENT_HALTED, &about);
-            scene->changed = true;
-        }
-
+        mesh_control_halt(scene, &about, MESH_OPERATOR);
         break;
 
     case MESH_EVENT_ADMIN_RESUME:

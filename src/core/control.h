@@ -10,7 +10,7 @@
 
 
 typedef struct {
-    mesh_event_type_t    action; /* one of MESH_EVENT_ADMIN_* */
+    mesh_event_type_t    action; /* one of MESH_EVENT_ADMIN_*, or HALTED */
     mesh_str_t           actor;
     mesh_str_t           reason;
     mesh_str_t           session; /* to halt or resume */
@@ -19,6 +19,10 @@ typedef struct {
     uint32_t             hops; /* that a resume grants */
     uint32_t             calls;
     uint32_t             tokens;
+
+    /* An item of the inbox halts for this cause, and lifts no other's halt. */
+    uint32_t    item;
+    mesh_code_t cause;
 } mesh_control_t;
 
 

@@ -131,6 +131,18 @@ mesh_event_is_urgent(unsigned type)
            && type != MESH_EVENT_DEGRADED;
 }
 
+/* The decision on a call that has this verdict. */
+static inline mesh_decision_t
+mesh_event_decision_of(mesh_code_t verdict)
+{
+    if (verdict == MESH_OK) {
+        return MESH_DECISION_CONTINUE;
+    }
+
+    return verdict == MESH_REVIEW_PENDING ? MESH_DECISION_PAUSE
+                                          : MESH_DECISION_REFUSE;
+}
+
 bool mesh_event_any(const mesh_events_t *events, mesh_event_type_t type);
 
 mesh_str_t mesh_event_type_name(unsigned type);

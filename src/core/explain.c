@@ -106,6 +106,15 @@ static const char *const mesh_explain_refusals[MESH_CODES] = {
     [MESH_REPLY_NOT_KEPT] = "Agent \"{agent}\" has answered the call with this "
                             "Idempotency-Key, but the reply could not be kept; "
                             "use a new key only to have the work done again.",
+    [MESH_RULE_VIOLATED] = "The rules of \"{agent}\" refuse this call, as "
+                           "{detail}; change the call, or its agent_rules.",
+    [MESH_REVIEW_PENDING] =
+        "This call to \"{agent}\" waits for a person; send it again later with "
+        "its Mesh-Ticket, or ask for the ticket's state.",
+    [MESH_REVIEW_REJECTED] = "This call to \"{agent}\" was not approved "
+                             "({detail}); go on without it.",
+    [MESH_INBOX_FULL] = "This call to \"{agent}\" needs a person, but "
+                        "{detail}; try again once some items are decided.",
 };
 
 
@@ -236,7 +245,25 @@ mesh_explain_refusal(const mesh_plan_t *plan, const mesh_verdict_t *verdict,
         return;
     }
 
-    if (verdict->code == MESH_SESSION_HALTED) {
+    if (about.item != 0
+        && (verdict->code == MESH_OUTCOME_UNKNOWN
+            || verdict->code == MESH_REPLY_NOT_KEPT))
+    {
+        mesh_explain_fill(
+            verdict->code == MESH_OUTCOME_UNKNOWN
+                ? "This call was approved and reached \"{agent}\", but never "
+                  "ended; find out whether it was acted on."
+                : "This call was approved and \"{agent}\" has answered it, but "
+                  "the reply could not be kept; do not send it again.",
+            &about, out);
+        return;
+    }
+
+    if (verdict->code == MESH_RULE_VIOLATED && plan->barred == MESH_OK) {
+        about.detail =
+            mesh_str("too few other agents have succeeded in this session");
+
+    } else if (verdict->code == MESH_SESSION_HALTED) {
         about.detail = mesh_code_info(verdict->cause)->name;
 
     } else if (verdict->code == MESH_CONDITION_NOT_MET) {

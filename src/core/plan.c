@@ -191,6 +191,7 @@ mesh_plan_order(mesh_plan_t *plan, const mesh_policy_t *policy,
             .agent = facts->to->name,
             .actor = mesh_str_clip(about->actor, MESH_NAME_MAX),
             .letter = about->letter,
+            .item = about->letter ? about->item : 0,
         },
     };
 
@@ -207,11 +208,62 @@ mesh_plan_divert(mesh_plan_t *plan, mesh_code_t code, const mesh_agent_t *to,
     plan->to = to;
     plan->subject.agent = to->name;
     plan->subject.head.call = call;
+    plan->subject.item = 0;
     plan->warrant = warrant;
+    plan->rule = mesh_str("");
+    plan->queued = false;
     plan->joins |= code == MESH_OK;
 
     if (code == MESH_OK || code == MESH_EDGE_EXHAUSTED) {
         plan->route = NULL;
+    }
+}
+
+
+static void
+mesh_plan_impersonate(mesh_plan_t *plan, const mesh_event_t *about,
+                      const mesh_origin_t *origin)
+{
+    plan->context = NULL;
+    plan->from =
+        origin->hop ? mesh_policy_agent(plan->policy, about->caller) : NULL;
+    plan->hop = origin->hop;
+    plan->named = true;
+    plan->creator = origin->creator;
+
+    plan->subject.head.parent = about->head.parent;
+    plan->subject.head.depth = about->head.depth;
+    plan->subject.session = about->session;
+    plan->subject.correlation = about->correlation;
+    plan->subject.caller = about->caller;
+    plan->subject.actor = about->actor;
+}
+
+
+void
+mesh_plan_resume(mesh_plan_t *plan, const mesh_event_t *about,
+                 const mesh_origin_t *origin)
+{
+    /* its own context is kept, since that names a parent which may still run */
+
+    if (plan->context == NULL || plan->context->generation != origin->generation
+        || !mesh_str_eq(plan->context->agent, about->caller))
+    {
+        mesh_plan_impersonate(plan, about, origin);
+    }
+
+    plan->subject.item = about->item;
+    plan->generation = origin->generation;
+    plan->resumed = true;
+    plan->ordered = origin->ordered;
+    plan->warrant = origin->ordered || origin->warranted ? "review" : NULL;
+
+    plan->disowned = MESH_OK;
+    plan->barred = MESH_OK;
+    plan->route = NULL;
+
+    if (plan->warrant == NULL) {
+        mesh_plan_route(plan);
     }
 }
 
@@ -267,6 +319,7 @@ mesh_plan_match(mesh_plan_t *plan, const mesh_json_scan_t *scan,
     const mesh_way_t *way;
 
     unheard = mesh_buf_fixed(NULL, 0);
+    plan->ways = 0;
 
     for (i = 0; i < plan->route->nways; i++) {
         way = &plan->route->ways[i];
@@ -289,6 +342,8 @@ void
 mesh_plan_oversize(mesh_plan_t *plan, size_t body_limit)
 {
     size_t i;
+
+    plan->ways = 0;
 
     /* an edge with no condition needs no body */
 

@@ -28,6 +28,16 @@ typedef struct {
     bool                  observe;
 } mesh_facts_t;
 
+/* Whose a call was, beyond what its event says, for taking it up again. */
+typedef struct {
+    uint64_t generation;
+    uint64_t creator;
+    bool     hop;
+    bool     ordered;   /* a replay or a rerun */
+    bool     warranted; /* it stands in for another, and so needs no edge */
+    uint8_t  dialect;
+} mesh_origin_t;
+
 typedef struct {
     const mesh_policy_t  *policy;
     const mesh_agent_t   *from; /* NULL on entry, or if it is not declared */
@@ -46,12 +56,17 @@ typedef struct {
     bool     ordered; /* by an operator, so that no route or cap binds it */
     bool     repeat;  /* its Idempotency-Key has a reply on record */
     bool     joins;   /* it goes on with a turn that an entry call has begun */
+    bool     resumed; /* it has waited for a person, so nothing of it expires */
+    bool     trial;   /* it only asks how it would fare */
+    bool     queued;  /* its ReviewPending is told as a 202 */
 
     const char *warrant; /* the rule that lets it go without an edge */
 
     mesh_code_t disowned; /* a refusal that comes before the session's */
     mesh_code_t barred;   /* one that comes after them */
-    mesh_code_t conflict; /* the refusal that its Idempotency-Key earns */
+    mesh_code_t conflict; /* one that its key, or its item, earns */
+    mesh_code_t pending;  /* the last one, while it lacks a person's approval */
+    mesh_str_t  rule;     /* of the review that fired, or that it has broken */
     uint32_t    ways;     /* a bit for each of the route's that holds */
     size_t      body_limit;
     mesh_str_t  why; /* a refusal's reason, where its code does not say it */
@@ -78,10 +93,14 @@ void mesh_plan_divert(mesh_plan_t *plan, mesh_code_t code,
                       const mesh_agent_t *to, uint64_t call,
                       const char *warrant);
 
+/* Makes it the call "about" again, whatever it has shown of its caller. */
+void mesh_plan_resume(mesh_plan_t *plan, const mesh_event_t *about,
+                      const mesh_origin_t *origin);
+
 /* Refuses a call whose envelope is malformed; "why" must last. */
 void mesh_plan_reject(mesh_plan_t *plan, mesh_str_t why);
 
-/* Refuses one whose envelope is too large to be opened. */
+/* Refuses one whose body must be read, and is too large for that. */
 void mesh_plan_seal(mesh_plan_t *plan, size_t body_limit);
 
 /* Whether its caller may ask the agent for what starts no work. */

@@ -8,6 +8,7 @@
 #define MESH_FLOW_ITEM_H
 
 
+#include "core/plan.h"
 #include "flow/chain.h"
 #include "wire/likeness.h"
 
@@ -54,15 +55,7 @@ typedef enum {
     MESH_USES
 } mesh_use_t;
 
-/* Whose call it is, beyond what an event says. */
-typedef struct {
-    uint64_t generation;
-    uint64_t creator;
-    bool     hop;
-    bool     ordered;   /* a replay or a rerun */
-    bool     warranted; /* it stands in for another, and so needs no edge */
-    uint8_t  dialect;
-} mesh_item_origin_t;
+typedef mesh_origin_t mesh_item_origin_t;
 
 typedef struct {
     mesh_msec_t time;

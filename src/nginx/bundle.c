@@ -40,8 +40,8 @@ ngx_mesh_bundle_headers(const ngx_list_part_t *part, mesh_buf_t *out)
 
 
 void
-ngx_mesh_bundle_pack(ngx_mesh_bundle_t *job, ngx_mesh_call_t *call,
-                     const mesh_str_t *body)
+ngx_mesh_bundle_write(ngx_mesh_call_t *call, const mesh_str_t *body,
+                      mesh_buf_t *out)
 {
     mesh_buf_t    headers = { 0 };
     mesh_parcel_t parcel = {
@@ -60,16 +60,23 @@ ngx_mesh_bundle_pack(ngx_mesh_bundle_t *job, ngx_mesh_call_t *call,
 
     parcel.headers = mesh_buf_str(&headers);
 
-    if (headers.failed
-        || !mesh_parcel_pack(&parcel, &call->mmcf->keyring, &job->parcel))
+    if (headers.failed || !mesh_parcel_pack(&parcel, &call->mmcf->keyring, out))
     {
-        job->parcel.failed = true;
+        out->failed = true;
     }
+
+    mesh_buf_free(&headers);
+}
+
+
+void
+ngx_mesh_bundle_pack(ngx_mesh_bundle_t *job, ngx_mesh_call_t *call,
+                     const mesh_str_t *body)
+{
+    ngx_mesh_bundle_write(call, body, &job->parcel);
 
     job->draft.parcel = mesh_buf_str(&job->parcel);
     job->job.size = job->parcel.len;
-
-    mesh_buf_free(&headers);
 }
 
 

@@ -28,7 +28,9 @@ ngx_mesh_bundle_t *ngx_mesh_bundle_create(ngx_mesh_call_t *call,
                                           void (*run)(mesh_task_t *task,
                                                       mesh_flow_t *flow));
 
-/* "body" is NULL if it cannot be kept. */
+/* Both make the call's parcel.  "body" is NULL if it cannot be kept. */
+void ngx_mesh_bundle_write(ngx_mesh_call_t *call, const mesh_str_t *body,
+                           mesh_buf_t *out);
 void ngx_mesh_bundle_pack(ngx_mesh_bundle_t *job, ngx_mesh_call_t *call,
                           const mesh_str_t *body);
 

@@ -1,242 +1,18 @@
 #include "nginx/body.h"
 #include "nginx/call.h"
-#include "nginx/card.h"
-#include "nginx/envelope.h"
 #include "nginx/headers.h"
-#include "nginx/writer.h"
-#include "nginx/zone.h"
-
-#include "flow/quote.h"
-
-
-#define NGX_MESH_CALL_WHY 256
 
 
 static ngx_int_t ngx_mesh_call_run(ngx_mesh_call_t *call);
 
 
-static ngx_int_t
-ngx_mesh_call_go(ngx_mesh_call_t *call, ngx_mesh_call_state_t state)
-{
-    call->state = state;
-
-    return NGX_OK;
-}
-
-
-static mesh_step_rc_t
-ngx_mesh_call_step(ngx_mesh_call_t *call)
-{
-    mesh_step_rc_t rc;
-
-    rc = mesh_step_admit(ngx_mesh_zone_lock(call->mmcf), &call->step,
-                         &call->plan, &call->verdict, &call->ticket);
-
-    ngx_mesh_zone_unlock(call->mmcf);
-    ngx_mesh_writer_poke(call->step.urgent);
-
-    if (ngx_mesh_exporting && rc == MESH_STEP_DONE) {
-        ngx_mesh_span_begin(call);
-    }
-
-    return rc;
-}
-
-
-/* The request is resumed at the next handler, as after NGX_DECLINED. */
-
-static ngx_int_t
+ngx_int_t
 ngx_mesh_call_decline(ngx_mesh_call_t *call)
 {
     call->request->phase_handler++;
     ngx_mesh_park_pause(call->park);
 
     return NGX_DONE;
-}
-
-
-static ngx_int_t
-ngx_mesh_call_open(ngx_mesh_call_t *call)
-{
-    ngx_int_t rc;
-    mesh_op_t op;
-
-    rc = ngx_mesh_envelope_open(call);
-    if (rc != NGX_OK) {
-        return rc;
-    }
-
-    op = call->envelope->op;
-
-    if ((op != MESH_OP_IDLE && op != MESH_OP_CARD)
-        || !(call->plan.observe || mesh_plan_may_idle(&call->plan)))
-    {
-        return ngx_mesh_call_go(call, NGX_MESH_CALL_READ);
-    }
-
-    call->state = NGX_MESH_CALL_IDLE;
-
-    return op == MESH_OP_CARD ? ngx_mesh_card_expect(call->request) : NGX_OK;
-}
-
-
-static ngx_int_t
-ngx_mesh_call_idle(ngx_mesh_call_t *call)
-{
-    return ngx_mesh_headers_strip(call->request) == NGX_OK
-               ? ngx_mesh_call_decline(call)
-               : NGX_ERROR;
-}
-
-
-static ngx_int_t
-ngx_mesh_call_read(ngx_mesh_call_t *call)
-{
-    char                      text[NGX_MESH_CALL_WHY];
-    ngx_int_t                 rc;
-    mesh_buf_t                why;
-    mesh_json_scan_t          scan;
-    const mesh_json_fields_t *fields;
-
-    fields = mesh_plan_fields(&call->plan);
-
-    if (fields == NULL) {
-        return ngx_mesh_call_go(call, NGX_MESH_CALL_CLAIM);
-    }
-
-    rc = ngx_mesh_handoff_scan(call, fields, &scan);
-
-    if (rc == NGX_OK && !ngx_mesh_body_is_plain(call->request)) {
-        mesh_plan_misread(&call->plan, mesh_str(NGX_MESH_BODY_NOT_PLAIN));
-
-    } else if (rc == NGX_OK) {
-        why = mesh_buf_fixed(text, sizeof(text));
-        mesh_plan_match(&call->plan, &scan, &why);
-
-    } else if (rc == NGX_DECLINED) {
-        mesh_plan_oversize(&call->plan, call->body_limit);
-
-    } else {
-        return rc;
-    }
-
-    ngx_mesh_handoff_close(call);
-    call->state = NGX_MESH_CALL_CLAIM;
-
-    return ngx_mesh_keep(call->request->pool, &call->plan.why);
-}
-
-
-static ngx_int_t
-ngx_mesh_call_claim(ngx_mesh_call_t *call)
-{
-    ngx_int_t rc;
-
-    rc = call->keyed ? ngx_mesh_claim_make(call) : NGX_OK;
-
-    return rc == NGX_OK ? ngx_mesh_call_go(call, NGX_MESH_CALL_ADMIT) : rc;
-}
-
-
-static ngx_int_t
-ngx_mesh_call_quote(ngx_mesh_call_t *call)
-{
-    char             text[MESH_QUOTES_MAX];
-    ngx_int_t        rc;
-    mesh_buf_t       quotes;
-    mesh_json_scan_t scan;
-
-    rc = ngx_mesh_handoff_scan(call, call->mmcf->policy->quote_fields, &scan);
-
-    if (rc == NGX_OK) {
-        quotes = mesh_buf_fixed(text, sizeof(text));
-        mesh_quote_pack(call->mmcf->policy, &scan, &quotes);
-
-        call->step.quotes = mesh_buf_str(&quotes);
-
-    } else if (rc != NGX_DECLINED) {
-        return rc;
-    }
-
-    ngx_mesh_handoff_close(call);
-
-    call->step.quoted = true;
-    call->state = NGX_MESH_CALL_ADMIT;
-
-    return ngx_mesh_keep(call->request->pool, &call->step.quotes);
-}
-
-
-/* Leads a call that has its verdict to the agent, or away from it. */
-
-static ngx_int_t
-ngx_mesh_call_steer(ngx_mesh_call_t *call)
-{
-    if (call->detached != NULL) {
-        call->detached->result.call = call->ticket.call;
-        call->detached->result.code = call->verdict.code;
-        call->detached->result.unknown =
-            call->verdict.code == MESH_OUTCOME_UNKNOWN;
-    }
-
-    if (call->verdict.code != MESH_OK && !call->plan.observe) {
-        return ngx_mesh_call_go(call, NGX_MESH_CALL_RECOVER);
-    }
-
-    return ngx_mesh_call_go(call, call->plan.repeat ? NGX_MESH_CALL_ANSWER
-                                                    : NGX_MESH_CALL_PREPARE);
-}
-
-
-static ngx_int_t
-ngx_mesh_call_admit(ngx_mesh_call_t *call)
-{
-    mesh_step_t   *step;
-    mesh_step_rc_t rc;
-
-    step = &call->step;
-
-    ngx_mesh_park_supply(call->park, step);
-
-    rc = ngx_mesh_call_step(call);
-
-    if (rc == MESH_STEP_QUOTE) {
-        return ngx_mesh_call_go(call, NGX_MESH_CALL_QUOTE);
-    }
-
-    if (rc != MESH_STEP_DONE) {
-        return ngx_mesh_park_step(call->park, rc, call->plan.subject.session);
-    }
-
-    /* no caller is told of a halt that a crash could still undo */
-
-    if (call->plan.observe || step->position == 0
-        || !(step->urgent || (call->mmcf->sync_each && call->ticket.slot != 0)))
-    {
-        return ngx_mesh_call_steer(call);
-    }
-
-    call->state = NGX_MESH_CALL_COMMIT;
-    ngx_mesh_park_commit(call->park, step->position);
-
-    return NGX_DONE;
-}
-
-
-static ngx_int_t
-ngx_mesh_call_commit(ngx_mesh_call_t *call)
-{
-    if (call->ticket.slot != 0 && !call->step.pass
-        && !ngx_mesh_park_committed(call->request, call->step.position))
-    {
-        ngx_mesh_call_end(call, MESH_STORE_UNAVAILABLE,
-                          NGX_HTTP_SERVICE_UNAVAILABLE);
-
-        call->verdict.code = MESH_STORE_UNAVAILABLE;
-        call->verdict.retry_after = 1;
-    }
-
-    return ngx_mesh_call_steer(call);
 }
 
 
@@ -415,6 +191,10 @@ ngx_mesh_call_file(ngx_mesh_call_t *call)
         return rc;
     }
 
+    if (call->relay->letter != 0 && call->relay->head->detached != NULL) {
+        call->relay->head->detached->result.kept = 1;
+    }
+
     switch (call->relay->move) {
 
     case NGX_MESH_MOVE_AGENT:
@@ -488,6 +268,10 @@ ngx_mesh_call_answer(ngx_mesh_call_t *call)
 
         ngx_mesh_call_end(call, MESH_OK, call->request->headers_out.status);
 
+    } else if (call->ticket.slot != 0 && ngx_mesh_review_is_answered(call)) {
+        rc = ngx_mesh_reply_stage_output(call, call->review->text);
+        ngx_mesh_call_end(call, MESH_OK, NGX_HTTP_OK);
+
     } else {
         rc = ngx_mesh_relay_stage(call);
     }
@@ -533,14 +317,7 @@ ngx_mesh_call_send(ngx_mesh_call_t *call)
  * Each returns NGX_OK to go on in the state that it has set, NGX_DONE if the
  * request waits or has been finalized, or else what to finalize it with.
  */
-static ngx_int_t (*const ngx_mesh_call_states[])(ngx_mesh_call_t *call) = {
-    [NGX_MESH_CALL_OPEN] = ngx_mesh_call_open,
-    [NGX_MESH_CALL_IDLE] = ngx_mesh_call_idle,
-    [NGX_MESH_CALL_READ] = ngx_mesh_call_read,
-    [NGX_MESH_CALL_CLAIM] = ngx_mesh_call_claim,
-    [NGX_MESH_CALL_ADMIT] = ngx_mesh_call_admit,
-    [NGX_MESH_CALL_QUOTE] = ngx_mesh_call_quote,
-    [NGX_MESH_CALL_COMMIT] = ngx_mesh_call_commit,
+static const ngx_mesh_call_state_pt ngx_mesh_call_states[] = {
     [NGX_MESH_CALL_PREPARE] = ngx_mesh_call_prepare,
     [NGX_MESH_CALL_ATTEMPT] = ngx_mesh_call_attempt,
     [NGX_MESH_CALL_JUDGE] = ngx_mesh_call_judge,
@@ -565,7 +342,9 @@ ngx_mesh_call_run(ngx_mesh_call_t *call)
     ngx_int_t rc;
 
     do {
-        rc = ngx_mesh_call_states[call->state](call);
+        rc = (call->state <= NGX_MESH_CALL_COMMIT
+                  ? ngx_mesh_admission_states
+                  : ngx_mesh_call_states)[call->state](call);
     } while (rc == NGX_OK);
 
     return rc == NGX_ERROR ? NGX_HTTP_INTERNAL_SERVER_ERROR : rc;
@@ -602,17 +381,12 @@ ngx_mesh_call_cleanup(void *data)
 {
     ngx_mesh_call_t *call = data;
 
-    /* hanging up spares no caller the halt that it has earned */
+    if (call->state < NGX_MESH_CALL_COMMIT) {
+        ngx_mesh_admission_end(call);
+    }
 
-    if (call->state == NGX_MESH_CALL_QUOTE) {
-        call->step.now = ngx_mesh_zone_now();
-        call->step.quoted = true;
-        call->step.overdue = true;
-
-        /* the row, if it was loaded, has been freed */
-        call->step.loaded = MESH_ROW_UNASKED;
-
-        (void) ngx_mesh_call_step(call);
+    if (call->review != NULL) {
+        ngx_mesh_review_close(call);
     }
 
     ngx_mesh_attempt_end(call);
@@ -667,28 +441,7 @@ ngx_mesh_call_create(ngx_http_request_t *r)
 ngx_int_t
 ngx_mesh_call_start(ngx_mesh_call_t *call)
 {
-    ngx_mesh_zone_step(call->mmcf, &call->step, call->plan.subject.session);
-
-    if (call->plan.observe) {
-        call->step.pass = true;
-        call->step.overdue = true;
-    }
-
-    /* an operator takes a session up where it was, however long ago that is */
-
-    if (call->plan.ordered) {
-        call->step.lifetime.idle = INT64_MAX;
-    }
-
-    /* one that stands in has the handoff, and the key, of the call before */
-
-    if (call->relay != NULL) {
-        call->state = NGX_MESH_CALL_ADMIT;
-
-    } else if (call->protocol == NULL) {
-        call->state = NGX_MESH_CALL_READ;
-    }
-
+    ngx_mesh_admission_begin(call);
     ngx_mesh_held_init(call);
     ngx_http_set_ctx(call->request, call, ngx_mesh_module);
 

@@ -1,6 +1,6 @@
 /*
- * A call: one request, at one agent.  call.c owns its states and every change
- * between them; the other files of the shell each do one thing for it.
+ * A call: one request, at one agent.  admission.c owns its states up to its
+ * verdict, and call.c the rest; the other files each do one thing for them.
  */
 
 #ifndef NGX_MESH_CALL_H
@@ -17,6 +17,7 @@
 #include "nginx/park.h"
 #include "nginx/relay.h"
 #include "nginx/report.h"
+#include "nginx/review.h"
 #include "nginx/span.h"
 
 
@@ -24,8 +25,14 @@
 typedef enum {
     NGX_MESH_CALL_OPEN = 0, /* its envelope, if its protocol has one */
     NGX_MESH_CALL_IDLE,     /* it starts no work, so it is no call after all */
+    NGX_MESH_CALL_REDEEM,   /* its Mesh-Ticket */
     NGX_MESH_CALL_READ,     /* the handoff, for the route's conditions */
-    NGX_MESH_CALL_CLAIM,    /* its Idempotency-Key */
+    NGX_MESH_CALL_SCREEN,   /* the same, for the agent's rules and reviews */
+    NGX_MESH_CALL_TRY,      /* whether only a person stands in its way */
+    NGX_MESH_CALL_CONSULT,  /* the inbox */
+    NGX_MESH_CALL_HOLD,
+    NGX_MESH_CALL_CORRECT, /* the handoff, which is then read again */
+    NGX_MESH_CALL_CLAIM,   /* its Idempotency-Key, and its approval */
     NGX_MESH_CALL_ADMIT,
     NGX_MESH_CALL_QUOTE,   /* the handoff, for an escalation's templates */
     NGX_MESH_CALL_COMMIT,  /* its events, before it is answered or passed on */
@@ -60,6 +67,7 @@ struct ngx_mesh_call_s {
     mesh_str_t      target; /* that leads to its agent, as in a request line */
     mesh_str_t      key;    /* its Idempotency-Key, or empty */
     ngx_flag_t      keyed;  /* the caller chose that */
+    mesh_str_t      token;  /* its Mesh-Ticket, or empty */
     size_t          body_limit;
     ngx_mesh_detached_t *detached;
 
@@ -85,6 +93,7 @@ struct ngx_mesh_call_s {
     ngx_mesh_keep_t    *keep;
     ngx_mesh_park_t    *park;
     ngx_mesh_relay_t   *relay;
+    ngx_mesh_review_t  *review;
     ngx_mesh_span_t    *span;
 };
 
@@ -110,6 +119,30 @@ ngx_int_t ngx_mesh_call_receive(ngx_mesh_call_t *call);
 /* Ends a call whose reply is not held; only its first outcome counts. */
 void ngx_mesh_call_end(ngx_mesh_call_t *call, mesh_code_t code,
                        ngx_uint_t status);
+
+/* admission.c: its states up to NGX_MESH_CALL_COMMIT */
+
+typedef ngx_int_t (*ngx_mesh_call_state_pt)(ngx_mesh_call_t *call);
+
+extern const ngx_mesh_call_state_pt ngx_mesh_admission_states[];
+
+/* Sets the first state of a call that has its plan. */
+void ngx_mesh_admission_begin(ngx_mesh_call_t *call);
+
+/* Records the verdict of one whose request is being freed before it has one. */
+void ngx_mesh_admission_end(ngx_mesh_call_t *call);
+
+/* The request is resumed at the next handler, as after NGX_DECLINED. */
+ngx_int_t ngx_mesh_call_decline(ngx_mesh_call_t *call);
+
+static ngx_inline ngx_int_t
+ngx_mesh_call_go(ngx_mesh_call_t *call, ngx_mesh_call_state_t state)
+{
+    call->state = state;
+
+    return NGX_OK;
+}
+
 
 /* gate.c: the handler of the precontent phase */
 ngx_int_t ngx_mesh_gate_handler(ngx_http_request_t *r);
@@ -154,6 +187,9 @@ void ngx_mesh_filter_init(void);
  */
 void ngx_mesh_reply_stage(ngx_http_request_t *r, ngx_uint_t status, size_t len);
 ngx_int_t ngx_mesh_reply_stage_problem(ngx_mesh_call_t *call, ngx_flag_t final);
+
+/* Likewise for a success whose output is that JSON, in the call's protocol. */
+ngx_int_t ngx_mesh_reply_stage_output(ngx_mesh_call_t *call, mesh_str_t json);
 
 /* Of the reply whose headers are set; the type may go on, as with a charset. */
 ngx_flag_t ngx_mesh_reply_has_type(ngx_http_request_t *r, const char *type);

@@ -1,85 +1,20 @@
 #include "nginx/call.h"
 #include "nginx/digest.h"
 #include "nginx/record.h"
+#include "nginx/stake.h"
 #include "nginx/writer.h"
 
-#include "flow/ledger.h"
-
-
-typedef struct {
-    ngx_mesh_job_t        job;
-    const mesh_keyring_t *keyring;
-    mesh_ledger_key_t     key;
-    mesh_ledger_end_t     end;
-    mesh_code_t           code;
-    mesh_buf_t            reply;
-} ngx_mesh_claim_job_t;
 
 struct ngx_mesh_claim_s {
     ngx_mesh_call_t      *owner;
-    mesh_ledger_key_t     key;
+    ngx_mesh_call_t      *asker; /* the latest call to have made a claim */
+    ngx_mesh_stake_t      stake;
     ngx_mesh_digest_t     digest;
-    ngx_mesh_claim_job_t *job;
+    ngx_mesh_stake_job_t *job;
 
-    ngx_flag_t        held; /* or it may be, and is still to be closed */
-    mesh_ledger_end_t end;
-    mesh_buf_t        head; /* of the reply */
+    ngx_flag_t held; /* or it may be, and is still to be closed */
+    mesh_buf_t head; /* of the reply */
 };
-
-
-static void
-ngx_mesh_claim_run_make(mesh_task_t *task, mesh_flow_t *flow)
-{
-    ngx_mesh_claim_job_t *job = (ngx_mesh_claim_job_t *) task;
-
-    mesh_buf_t sealed = { 0 };
-
-    job->reply.len = 0;
-    job->code = mesh_ledger_claim(flow, &job->key, &sealed);
-
-    if (sealed.failed) {
-        job->code = MESH_STORE_UNAVAILABLE;
-
-    } else if (sealed.len != 0
-               && !mesh_seal_open(job->keyring, mesh_buf_str(&sealed),
-                                  &job->reply))
-    {
-        job->code = MESH_REPLY_NOT_KEPT;
-    }
-
-    mesh_buf_free(&sealed);
-}
-
-
-static void
-ngx_mesh_claim_run_close(mesh_task_t *task, mesh_flow_t *flow)
-{
-    ngx_mesh_claim_job_t *job = (ngx_mesh_claim_job_t *) task;
-
-    mesh_buf_t sealed = { 0 };
-    mesh_str_t reply;
-
-    reply = mesh_buf_str(&job->reply);
-
-    /* a store that has failed once may have room for the key alone */
-
-    if (reply.len == 0 || job->job.error != 0
-        || !mesh_seal_close(job->keyring, &reply, 1, &sealed))
-    {
-        sealed.len = 0;
-    }
-
-    mesh_ledger_close(flow, &job->key, job->end, mesh_buf_str(&sealed));
-    mesh_buf_free(&sealed);
-}
-
-
-static void
-ngx_mesh_claim_free_job(ngx_mesh_job_t *job)
-{
-    mesh_buf_free(&((ngx_mesh_claim_job_t *) job)->reply);
-    ngx_free(job);
-}
 
 
 static void
@@ -89,25 +24,6 @@ ngx_mesh_claim_drop_job(ngx_mesh_claim_t *claim)
         ngx_mesh_job_drop(&claim->job->job);
         claim->job = NULL;
     }
-}
-
-
-static ngx_mesh_claim_job_t *
-ngx_mesh_claim_new_job(ngx_mesh_call_t *call,
-                       void (*run)(mesh_task_t *task, mesh_flow_t *flow))
-{
-    ngx_mesh_claim_job_t *job;
-
-    job = ngx_calloc(sizeof(ngx_mesh_claim_job_t), ngx_cycle->log);
-
-    if (job != NULL) {
-        job->job.task.run = run;
-        job->job.free = ngx_mesh_claim_free_job;
-        job->keyring = &call->mmcf->keyring;
-        job->key = call->claim->key;
-    }
-
-    return job;
 }
 
 
@@ -150,46 +66,6 @@ ngx_mesh_claim_is_repeatable(const mesh_plan_t *plan)
 }
 
 
-static ngx_int_t
-ngx_mesh_claim_ask(ngx_mesh_call_t *call)
-{
-    ngx_int_t         rc;
-    ngx_mesh_claim_t *claim;
-
-    claim = call->claim;
-
-    if (call->detached != NULL) {
-        ngx_memcpy(&claim->key.claim, call->detached->mission.claim.data,
-                   sizeof(mesh_claim_t));
-        claim->key.forced = call->detached->mission.forced;
-
-    } else {
-        rc = ngx_mesh_digest_run(call, &claim->digest, &claim->key.claim);
-        if (rc != NGX_OK) {
-            return rc;
-        }
-    }
-
-    if (ngx_mesh_claim_store_is_down(call)) {
-        call->plan.conflict = MESH_STORE_UNAVAILABLE;
-        return NGX_OK;
-    }
-
-    claim->key.call = call->plan.subject.head.call;
-    claim->key.idempotent = ngx_mesh_claim_is_repeatable(&call->plan);
-
-    claim->job = ngx_mesh_claim_new_job(call, ngx_mesh_claim_run_make);
-    if (claim->job == NULL) {
-        return NGX_ERROR;
-    }
-
-    claim->held = 1;
-    ngx_mesh_park_job(call->park, &claim->job->job);
-
-    return NGX_DONE;
-}
-
-
 static ngx_flag_t
 ngx_mesh_claim_applies(const ngx_mesh_call_t *call)
 {
@@ -213,22 +89,11 @@ ngx_mesh_claim_applies(const ngx_mesh_call_t *call)
 }
 
 
-ngx_int_t
-ngx_mesh_claim_make(ngx_mesh_call_t *call)
+static ngx_int_t
+ngx_mesh_claim_open(ngx_mesh_call_t *call)
 {
-    ngx_int_t             rc;
-    mesh_plan_t          *plan;
-    ngx_mesh_claim_job_t *job;
-
-    plan = &call->plan;
-
-    if (!ngx_mesh_claim_applies(call)) {
-        return NGX_OK;
-    }
-
     if (call->claim == NULL) {
-        call->claim =
-            ngx_pcalloc(call->request->pool, sizeof(ngx_mesh_claim_t));
+        call->claim = ngx_pcalloc(call->pool, sizeof(ngx_mesh_claim_t));
         if (call->claim == NULL) {
             return NGX_ERROR;
         }
@@ -236,14 +101,147 @@ ngx_mesh_claim_make(ngx_mesh_call_t *call)
         call->claim->owner = call;
     }
 
-    job = call->claim->job;
+    return NGX_OK;
+}
 
-    if (job == NULL) {
-        rc = ngx_mesh_claim_ask(call);
-        call->claim = rc == NGX_DECLINED ? NULL : call->claim;
 
-        return rc == NGX_DECLINED ? NGX_OK : rc;
+ngx_int_t
+ngx_mesh_claim_identify(ngx_mesh_call_t *call)
+{
+    ngx_int_t         rc;
+    ngx_mesh_stake_t *stake;
+
+    if (!call->keyed || !ngx_mesh_claim_applies(call)) {
+        return NGX_OK;
     }
+
+    if (ngx_mesh_claim_open(call) != NGX_OK) {
+        return NGX_ERROR;
+    }
+
+    stake = &call->claim->stake;
+
+    if (stake->keyed) {
+        return NGX_OK;
+    }
+
+    if (call->detached != NULL) {
+        ngx_memcpy(&stake->key.claim, call->detached->mission.claim.data,
+                   sizeof(mesh_claim_t));
+        stake->key.forced = call->detached->mission.forced;
+
+    } else {
+        rc = ngx_mesh_digest_run(call, &call->claim->digest, &stake->key.claim);
+
+        if (rc != NGX_OK) {
+            call->claim = rc == NGX_DECLINED ? NULL : call->claim;
+            return rc == NGX_DECLINED ? NGX_OK : rc;
+        }
+    }
+
+    stake->keyed = 1;
+    stake->key.call = call->plan.subject.head.call;
+    stake->key.idempotent = ngx_mesh_claim_is_repeatable(&call->plan);
+
+    return NGX_OK;
+}
+
+
+ngx_flag_t
+ngx_mesh_claim_show(const ngx_mesh_call_t *call, mesh_ledger_key_t *key,
+                    mesh_likeness_t *likeness)
+{
+    if (call->claim == NULL || call->claim->owner != call
+        || !call->claim->stake.keyed)
+    {
+        return 0;
+    }
+
+    *key = call->claim->stake.key;
+
+    /* one that it has passed on does not tell its calls apart */
+
+    if (!ngx_mesh_facts_is_passing_key(call)) {
+        ngx_memcpy(likeness->bytes, key->claim.scope, sizeof(likeness->bytes));
+    }
+
+    return 1;
+}
+
+
+static ngx_flag_t
+ngx_mesh_claim_is_approved(const ngx_mesh_call_t *call)
+{
+    return call->review != NULL && call->review->end == NGX_MESH_REVIEW_APPROVED
+           && call->plan.barred == MESH_OK && call->plan.disowned == MESH_OK;
+}
+
+
+static ngx_int_t
+ngx_mesh_claim_ask(ngx_mesh_call_t *call)
+{
+    ngx_mesh_stake_t  own = { 0 };
+    ngx_mesh_claim_t *claim;
+
+    own.keyed = ngx_mesh_claim_show(call, &own.key, &own.approvals[0].key);
+    own.napprovals = ngx_mesh_claim_is_approved(call);
+
+    if (!own.keyed && own.napprovals == 0) {
+        return NGX_OK;
+    }
+
+    if (ngx_mesh_claim_store_is_down(call)) {
+        call->plan.conflict = MESH_STORE_UNAVAILABLE;
+        return NGX_OK;
+    }
+
+    if (ngx_mesh_claim_open(call) != NGX_OK
+        || call->claim->stake.napprovals == NGX_MESH_STAKE_APPROVALS)
+    {
+        return NGX_ERROR;
+    }
+
+    claim = call->claim;
+
+    if (own.napprovals != 0) {
+        own.approvals[0].item = call->plan.subject.item;
+        own.approvals[0].call = call->plan.subject.head.call;
+        own.approvals[0].idempotent = ngx_mesh_claim_is_repeatable(&call->plan);
+        own.approvals[0].forced =
+            call->detached && call->detached->mission.forced;
+
+        claim->stake.approvals[claim->stake.napprovals++] = own.approvals[0];
+    }
+
+    ngx_mesh_claim_drop_job(claim);
+
+    claim->job = ngx_mesh_stake_claim(&own, &call->mmcf->keyring);
+    if (claim->job == NULL) {
+        return NGX_ERROR;
+    }
+
+    claim->asker = call;
+    claim->held = 1;
+    ngx_mesh_park_job(call->park, &claim->job->job);
+
+    return NGX_DONE;
+}
+
+
+ngx_int_t
+ngx_mesh_claim_make(ngx_mesh_call_t *call)
+{
+    ngx_int_t             rc;
+    mesh_plan_t          *plan;
+    ngx_mesh_stake_job_t *job;
+
+    if (call->claim == NULL || call->claim->asker != call) {
+        rc = ngx_mesh_claim_identify(call);
+        return rc == NGX_OK ? ngx_mesh_claim_ask(call) : rc;
+    }
+
+    plan = &call->plan;
+    job = call->claim->job;
 
     if (job->job.busy) {
         plan->conflict = MESH_STORE_UNAVAILABLE;
@@ -263,7 +261,13 @@ ngx_mesh_claim_make(ngx_mesh_call_t *call)
 
     plan->repeat = plan->conflict == MESH_OK && job->reply.len != 0;
 
-    call->claim->held = plan->conflict == MESH_OK && !plan->repeat;
+    if (plan->conflict == MESH_OK && job->stake.napprovals != 0) {
+        plan->pending = MESH_OK;
+    }
+
+    if (call->claim->owner == call) {
+        call->claim->held = plan->conflict == MESH_OK && !plan->repeat;
+    }
 
     return NGX_OK;
 }
@@ -306,11 +310,13 @@ ngx_mesh_claim_note(ngx_mesh_call_t *call)
                    || (outcome->code == MESH_CALL_REJECTED && outcome->reached
                        && !call->plan.ordered));
 
+    call->claim->stake.status = outcome->status;
+
     if (call->ruling.unknown) {
-        call->claim->end = MESH_LEDGER_UNKNOWN;
+        call->claim->stake.end = MESH_LEDGER_UNKNOWN;
 
     } else if (answered && ngx_mesh_claim_is_last_word(outcome->status)) {
-        call->claim->end = MESH_LEDGER_DONE;
+        call->claim->stake.end = MESH_LEDGER_DONE;
     }
 }
 
@@ -331,26 +337,25 @@ ngx_mesh_claim_copy_head(ngx_mesh_call_t *call)
 
 /* Returns NULL if there is nothing to close, or no memory to do it with. */
 
-static ngx_mesh_claim_job_t *
+static ngx_mesh_stake_job_t *
 ngx_mesh_claim_closing(ngx_mesh_call_t *call, ngx_flag_t with_reply)
 {
     ngx_mesh_claim_t     *claim;
-    ngx_mesh_claim_job_t *job;
+    ngx_mesh_stake_job_t *job;
 
     claim = call->claim;
 
-    job = claim->held ? ngx_mesh_claim_new_job(call, ngx_mesh_claim_run_close)
-                      : NULL;
+    job = claim->held
+              ? ngx_mesh_stake_close(&claim->stake, &call->mmcf->keyring)
+              : NULL;
     if (job == NULL) {
         return NULL;
     }
 
     claim->held = 0;
 
-    job->end = claim->end;
-    job->job.stubborn = 1;
 
-    if (with_reply && claim->end != MESH_LEDGER_RELEASE) {
+    if (with_reply && claim->stake.end != MESH_LEDGER_RELEASE) {
         job->reply = claim->head;
         claim->head = (mesh_buf_t){ 0 };
 
@@ -367,7 +372,7 @@ ngx_mesh_claim_closing(ngx_mesh_call_t *call, ngx_flag_t with_reply)
 ngx_int_t
 ngx_mesh_claim_close(ngx_mesh_call_t *call)
 {
-    ngx_mesh_claim_job_t *job;
+    ngx_mesh_stake_job_t *job;
 
     if (!call->claim->held) {
         return NGX_OK;
@@ -398,7 +403,7 @@ ngx_mesh_claim_close(ngx_mesh_call_t *call)
 void
 ngx_mesh_claim_close_late(ngx_mesh_call_t *call)
 {
-    ngx_mesh_claim_job_t *job;
+    ngx_mesh_stake_job_t *job;
 
     job = ngx_mesh_claim_closing(
         call, (call->outcome.code == MESH_OK || call->held.left == 0)
@@ -414,7 +419,7 @@ ngx_mesh_claim_close_late(ngx_mesh_call_t *call)
 void
 ngx_mesh_claim_end(ngx_mesh_call_t *call)
 {
-    ngx_mesh_claim_job_t *job;
+    ngx_mesh_stake_job_t *job;
 
     /* those that stood in for it have ended before it */
 
@@ -437,5 +442,7 @@ ngx_mesh_claim_end(ngx_mesh_call_t *call)
 mesh_str_t
 ngx_mesh_claim_bytes(const ngx_mesh_call_t *call)
 {
-    return call->claim ? mesh_bytes_of(call->claim->key.claim) : mesh_str("");
+    return call->claim && call->claim->stake.keyed
+               ? mesh_bytes_of(call->claim->stake.key.claim)
+               : mesh_str("");
 }

@@ -1,6 +1,7 @@
 /*
- * A caller's Idempotency-Key: claiming it in the store before the call is
- * admitted, and leaving the reply there for whoever sends it again.
+ * A caller's Idempotency-Key, and a person's approval: claiming them in the
+ * store before the call is admitted, and leaving the reply there for whoever
+ * sends it again.
  *
  * The functions that return NGX_DONE have parked the call.
  */
@@ -11,9 +12,20 @@
 
 #include "nginx/module.h"
 
+#include "flow/ledger.h"
+#include "wire/likeness.h"
+
 
 typedef struct ngx_mesh_claim_s ngx_mesh_claim_t;
 
+
+/* Digests its key, if it has one.  Call it again after NGX_DONE. */
+ngx_int_t ngx_mesh_claim_identify(ngx_mesh_call_t *call);
+
+/* Gives that key, also as the inbox knows it; false if the call has none. */
+ngx_flag_t ngx_mesh_claim_show(const ngx_mesh_call_t *call,
+                               mesh_ledger_key_t     *key,
+                               mesh_likeness_t       *likeness);
 
 /* Tells the plan of a repeat, or a conflict.  Call it again after NGX_DONE. */
 ngx_int_t ngx_mesh_claim_make(ngx_mesh_call_t *call);

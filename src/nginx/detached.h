@@ -21,7 +21,8 @@
 typedef enum {
     NGX_MESH_PROBE = 0, /* no call: it is neither counted nor judged */
     NGX_MESH_REPLAY,
-    NGX_MESH_RERUN
+    NGX_MESH_RERUN,
+    NGX_MESH_DELIVERY /* of a queued call that is approved */
 } ngx_mesh_purpose_t;
 
 typedef struct {
@@ -30,6 +31,7 @@ typedef struct {
     mesh_code_t code;
     uint32_t    attempts;
     ngx_flag_t  unknown; /* an agent that is not idempotent may have acted */
+    ngx_flag_t  kept;    /* as a dead letter */
 
     ngx_uint_t status; /* 0 if there was no answer, or only part of one */
     mesh_str_t body;   /* scrubbed of credentials */
@@ -41,12 +43,13 @@ typedef struct {
     ngx_mesh_purpose_t  purpose;
     const mesh_agent_t *agent;
 
-    /* Its session, correlation, caller, actor, depth, parent and letter. */
-    mesh_event_t about;
-    uint64_t     creator;
-    mesh_str_t   claim;  /* a parcel's */
-    ngx_flag_t   forced; /* it is sent even if the claim's outcome is unknown */
-    mesh_str_t   key;    /* its Idempotency-Key; empty for a new one */
+    /* Its session, correlation, caller, actor, depth, parent, letter, item. */
+    mesh_event_t  about;
+    uint64_t      creator;
+    mesh_origin_t origin; /* of a delivery */
+    mesh_str_t    claim;  /* a parcel's */
+    ngx_flag_t forced; /* it is sent even if the claim's outcome is unknown */
+    mesh_str_t key;    /* its Idempotency-Key; empty for a new one */
 
     mesh_str_t server; /* the one to prefer */
     mesh_str_t method;

@@ -94,6 +94,19 @@ ngx_mesh_digest_caller(const ngx_mesh_call_t *call, mesh_claim_t *claim)
 }
 
 
+void
+ngx_mesh_digest_sender(const ngx_mesh_call_t *call, uint8_t *digest)
+{
+    ngx_mesh_digest_add(digest, call->plan.subject.caller);
+
+    if (call->plan.subject.caller.len == 0 && call->plan.creator == 0
+        && !ngx_mesh_digest_credentials(call, false, digest))
+    {
+        (void) ngx_mesh_digest_credentials(call, true, digest);
+    }
+}
+
+
 static void
 ngx_mesh_digest_scope(const ngx_mesh_call_t *call, mesh_claim_t *claim)
 {

@@ -6,10 +6,11 @@
 
 /* What a call's "envelope" points to.  Those that stand in for it share it. */
 typedef struct {
-    mesh_envelope_t envelope;
-    mesh_str_t      body;
-    mesh_str_t      handoff; /* no data until it is asked for */
-    ngx_flag_t      whole;
+    mesh_envelope_t           envelope;
+    const mesh_json_fields_t *fields;
+    mesh_str_t                body;
+    mesh_str_t                handoff; /* no data until it is asked for */
+    ngx_flag_t                whole;
 } ngx_mesh_opened_t;
 
 
@@ -23,16 +24,22 @@ ngx_mesh_envelope_of(const ngx_mesh_call_t *call)
 ngx_int_t
 ngx_mesh_envelope_open(ngx_mesh_call_t *call)
 {
-    ngx_int_t            rc;
-    mesh_json_scan_t     scan;
-    ngx_mesh_opened_t   *opened;
-    ngx_http_request_t  *r;
-    ngx_mesh_loc_conf_t *mlcf;
+    ngx_int_t                 rc;
+    mesh_json_scan_t          scan;
+    ngx_mesh_opened_t        *opened;
+    ngx_http_request_t       *r;
+    ngx_mesh_loc_conf_t      *mlcf;
+    const mesh_json_fields_t *fields;
 
     r = call->request;
     mlcf = ngx_http_get_module_loc_conf(r, ngx_mesh_module);
 
-    rc = ngx_mesh_handoff_scan_body(call, mlcf->guard->fields, &scan);
+    /* one that is corrected is opened again, perhaps at another location */
+
+    fields = call->envelope ? ngx_mesh_envelope_of(call)->fields
+                            : mlcf->guard->fields;
+
+    rc = ngx_mesh_handoff_scan_body(call, fields, &scan);
     if (rc != NGX_OK && rc != NGX_DECLINED) {
         return rc;
     }
@@ -42,6 +49,7 @@ ngx_mesh_envelope_open(ngx_mesh_call_t *call)
         return NGX_ERROR;
     }
 
+    opened->fields = fields;
     opened->whole = rc == NGX_OK;
     opened->body = opened->whole ? scan.body : mesh_str("");
 

@@ -25,6 +25,7 @@ typedef struct {
     mesh_str_t correlation;
     mesh_str_t traceparent;
     mesh_str_t key;
+    mesh_str_t ticket;
     ngx_flag_t ambiguous; /* two contexts differ */
     ngx_uint_t traceparents;
 } ngx_mesh_sent_t;
@@ -84,6 +85,10 @@ ngx_mesh_facts_note(ngx_mesh_sent_t *sent, const ngx_table_elt_t *h)
 
     case NGX_MESH_HEADER_KEY:
         sent->key = sent->key.len ? sent->key : value;
+        break;
+
+    case NGX_MESH_HEADER_TICKET:
+        sent->ticket = value;
         break;
 
     case NGX_MESH_HEADER_TRACEPARENT:
@@ -314,6 +319,7 @@ ngx_mesh_facts_read(ngx_mesh_call_t *call, const ngx_mesh_call_t *earlier,
 
     call->key = sent.key;
     call->keyed = sent.key.len != 0;
+    call->token = sent.ticket;
 
     if (!mesh_id_number(&ngx_mesh_ids, &facts.call)
         || ngx_mesh_facts_open_context(call, &sent, &facts) != NGX_OK
@@ -367,6 +373,10 @@ ngx_mesh_facts_order(ngx_mesh_call_t *call, ngx_mesh_detached_t *detached)
     mesh_encode_hex64(call->id, facts.call);
     mesh_plan_order(&call->plan, call->mmcf->policy, &facts, &mission->about,
                     mission->creator);
+
+    if (mission->purpose == NGX_MESH_DELIVERY) {
+        mesh_plan_resume(&call->plan, &mission->about, &mission->origin);
+    }
 
     return ngx_mesh_facts_give_key(call);
 }

@@ -26,6 +26,7 @@ typedef enum {
     NGX_MESH_OUT_CALL,
     NGX_MESH_OUT_DEGRADED,
     NGX_MESH_OUT_LETTER,
+    NGX_MESH_OUT_TICKET,
 
     NGX_MESH_OUT_HEADERS
 } ngx_mesh_out_t;
@@ -53,6 +54,7 @@ static ngx_table_elt_t ngx_mesh_headers_out[NGX_MESH_OUT_HEADERS] = {
     NGX_MESH_OUT("Mesh-Call", "mesh-call"),
     NGX_MESH_OUT("Mesh-Degraded", "mesh-degraded"),
     NGX_MESH_OUT("Mesh-Dead-Letter", "mesh-dead-letter"),
+    NGX_MESH_OUT("Mesh-Ticket", "mesh-ticket"),
 };
 
 
@@ -67,6 +69,7 @@ static const struct {
     { MESH_STR("tracestate"),       NGX_MESH_HEADER_TRACESTATE },
     { MESH_STR("baggage"),          NGX_MESH_HEADER_BAGGAGE },
     { MESH_STR("idempotency-key"),  NGX_MESH_HEADER_KEY },
+    { MESH_STR("mesh-ticket"),      NGX_MESH_HEADER_TICKET },
 };
 
 /* clang-format on */
@@ -571,6 +574,10 @@ ngx_mesh_headers_answer(ngx_mesh_call_t *call)
     if (call->relay != NULL && call->relay->letter != 0) {
         values[NGX_MESH_OUT_LETTER] =
             ngx_mesh_number(call->request->pool, call->relay->letter);
+    }
+
+    if (call->review != NULL && call->verdict.code != MESH_OK) {
+        values[NGX_MESH_OUT_TICKET] = call->review->ticket;
     }
 
     list = &call->request->headers_out.headers;

@@ -18,6 +18,7 @@ typedef enum {
     NGX_MESH_HEADER_CORRELATION,
     NGX_MESH_HEADER_CONTEXT,
     NGX_MESH_HEADER_SESSION,
+    NGX_MESH_HEADER_TICKET,
     NGX_MESH_HEADER_OURS /* any other Mesh-* */
 } ngx_mesh_header_kind_t;
 

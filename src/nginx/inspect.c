@@ -177,24 +177,11 @@ ngx_mesh_inspect_reply(ngx_mesh_call_t *call)
 }
 
 
-static void
-ngx_mesh_inspect_set_input(ngx_http_request_t *r, const ngx_mesh_input_t *input)
-{
-    r->request_body = input->body;
-    r->headers_in.content_length = input->header;
-    r->headers_in.content_length_n = input->length;
-    r->headers_in.chunked = input->chunked;
-
-    ngx_mesh_variables_forget(r, "content_length");
-    ngx_mesh_variables_forget(r, "request_body");
-}
-
-
 void
 ngx_mesh_inspect_restore(ngx_mesh_call_t *call)
 {
     if (call->inspect != NULL && call->inspect->length.len != 0) {
-        ngx_mesh_inspect_set_input(call->request, &call->inspect->original);
+        ngx_mesh_input_set(call->request, &call->inspect->original);
 
         call->inspect->length = mesh_str("");
     }
@@ -204,42 +191,12 @@ ngx_mesh_inspect_restore(ngx_mesh_call_t *call)
 static ngx_int_t
 ngx_mesh_inspect_replace(ngx_mesh_call_t *call, mesh_str_t bytes)
 {
-    ngx_chain_t        *cl;
-    ngx_mesh_input_t    input = { .length = (off_t) bytes.len };
-    ngx_http_request_t *r;
+    call->inspect->original = ngx_mesh_input_get(call->request);
+    call->inspect->length = ngx_mesh_number(call->request->pool, bytes.len);
 
-    r = call->request;
-
-    cl = ngx_alloc_chain_link(r->pool);
-    input.body = ngx_pcalloc(r->pool, sizeof(ngx_http_request_body_t));
-
-    if (cl == NULL || input.body == NULL) {
-        return NGX_ERROR;
-    }
-
-    cl->buf = ngx_mesh_reply_buffer(r, bytes);
-    cl->next = NULL;
-
-    if (cl->buf == NULL) {
-        return NGX_ERROR;
-    }
-
-    cl->buf->last_buf = 1;
-    input.body->bufs = cl;
-
-    call->inspect->length = ngx_mesh_number(r->pool, bytes.len);
-    if (call->inspect->length.len == 0) {
-        return NGX_ERROR;
-    }
-
-    call->inspect->original =
-        (ngx_mesh_input_t){ r->request_body, r->headers_in.content_length,
-                            r->headers_in.content_length_n,
-                            r->headers_in.chunked };
-
-    ngx_mesh_inspect_set_input(r, &input);
-
-    return NGX_OK;
+    return call->inspect->length.len
+               ? ngx_mesh_input_replace(call->request, bytes)
+               : NGX_ERROR;
 }
 
 

@@ -10,16 +10,8 @@
 #define NGX_MESH_INSPECT_H
 
 
-#include "nginx/module.h"
+#include "nginx/input.h"
 
-
-/* The fields of a request that say what its body is. */
-typedef struct {
-    ngx_http_request_body_t *body;
-    ngx_table_elt_t         *header;
-    off_t                    length;
-    ngx_flag_t               chunked;
-} ngx_mesh_input_t;
 
 typedef struct {
     mesh_str_t text; /* the reply's body, decoded; empty if it cannot be */

@@ -1,9 +1,8 @@
 #include "nginx/body.h"
+#include "nginx/load.h"
 #include "nginx/park.h"
 #include "nginx/writer.h"
 #include "nginx/zone.h"
-
-#include "store/rows.h"
 
 
 #define NGX_MESH_PARK_PATIENCE 2000 /* for room in the ring or the zone */
@@ -13,15 +12,6 @@
 
 /* The bit of r->buffered that nginx leaves to modules. */
 #define NGX_MESH_PARK_BUFFERED 0x08
-
-
-typedef struct {
-    ngx_mesh_job_t job;
-    ngx_flag_t     failed;
-    mesh_buf_t     row;
-    size_t         len;
-    char           id[MESH_SESSION_ID_MAX];
-} ngx_mesh_load_t;
 
 
 static ngx_queue_t ngx_mesh_parked;
@@ -336,36 +326,10 @@ ngx_mesh_park_job(ngx_mesh_park_t *park, ngx_mesh_job_t *job)
 }
 
 
-static void
-ngx_mesh_park_run_load(ngx_mesh_job_t *job, mesh_txn_t *txn)
-{
-    mesh_row_t       row;
-    ngx_mesh_load_t *load;
-
-    load = (ngx_mesh_load_t *) job;
-
-    if (mesh_rows_get(txn, (mesh_str_t){ load->len, load->id }, 0, &row)) {
-        mesh_buf_add_str(&load->row, mesh_session_bytes(&row.session));
-    }
-
-    load->failed = txn->error != 0 || load->row.failed;
-}
-
-
-static void
-ngx_mesh_park_free_load(ngx_mesh_job_t *job)
-{
-    mesh_buf_free(&((ngx_mesh_load_t *) job)->row);
-    ngx_free(job);
-}
-
-
 ngx_int_t
 ngx_mesh_park_step(ngx_mesh_park_t *park, mesh_step_rc_t lack,
                    mesh_str_t session)
 {
-    ngx_mesh_load_t *load;
-
     if (lack == MESH_STEP_WAIT) {
         if (!park->patient) {
             park->patient = 1;
@@ -380,21 +344,11 @@ ngx_mesh_park_step(ngx_mesh_park_t *park, mesh_step_rc_t lack,
 
     ngx_mesh_park_drop_load(park);
 
-    if (session.len > sizeof(load->id)) {
+    park->load = ngx_mesh_load_create(session, park->event.log);
+    if (park->load == NULL) {
         return NGX_ERROR;
     }
 
-    load = ngx_calloc(sizeof(ngx_mesh_load_t), park->event.log);
-    if (load == NULL) {
-        return NGX_ERROR;
-    }
-
-    load->job.run = ngx_mesh_park_run_load;
-    load->job.free = ngx_mesh_park_free_load;
-    load->len = session.len;
-    ngx_memcpy(load->id, session.data, session.len);
-
-    park->load = &load->job;
     ngx_mesh_park_job(park, park->load);
 
     return NGX_DONE;
@@ -404,8 +358,6 @@ ngx_mesh_park_step(ngx_mesh_park_t *park, mesh_step_rc_t lack,
 void
 ngx_mesh_park_supply(ngx_mesh_park_t *park, mesh_step_t *step)
 {
-    ngx_mesh_load_t *load;
-
     step->now = ngx_mesh_zone_now();
 
     if (park->patient
@@ -413,18 +365,7 @@ ngx_mesh_park_supply(ngx_mesh_park_t *park, mesh_step_t *step)
         step->overdue = true;
     }
 
-    load = (ngx_mesh_load_t *) park->load;
-
-    if (load == NULL) {
-        return;
-    }
-
-    if (load->job.busy || load->failed) {
-        step->loaded = MESH_ROW_UNREADABLE;
+    if (park->load != NULL && !ngx_mesh_load_supply(park->load, step)) {
         ngx_mesh_park_drop_load(park);
-        return;
     }
-
-    step->loaded = MESH_ROW_READ;
-    step->row = mesh_buf_str(&load->row);
 }

@@ -1,7 +1,6 @@
 #include "nginx/body.h"
 #include "nginx/call.h"
 #include "nginx/detour.h"
-#include "nginx/envelope.h"
 #include "nginx/headers.h"
 #include "nginx/writer.h"
 #include "nginx/zone.h"
@@ -46,6 +45,7 @@ ngx_mesh_relay_note(ngx_mesh_call_t *call)
     relay->speaker = call;
 
     if (call->verdict.code != MESH_OK) {
+        relay->served |= call->verdict.code == MESH_REVIEW_PENDING;
         return NGX_OK;
     }
 
@@ -336,13 +336,5 @@ ngx_mesh_relay_stage(ngx_mesh_call_t *call)
         return NGX_ERROR;
     }
 
-    if (call->envelope == NULL) {
-        call->held.body = relay->response;
-        ngx_mesh_reply_stage(call->request, NGX_HTTP_OK, relay->response.len);
-
-    } else if (ngx_mesh_envelope_respond(call, relay->response) != NGX_OK) {
-        return NGX_ERROR;
-    }
-
-    return ngx_mesh_headers_answer(call);
+    return ngx_mesh_reply_stage_output(call, relay->response);
 }

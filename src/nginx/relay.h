@@ -50,7 +50,7 @@ typedef struct {
 
     unsigned failed : 1;     /* an agent was given up on */
     unsigned unknown : 1;    /* one that is not idempotent may have acted */
-    unsigned served : 1;     /* one that stood in has answered well */
+    unsigned served : 1;     /* one that stood in has done it, or may */
     unsigned told : 1;       /* a person has been */
     unsigned backed : 1;     /* the head's backup has had its turn */
     unsigned rerouted : 1;   /* on_exhausted has */

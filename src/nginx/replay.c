@@ -94,54 +94,49 @@ ngx_mesh_replay_done(void *data, const ngx_mesh_result_t *result)
 }
 
 
-/* Returns why the letter cannot be sent, or NULL once it is on its way. */
-
-static const char *
-ngx_mesh_replay_start(ngx_mesh_main_conf_t *mmcf, const mesh_replay_t *replay,
-                      ngx_mesh_replay_report_t *report, mesh_buf_t *memory)
+const char *
+ngx_mesh_replay_post(ngx_mesh_main_conf_t *mmcf, ngx_mesh_mission_t *mission,
+                     mesh_str_t packed)
 {
-    mesh_parcel_t       parcel;
-    const mesh_agent_t *agent;
+    const char   *why;
+    mesh_buf_t    memory = { 0 };
+    mesh_parcel_t parcel;
 
-    agent = mesh_policy_agent(mmcf->policy, replay->about.agent);
+    mission->agent = mesh_policy_agent(mmcf->policy, mission->about.agent);
+    why = NULL;
 
-    if (agent == NULL) {
-        return "its agent is no longer in the mesh file";
+    if (mission->agent == NULL) {
+        why = "its agent is no longer in the mesh file";
+
+    } else if (!mesh_parcel_read(&parcel, packed)) {
+        why = "its request is damaged";
+
+    } else if (!mesh_parcel_unseal(&parcel, &mmcf->keyring, &memory)) {
+        why = memory.failed ? "there is no memory for it"
+                            : "it was sealed under a key that is gone; put "
+                              "that back in mesh_secret_file";
+
+    } else if (ngx_mesh_site_host(mmcf, mission->agent, parcel.server) == NULL)
+    {
+        why = "no location serves its agent";
+
+    } else {
+        mission->creator = parcel.creator;
+        mission->claim = parcel.claim;
+        mission->key = parcel.key;
+        mission->server = parcel.server;
+        mission->method = parcel.method;
+        mission->target = parcel.target;
+        mission->headers = parcel.headers;
+        mission->body = parcel.body;
+        mission->timeout = NGX_MESH_DETACHED_PATIENCE;
+
+        ngx_mesh_detached_send(mission);
     }
 
-    if (!mesh_parcel_read(&parcel, replay->parcel)) {
-        return "its request is damaged";
-    }
+    mesh_buf_free(&memory);
 
-    if (!mesh_parcel_unseal(&parcel, &mmcf->keyring, memory)) {
-        return memory->failed ? "there is no memory for it"
-                              : "it was sealed under a key that is gone; put "
-                                "that back in mesh_secret_file";
-    }
-
-    if (ngx_mesh_site_host(mmcf, agent, parcel.server) == NULL) {
-        return "no location serves its agent";
-    }
-
-    ngx_mesh_detached_send(&(ngx_mesh_mission_t){
-        .purpose = NGX_MESH_REPLAY,
-        .agent = agent,
-        .about = replay->about,
-        .creator = parcel.creator,
-        .claim = parcel.claim,
-        .forced = replay->forced,
-        .key = parcel.key,
-        .server = parcel.server,
-        .method = parcel.method,
-        .target = parcel.target,
-        .headers = parcel.headers,
-        .body = parcel.body,
-        .timeout = NGX_MESH_DETACHED_PATIENCE,
-        .done = ngx_mesh_replay_done,
-        .data = report,
-    });
-
-    return NULL;
+    return why;
 }
 
 
@@ -167,7 +162,6 @@ void
 ngx_mesh_replay_send(ngx_mesh_main_conf_t *mmcf, mesh_replay_t *replays)
 {
     const char               *why;
-    mesh_buf_t                memory;
     mesh_replay_t            *replay;
     ngx_mesh_replay_report_t *report;
 
@@ -184,14 +178,19 @@ ngx_mesh_replay_send(ngx_mesh_main_conf_t *mmcf, mesh_replay_t *replays)
         report->result.letter = replay->letter;
         report->result.token = replay->token;
 
-        memory = (mesh_buf_t){ 0 };
-        why = ngx_mesh_replay_start(mmcf, replay, report, &memory);
+        why = ngx_mesh_replay_post(
+            mmcf,
+            &(ngx_mesh_mission_t){ .purpose = NGX_MESH_REPLAY,
+                                   .about = replay->about,
+                                   .forced = replay->forced,
+                                   .done = ngx_mesh_replay_done,
+                                   .data = report },
+            replay->parcel);
 
         if (why != NULL) {
             ngx_mesh_replay_fail(report, why);
         }
 
-        mesh_buf_free(&memory);
         free(replay);
     }
 }

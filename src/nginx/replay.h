@@ -17,6 +17,14 @@ void ngx_mesh_replay_join(mesh_replay_t **list, mesh_replay_t *more);
 /* Takes over the list, and reports each to the writer, whatever happens. */
 void ngx_mesh_replay_send(ngx_mesh_main_conf_t *mmcf, mesh_replay_t *replays);
 
+/*
+ * Completes a mission from a parcel, and sends it.  Returns NULL once it is on
+ * its way, or else why it cannot be sent.
+ */
+const char *ngx_mesh_replay_post(ngx_mesh_main_conf_t *mmcf,
+                                 ngx_mesh_mission_t   *mission,
+                                 mesh_str_t            packed);
+
 /* Why a detached call failed, even if the gate never met it; or MESH_OK. */
 mesh_code_t ngx_mesh_replay_code(const ngx_mesh_result_t *result);
 

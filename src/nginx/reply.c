@@ -118,6 +118,45 @@ ngx_mesh_reply_send(ngx_http_request_t *r, ngx_uint_t status, mesh_str_t body)
 }
 
 
+ngx_int_t
+ngx_mesh_reply_stage_output(ngx_mesh_call_t *call, mesh_str_t json)
+{
+    if (call->envelope == NULL) {
+        call->held.body = json;
+        ngx_mesh_reply_stage(call->request, NGX_HTTP_OK, json.len);
+
+    } else if (ngx_mesh_envelope_respond(call, json) != NGX_OK) {
+        return NGX_ERROR;
+    }
+
+    return ngx_mesh_headers_answer(call);
+}
+
+
+/* A call that is queued has not failed, though it was not admitted. */
+
+static ngx_int_t
+ngx_mesh_reply_stage_receipt(ngx_mesh_call_t *call)
+{
+    mesh_buf_t body = { 0 };
+
+    mesh_buf_printf(&body,
+                    "{\"ticket\":\"%.*s\",\"status\":\"queued\","
+                    "\"session\":\"%.*s\",\"call\":\"%.*s\"}\n",
+                    MESH_FMT(call->review->ticket),
+                    MESH_FMT(call->plan.subject.session),
+                    MESH_FMT(mesh_bytes_of(call->id)));
+
+    if (ngx_mesh_adopt(call->pool, &body, &call->held.body) != NGX_OK) {
+        return NGX_ERROR;
+    }
+
+    ngx_mesh_reply_stage(call->request, NGX_HTTP_ACCEPTED, call->held.body.len);
+
+    return ngx_mesh_headers_answer(call);
+}
+
+
 static ngx_int_t
 ngx_mesh_reply_advise(ngx_mesh_call_t *call, const mesh_problem_t *problem)
 {
@@ -156,6 +195,10 @@ ngx_mesh_reply_stage_problem(ngx_mesh_call_t *call, ngx_flag_t final)
     ngx_http_request_t     *r;
     const mesh_code_info_t *info;
 
+    if (call->plan.queued && call->verdict.code == MESH_REVIEW_PENDING) {
+        return ngx_mesh_reply_stage_receipt(call);
+    }
+
     r = call->request;
     info = mesh_code_info(call->verdict.code);
 
@@ -170,6 +213,7 @@ ngx_mesh_reply_stage_problem(ngx_mesh_call_t *call, ngx_flag_t final)
         .call = mesh_bytes_of(call->id),
         .session = call->plan.subject.session,
         .cause = mesh_code_info(call->verdict.cause)->name,
+        .ticket = call->review ? call->review->ticket : mesh_str(""),
         .retryable = info->retryable && !final,
         .limited = call->verdict.limited,
         .limit = call->verdict.limit,

@@ -322,8 +322,7 @@ ngx_mesh_span_write_verdict(mesh_otlp_writer_t *w, const ngx_mesh_call_t *call)
     code = span->refusal ? span->refusal : span->error;
 
     decision = span->degraded.len ? MESH_DECISION_DEGRADE
-               : span->refusal    ? MESH_DECISION_REFUSE
-                                  : MESH_DECISION_CONTINUE;
+                                  : mesh_event_decision_of(span->refusal);
 
     mesh_otlp_text(w, "mesh.decision", mesh_event_decision_name(decision));
 

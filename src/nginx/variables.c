@@ -44,7 +44,7 @@ ngx_mesh_variables_decision(const ngx_mesh_call_t *call)
         return MESH_DECISION_DEGRADE;
     }
 
-    return call->verdict.code ? MESH_DECISION_REFUSE : MESH_DECISION_CONTINUE;
+    return mesh_event_decision_of(call->verdict.code);
 }
 
 

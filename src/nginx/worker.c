@@ -3,7 +3,7 @@
 #include "nginx/export.h"
 #include "nginx/headers.h"
 #include "nginx/health.h"
-#include "nginx/park.h"
+#include "nginx/hold.h"
 #include "nginx/worker.h"
 #include "nginx/writer.h"
 #include "nginx/zone.h"
@@ -98,6 +98,7 @@ ngx_mesh_worker_bell_handler(ngx_event_t *ev)
         ngx_mesh_writer_leave();
         ngx_mesh_export_leave();
         ngx_mesh_detached_leave();
+        ngx_mesh_hold_leave();
     }
 
     (void) eventfd_read(c->fd, &count);
@@ -216,6 +217,7 @@ ngx_mesh_worker_init(ngx_cycle_t *cycle)
     ngx_mesh_park_init_worker();
     ngx_mesh_carrier_init_worker();
     ngx_mesh_detached_init_worker();
+    ngx_mesh_hold_init_worker(cycle, mmcf);
 
     if (ngx_mesh_headers_init_worker(cycle, mmcf) != NGX_OK
         || ngx_mesh_export_init_worker(cycle, mmcf) != NGX_OK

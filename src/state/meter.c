@@ -157,7 +157,7 @@ mesh_meter_call(mesh_meter_t *meter, const mesh_plan_t *plan, mesh_code_t code)
     agent = plan->to ? plan->to->key : 0;
 
     key = mesh_meter_key(MESH_SERIES_CALLS, &plan->subject, agent,
-                         code ? MESH_DECISION_REFUSE : MESH_DECISION_CONTINUE);
+                         mesh_event_decision_of(code));
     key.caller = plan->from ? plan->from->key : 0;
 
     mesh_meter_count(meter, key, 1);

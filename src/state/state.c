@@ -12,7 +12,7 @@
 
 
 /* A caller and an actor together are no longer than a context's text. */
-_Static_assert(sizeof(mesh_event_head_t) + (size_t) 6 * 2 + sizeof(uint32_t)
+_Static_assert(sizeof(mesh_event_head_t) + (size_t) 7 * 2 + 2 * sizeof(uint32_t)
                        + (size_t) 3 * MESH_CONTEXT_ID_MAX + MESH_NAME_MAX
                    <= MESH_SUBJECT_MAX,
                "the longest subject fits");

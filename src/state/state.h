@@ -37,6 +37,8 @@ typedef struct {
     _Atomic mesh_msec_t   drained; /* when one last took its turn */
     _Atomic uint32_t      newest;  /* the latest configuration in service */
 
+    _Atomic uint32_t decisions; /* rises when the inbox has had some */
+
     /* What the workers' exporters have done with spans. */
     _Atomic uint64_t spans_exported;
     _Atomic uint64_t spans_dropped;

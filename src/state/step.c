@@ -182,7 +182,8 @@ mesh_step_prepare(mesh_work_t *work, const mesh_plan_t *plan,
     work->room = true;
 
     if (plan->subject.session.len != 0) {
-        stored = plan->context != NULL || plan->named || plan->joins;
+        stored = plan->context != NULL || plan->named || plan->joins
+                 || plan->resumed;
 
         if (mesh_work_get_session(work, stored) != MESH_STEP_DONE) {
             return MESH_STEP_LOAD;
@@ -234,6 +235,15 @@ mesh_step_admit(mesh_state_t *state, mesh_step_t *step, const mesh_plan_t *plan,
     if (mesh_work_lacks_quotes(&work)) {
         mesh_state_commit(state);
         return MESH_STEP_QUOTE;
+    }
+
+    if (plan->trial) {
+        mesh_work_record(&work, mesh_state_reserve(state));
+        mesh_work_put_scene(&work);
+        mesh_step_tell_parent(state, parent, 0, verdict->code == plan->pending);
+        mesh_state_commit(state);
+
+        return MESH_STEP_DONE;
     }
 
     events = &work.scene.events;
@@ -499,6 +509,10 @@ mesh_step_control(mesh_state_t *state, mesh_step_t *step,
     }
 
     mesh_control_apply(control, &work.scene);
+
+    if (work.scene.events.n == 0) {
+        return MESH_STEP_DONE;
+    }
 
     if (mesh_work_put_events(&work, 0)) {
         mesh_work_put_scene(&work);

@@ -51,6 +51,7 @@ typedef struct {
     mesh_str_t         quotes;
     mesh_row_state_t   loaded;
     mesh_str_t         row;
+    mesh_msec_t kept; /* up to when its items have kept the session alive */
 
     /* Set by the step. */
     uint32_t stamp;

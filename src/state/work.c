@@ -30,6 +30,43 @@ mesh_work_get_breaker(mesh_work_t *work, uint64_t key)
 }
 
 
+static bool
+mesh_work_has_ended(const mesh_work_t *work)
+{
+    return mesh_session_state(&work->scene.session.head, &work->step->lifetime,
+                              work->step->now.wall)
+           == MESH_IS_ENDED;
+}
+
+
+/* Only the store knows whether an idle session waits for a person. */
+
+static mesh_step_rc_t
+mesh_work_age_session(mesh_work_t *work, bool stored)
+{
+    mesh_session_head_t *head;
+
+    head = &work->scene.session.head;
+
+    if (head->generation == 0 || !mesh_work_has_ended(work)) {
+        return MESH_STEP_DONE;
+    }
+
+    if (stored && work->step->loaded == MESH_ROW_UNASKED) {
+        work->step->stamp = mesh_cache_stamp(work->state, &work->step->key);
+        return MESH_STEP_LOAD;
+    }
+
+    head->updated = mesh_max(head->updated, work->step->kept);
+
+    if (mesh_work_has_ended(work)) {
+        *head = (mesh_session_head_t){ 0 };
+    }
+
+    return MESH_STEP_DONE;
+}
+
+
 mesh_step_rc_t
 mesh_work_get_session(mesh_work_t *work, bool stored)
 {
@@ -61,13 +98,7 @@ mesh_work_get_session(mesh_work_t *work, bool stored)
         session->head.in_flight = 0;
     }
 
-    if (mesh_session_state(&session->head, &step->lifetime, step->now.wall)
-        == MESH_IS_ENDED)
-    {
-        session->head = (mesh_session_head_t){ 0 };
-    }
-
-    return MESH_STEP_DONE;
+    return mesh_work_age_session(work, stored);
 }
 
 

@@ -1,0 +1,213 @@
+#include "nginx/chore.h"
+#include "nginx/load.h"
+#include "nginx/reader.h"
+#include "nginx/replay.h"
+#include "nginx/writer.h"
+#include "nginx/zone.h"
+
+
+typedef struct {
+    ngx_mesh_job_t        job; /* that reports it */
+    ngx_mesh_main_conf_t *mmcf;
+    mesh_chore_result_t   result;
+
+    /* Of one that acts on a session. */
+    mesh_chore_t   *chore;
+    mesh_step_t     step;
+    ngx_mesh_job_t *load;
+    ngx_event_t     loaded;
+} ngx_mesh_chore_t;
+
+
+/* Those for whose reports there was no memory wait for the next news. */
+static mesh_chore_t *ngx_mesh_chores;
+
+
+void
+ngx_mesh_chore_join(mesh_chore_t **list, mesh_chore_t *more)
+{
+    while (*list != NULL) {
+        list = &(*list)->next;
+    }
+
+    *list = more;
+}
+
+
+static void
+ngx_mesh_chore_write(mesh_task_t *task, mesh_flow_t *flow)
+{
+    mesh_chore_report(flow, &((ngx_mesh_chore_t *) task)->result);
+}
+
+
+static void
+ngx_mesh_chore_free(ngx_mesh_job_t *job)
+{
+    free(((ngx_mesh_chore_t *) job)->chore);
+    ngx_free(job);
+}
+
+
+/* A halt is lifted, and a breaker closes: the approval waits for that. */
+
+static ngx_flag_t
+ngx_mesh_chore_may_pass_later(const ngx_mesh_result_t *result)
+{
+    if (result->attempts != 0 || result->unknown || result->kept) {
+        return 0;
+    }
+
+    switch (result->code) {
+
+    case MESH_SESSION_HALTED:
+    case MESH_CHAIN_CAP_EXCEEDED:
+    case MESH_CALL_LIMIT_EXCEEDED:
+    case MESH_TOKEN_BUDGET_EXCEEDED:
+        return 1;
+
+    default:
+        return result->withdrawn || mesh_code_info(result->code)->retryable;
+    }
+}
+
+
+static void
+ngx_mesh_chore_delivered(void *data, const ngx_mesh_result_t *result)
+{
+    ngx_mesh_chore_t *own = data;
+
+    own->result.status = (unsigned) result->status;
+    own->result.code = ngx_mesh_replay_code(result);
+    own->result.again = ngx_mesh_chore_may_pass_later(result);
+    own->result.told = result->kept;
+
+    ngx_mesh_writer_post(&own->job);
+}
+
+
+static void
+ngx_mesh_chore_deliver(ngx_mesh_chore_t *own, const mesh_chore_t *chore)
+{
+    const char *why;
+
+    why = ngx_mesh_replay_post(
+        own->mmcf,
+        &(ngx_mesh_mission_t){ .purpose = NGX_MESH_DELIVERY,
+                               .about = chore->about,
+                               .origin = chore->origin,
+                               .done = ngx_mesh_chore_delivered,
+                               .data = own },
+        chore->parcel);
+
+    if (why != NULL) {
+        ngx_log_error(NGX_LOG_ERR, ngx_cycle->log, 0,
+                      "mesh: the call of inbox item %uD was not sent: %s",
+                      chore->about.item, why);
+
+        ngx_mesh_chore_delivered(own, &(ngx_mesh_result_t){ 0 });
+    }
+}
+
+
+static mesh_step_rc_t
+ngx_mesh_chore_step(ngx_mesh_chore_t *own)
+{
+    mesh_step_rc_t      rc;
+    const mesh_chore_t *chore = own->chore;
+    mesh_control_t      control = {
+             .action = chore->kind == MESH_CHORE_HALT ? MESH_EVENT_HALTED
+                                                      : MESH_EVENT_ADMIN_RESUME,
+             .actor = chore->about.actor,
+             .session = chore->about.session,
+             .limits = &own->mmcf->policy->limits,
+             .hops = chore->hops,
+             .calls = chore->calls,
+             .tokens = chore->tokens,
+             .item = chore->about.item,
+             .cause = chore->about.head.code,
+    };
+
+    own->step.now = ngx_mesh_zone_now();
+
+    if (own->load != NULL) {
+        (void) ngx_mesh_load_supply(own->load, &own->step);
+    }
+
+    rc = mesh_step_control(ngx_mesh_zone_lock(own->mmcf), &own->step, &control);
+    ngx_mesh_zone_unlock(own->mmcf);
+
+    if (own->load != NULL) {
+        ngx_mesh_job_drop(own->load);
+        own->load = NULL;
+    }
+
+    return rc;
+}
+
+
+static void
+ngx_mesh_chore_act(ngx_event_t *ev)
+{
+    mesh_step_rc_t    rc;
+    ngx_mesh_chore_t *own;
+
+    own = ev->data;
+    rc = ngx_mesh_chore_step(own);
+
+    if (rc == MESH_STEP_LOAD && !ngx_exiting && !ngx_terminate) {
+        own->load = ngx_mesh_load_create(own->chore->about.session, ev->log);
+
+        if (own->load != NULL) {
+            own->load->done = ev;
+            ngx_mesh_reader_post(own->load, 0);
+
+            return;
+        }
+    }
+
+    own->result.again = rc != MESH_STEP_DONE && rc != MESH_STEP_UNKNOWN;
+
+    ngx_mesh_writer_post(&own->job);
+}
+
+
+void
+ngx_mesh_chore_start(ngx_mesh_main_conf_t *mmcf, mesh_chore_t *chores)
+{
+    mesh_chore_t     *chore;
+    ngx_mesh_chore_t *own;
+
+    ngx_mesh_chore_join(&ngx_mesh_chores, chores);
+
+    while ((chore = ngx_mesh_chores) != NULL) {
+        own = ngx_calloc(sizeof(ngx_mesh_chore_t), ngx_cycle->log);
+        if (own == NULL) {
+            return;
+        }
+
+        ngx_mesh_chores = chore->next;
+
+        own->job.task.run = ngx_mesh_chore_write;
+        own->job.free = ngx_mesh_chore_free;
+        own->job.stubborn = 1;
+        own->mmcf = mmcf;
+        own->result.kind = chore->kind;
+        own->result.item = chore->about.item;
+        own->result.token = chore->token;
+
+        if (chore->kind == MESH_CHORE_DELIVER) {
+            ngx_mesh_chore_deliver(own, chore);
+            free(chore);
+            continue;
+        }
+
+        own->chore = chore;
+        own->loaded.handler = ngx_mesh_chore_act;
+        own->loaded.data = own;
+        own->loaded.log = ngx_cycle->log;
+
+        ngx_mesh_zone_step(mmcf, &own->step, chore->about.session);
+        ngx_mesh_chore_act(&own->loaded);
+    }
+}

@@ -1,0 +1,117 @@
+#include "nginx/call.h"
+
+#include "wire/correct.h"
+
+
+ngx_mesh_input_t
+ngx_mesh_input_get(ngx_http_request_t *r)
+{
+    return (ngx_mesh_input_t){ r->request_body, r->headers_in.content_length,
+                               r->headers_in.content_length_n,
+                               r->headers_in.chunked };
+}
+
+
+void
+ngx_mesh_input_set(ngx_http_request_t *r, const ngx_mesh_input_t *input)
+{
+    r->request_body = input->body;
+    r->headers_in.content_length = input->header;
+    r->headers_in.content_length_n = input->length;
+    r->headers_in.chunked = input->chunked;
+
+    ngx_mesh_variables_forget(r, "content_length");
+    ngx_mesh_variables_forget(r, "request_body");
+}
+
+
+ngx_int_t
+ngx_mesh_input_replace(ngx_http_request_t *r, mesh_str_t bytes)
+{
+    ngx_chain_t     *cl;
+    ngx_mesh_input_t input = { .length = (off_t) bytes.len };
+
+    cl = ngx_alloc_chain_link(r->pool);
+    input.body = ngx_pcalloc(r->pool, sizeof(ngx_http_request_body_t));
+
+    if (cl == NULL || input.body == NULL) {
+        return NGX_ERROR;
+    }
+
+    cl->buf = ngx_mesh_reply_buffer(r, bytes);
+    cl->next = NULL;
+
+    if (cl->buf == NULL) {
+        return NGX_ERROR;
+    }
+
+    cl->buf->last_buf = 1;
+    input.body->bufs = cl;
+
+    ngx_mesh_input_set(r, &input);
+
+    return NGX_OK;
+}
+
+
+static void
+ngx_mesh_input_set_length(const ngx_list_part_t *part, mesh_str_t length)
+{
+    ngx_uint_t       i;
+    ngx_table_elt_t *h;
+
+    for (/* void */; part != NULL; part = part->next) {
+        for (h = part->elts, i = 0; i < part->nelts; i++) {
+            if (mesh_str_caseeq(ngx_mesh_str(h[i].key),
+                                mesh_str("Content-Length"))) {
+                h[i].value = ngx_mesh_ngx_str(length);
+            }
+        }
+    }
+}
+
+
+ngx_int_t
+ngx_mesh_input_correct(ngx_mesh_call_t *call, mesh_str_t handoff)
+{
+    bool       placed;
+    ngx_int_t  rc;
+    mesh_buf_t corrected = { 0 };
+    mesh_str_t body, length;
+
+    rc = ngx_mesh_handoff_load(call, &body);
+    if (rc != NGX_OK) {
+        return rc;
+    }
+
+    placed = mesh_correct_body(call->protocol, call->envelope,
+                               call->plan.to->handoff_root, body, handoff,
+                               &corrected);
+
+    ngx_mesh_handoff_close(call);
+
+    if (ngx_mesh_adopt(call->pool, &corrected, &body) != NGX_OK) {
+        return NGX_ERROR;
+    }
+
+    if (!placed) {
+        return NGX_DECLINED;
+    }
+
+    length = ngx_mesh_number(call->pool, body.len);
+    if (length.len == 0) {
+        return NGX_ERROR;
+    }
+
+    /* each attempt, and each agent that stands in, starts from one of these */
+
+    ngx_mesh_input_set_length(&call->headers, length);
+
+    if (call->relay != NULL) {
+        ngx_mesh_input_set_length(&call->relay->headers, length);
+    }
+
+    call->handoff = NULL;
+
+    return ngx_mesh_input_replace(call->request, body);
+}

@@ -1,0 +1,253 @@
+/*
+ * The job that takes a call to the inbox, with copies of all that it needs.
+ */
+
+#include "nginx/bundle.h"
+#include "nginx/call.h"
+#include "nginx/digest.h"
+
+#include "flow/inbox.h"
+#include "flow/ledger.h"
+
+
+typedef struct {
+    ngx_mesh_job_t job;
+    uint32_t       known; /* the item that the call has, or 0 */
+    ngx_flag_t     drafted;
+
+    mesh_inbox_draft_t draft;
+    ngx_flag_t         keyed;
+    mesh_ledger_key_t  key;
+    mesh_buf_t         parcel;
+    mesh_arena_t       arena;
+
+    ngx_mesh_finding_t finding;
+    mesh_buf_t         memory;
+} ngx_mesh_petition_t;
+
+
+static const mesh_code_t ngx_mesh_petition_reasons[MESH_ITEM_KINDS] = {
+    [MESH_ITEM_PAUSE] = MESH_REVIEW_REQUESTED,
+    [MESH_ITEM_QUEUE] = MESH_REVIEW_REQUESTED,
+    [MESH_ITEM_HANDOVER] = MESH_HANDOVER,
+    [MESH_ITEM_QUESTION] = MESH_QUESTION_ASKED,
+};
+
+
+static bool
+ngx_mesh_petition_find(ngx_mesh_petition_t *petition, mesh_flow_t *flow,
+                       uint32_t id)
+{
+    mesh_item_t *item;
+
+    item = &petition->finding.item;
+
+    if (id == 0
+        || !mesh_item_follow(&flow->txn, id, MESH_ITEM_ANSWER,
+                             &petition->memory, item)
+        || item->use == MESH_USE_LAPSED)
+    {
+        *item = (mesh_item_t){ 0 };
+        return false;
+    }
+
+    if (item->kind == MESH_ITEM_QUESTION && mesh_item_is_decided(item)
+        && item->state != MESH_ITEM_REJECTED)
+    {
+        mesh_item_write_answer(item, &petition->finding.answer);
+    }
+
+    return true;
+}
+
+
+/*
+ * No person is asked about a call that its key settles.  The key is not held
+ * while the call waits, or else a crash would leave its outcome unknown.
+ */
+
+static bool
+ngx_mesh_petition_try_key(ngx_mesh_petition_t *petition, mesh_flow_t *flow)
+{
+    mesh_buf_t          reply = { 0 };
+    ngx_mesh_finding_t *finding;
+
+    finding = &petition->finding;
+
+    finding->conflict = mesh_ledger_claim(flow, &petition->key, &reply);
+    finding->keyed = reply.len != 0;
+
+    mesh_ledger_close(flow, &petition->key, MESH_LEDGER_RELEASE, mesh_str(""));
+    mesh_store_fail(&flow->txn, reply.failed ? NGX_ENOMEM : 0);
+    mesh_buf_free(&reply);
+
+    return finding->conflict != MESH_OK || finding->keyed;
+}
+
+
+static void
+ngx_mesh_petition_run(mesh_task_t *task, mesh_flow_t *flow)
+{
+    ngx_mesh_finding_t  *finding;
+    ngx_mesh_petition_t *petition;
+
+    petition = (ngx_mesh_petition_t *) task;
+    finding = &petition->finding;
+
+    mesh_buf_free(&finding->answer);
+    *finding = (ngx_mesh_finding_t){ 0 };
+
+    if (ngx_mesh_petition_find(petition, flow, petition->known)
+        || !petition->drafted
+        || (petition->keyed && ngx_mesh_petition_try_key(petition, flow)))
+    {
+        return;
+    }
+
+    (void) ngx_mesh_petition_find(
+        petition, flow,
+        mesh_inbox_ask(flow, &petition->draft, &finding->refusal));
+}
+
+
+static void
+ngx_mesh_petition_free(ngx_mesh_job_t *job)
+{
+    ngx_mesh_petition_t *petition = (ngx_mesh_petition_t *) job;
+
+    mesh_buf_free(&petition->parcel);
+    mesh_buf_free(&petition->finding.answer);
+    mesh_buf_free(&petition->memory);
+    mesh_arena_free(&petition->arena);
+    ngx_free(petition);
+}
+
+
+/* What makes a call the same one when it is sent again. */
+
+static void
+ngx_mesh_petition_identify(const ngx_mesh_call_t *call, mesh_likeness_t *same)
+{
+    const mesh_plan_t *plan;
+
+    plan = &call->plan;
+
+    *same = call->review->request;
+
+    mesh_likeness_add(same, mesh_bytes_of(call->verdict.generation));
+    mesh_likeness_add(same, plan->subject.agent);
+    ngx_mesh_digest_sender(call, same->bytes);
+
+    /* each rerun is asked for anew */
+
+    if (plan->ordered && plan->subject.letter == 0) {
+        mesh_likeness_add(same, mesh_bytes_of(plan->subject.head.call));
+    }
+}
+
+
+static void
+ngx_mesh_petition_describe(const ngx_mesh_call_t *call, mesh_item_t *item)
+{
+    const mesh_plan_t       *plan;
+    const ngx_mesh_review_t *review;
+
+    plan = &call->plan;
+    review = call->review;
+
+    *item = (mesh_item_t){
+        .kind = review->rule->kind,
+        .priority = review->rule->priority,
+        .about = plan->subject,
+        .origin = { .generation = call->verdict.generation,
+                    .creator = plan->creator,
+                    .hop = plan->hop,
+                    .ordered = plan->ordered,
+                    .warranted = plan->warrant != NULL,
+                    .dialect = call->protocol ? call->protocol->dialect
+                                              : MESH_DIALECT_HTTP },
+        .request = review->request,
+        .why = review->why,
+        .skill = review->rule->skill,
+        .handoff = review->handoff,
+    };
+
+    /* what the gateway sends has no caller to send it again */
+
+    if (item->kind == MESH_ITEM_PAUSE
+        && ngx_mesh_detached_find(call->request) != NULL)
+    {
+        item->kind = MESH_ITEM_QUEUE;
+    }
+
+    item->about.head.code = (uint8_t) ngx_mesh_petition_reasons[item->kind];
+    item->about.rule = review->rule->name;
+}
+
+
+static ngx_int_t
+ngx_mesh_petition_draft(ngx_mesh_petition_t *petition, ngx_mesh_call_t *call,
+                        mesh_str_t body)
+{
+    size_t       i;
+    mesh_item_t *item = &petition->draft.item;
+    mesh_str_t  *texts[] = { &item->about.session, &item->about.correlation,
+                             &item->about.caller,  &item->about.actor,
+                             &item->why,           &item->handoff };
+
+    ngx_mesh_petition_describe(call, item);
+    ngx_mesh_petition_identify(call, &petition->draft.call);
+
+    petition->drafted = 1;
+    petition->draft.attaches_only = call->verdict.code != MESH_REVIEW_PENDING;
+    petition->keyed =
+        ngx_mesh_claim_show(call, &petition->key, &petition->draft.key);
+
+    for (i = 0; i < mesh_countof(texts); i++) {
+        *texts[i] = mesh_arena_copy(&petition->arena, *texts[i]);
+
+        if (texts[i]->data == NULL) {
+            return NGX_ERROR;
+        }
+    }
+
+    if (item->kind == MESH_ITEM_QUEUE) {
+        ngx_mesh_bundle_write(call, &body, &petition->parcel);
+        item->parcel = mesh_buf_str(&petition->parcel);
+    }
+
+    petition->job.size = item->handoff.len + item->parcel.len;
+
+    return petition->parcel.failed ? NGX_ERROR : NGX_OK;
+}
+
+
+ngx_mesh_job_t *
+ngx_mesh_petition_create(ngx_mesh_call_t *call, const mesh_str_t *body)
+{
+    ngx_mesh_petition_t *petition;
+
+    petition = ngx_calloc(sizeof(ngx_mesh_petition_t), ngx_cycle->log);
+    if (petition == NULL) {
+        return NULL;
+    }
+
+    petition->job.task.run = ngx_mesh_petition_run;
+    petition->job.free = ngx_mesh_petition_free;
+    petition->known = call->plan.subject.item;
+
+    if (body != NULL
+        && ngx_mesh_petition_draft(petition, call, *body) != NGX_OK) {
+        ngx_mesh_petition_free(&petition->job);
+        return NULL;
+    }
+
+    return &petition->job;
+}
+
+
+const ngx_mesh_finding_t *
+ngx_mesh_petition_finding(const ngx_mesh_job_t *job)
+{
+    return &((const ngx_mesh_petition_t *) job)->finding;
+}

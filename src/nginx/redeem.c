@@ -1,0 +1,174 @@
+/*
+ * A Mesh-Ticket stands in for the context of the call that it was given for.
+ * With any other call it means nothing.
+ */
+
+#include "nginx/call.h"
+
+
+typedef struct {
+    ngx_mesh_job_t        job;
+    const mesh_keyring_t *keyring;
+    char                  ticket[MESH_TICKET_LEN];
+    ngx_flag_t            found;
+    mesh_item_t           item;
+    mesh_buf_t            memory;
+} ngx_mesh_redeem_t;
+
+
+static void
+ngx_mesh_redeem_run(ngx_mesh_job_t *job, mesh_txn_t *txn)
+{
+    uint32_t           id;
+    mesh_str_t         ticket;
+    ngx_mesh_redeem_t *redeem;
+
+    redeem = (ngx_mesh_redeem_t *) job;
+    ticket = mesh_bytes_of(redeem->ticket);
+    id = mesh_ticket_item(ticket);
+
+    redeem->found =
+        mesh_item_get(txn, id, 0, &redeem->memory, &redeem->item)
+        && mesh_ticket_is_genuine(redeem->keyring, ticket,
+                                  redeem->item.about.head.call)
+        && mesh_item_follow(txn, id, 0, &redeem->memory, &redeem->item);
+
+    job->error = txn->error;
+}
+
+
+static void
+ngx_mesh_redeem_free(ngx_mesh_job_t *job)
+{
+    mesh_buf_free(&((ngx_mesh_redeem_t *) job)->memory);
+    ngx_free(job);
+}
+
+
+static ngx_int_t
+ngx_mesh_redeem_ask(ngx_mesh_call_t *call)
+{
+    ngx_int_t          rc;
+    mesh_str_t         body;
+    ngx_mesh_redeem_t *redeem;
+
+    if (call->token.len != MESH_TICKET_LEN
+        || mesh_ticket_item(call->token) == 0) {
+        return NGX_OK;
+    }
+
+    rc = ngx_mesh_handoff_load(call, &body);
+    if (rc != NGX_OK) {
+        return rc == NGX_DECLINED ? NGX_OK : rc;
+    }
+
+    if (ngx_mesh_review_open(call) == NULL
+        || ngx_mesh_screen_likeness(call, body, &call->review->request)
+               != NGX_OK)
+    {
+        return NGX_ERROR;
+    }
+
+    redeem = ngx_calloc(sizeof(ngx_mesh_redeem_t), ngx_cycle->log);
+    if (redeem == NULL) {
+        return NGX_ERROR;
+    }
+
+    redeem->job.run = ngx_mesh_redeem_run;
+    redeem->job.free = ngx_mesh_redeem_free;
+    redeem->keyring = &call->mmcf->keyring;
+    ngx_memcpy(redeem->ticket, call->token.data, MESH_TICKET_LEN);
+
+    call->review->job = &redeem->job;
+    ngx_mesh_park_job(call->park, &redeem->job);
+
+    return NGX_DONE;
+}
+
+
+/* Where nginx names callers, a ticket works only for its own. */
+
+static ngx_flag_t
+ngx_mesh_redeem_is_owner(const ngx_mesh_call_t *call, const mesh_item_t *item)
+{
+    const mesh_plan_t   *plan;
+    ngx_mesh_loc_conf_t *mlcf;
+
+    plan = &call->plan;
+    mlcf = ngx_http_get_module_loc_conf(call->request, ngx_mesh_module);
+
+    return mlcf->caller == NULL
+           || (mesh_str_eq(plan->subject.caller, item->about.caller)
+               && (plan->hop || plan->creator == item->origin.creator));
+}
+
+
+static ngx_flag_t
+ngx_mesh_redeem_fits(const ngx_mesh_call_t *call, const mesh_item_t *item)
+{
+    return item->kind != MESH_ITEM_ESCALATION && item->use != MESH_USE_LAPSED
+           && !item->origin.ordered
+           && mesh_str_eq(item->about.agent, call->plan.to->name)
+           && mesh_str_eq(mesh_bytes_of(item->request),
+                          mesh_bytes_of(call->review->request))
+           && ngx_mesh_redeem_is_owner(call, item);
+}
+
+
+static ngx_int_t
+ngx_mesh_redeem_resume(ngx_mesh_call_t *call, const mesh_item_t *item)
+{
+    mesh_event_t about;
+
+    about = item->about;
+    about.item = item->id;
+
+    if (ngx_mesh_keep(call->pool, &about.session) != NGX_OK
+        || ngx_mesh_keep(call->pool, &about.correlation) != NGX_OK
+        || ngx_mesh_keep(call->pool, &about.caller) != NGX_OK
+        || ngx_mesh_keep(call->pool, &about.actor) != NGX_OK)
+    {
+        return NGX_ERROR;
+    }
+
+    mesh_plan_resume(&call->plan, &about, &item->origin);
+
+    return NGX_OK;
+}
+
+
+ngx_int_t
+ngx_mesh_redeem_ticket(ngx_mesh_call_t *call)
+{
+    ngx_int_t          rc;
+    mesh_plan_t       *plan;
+    ngx_mesh_redeem_t *redeem;
+
+    plan = &call->plan;
+
+    if (plan->observe
+        || (plan->disowned != MESH_OK
+            && plan->disowned != MESH_CONTEXT_MISSING))
+    {
+        return NGX_OK;
+    }
+
+    if (call->review == NULL) {
+        return ngx_mesh_redeem_ask(call);
+    }
+
+    redeem = (ngx_mesh_redeem_t *) call->review->job;
+    call->review->job = NULL;
+    rc = NGX_OK;
+
+    if (redeem->job.busy || redeem->job.error != 0) {
+        plan->disowned = MESH_STORE_UNAVAILABLE;
+
+    } else if (redeem->found && ngx_mesh_redeem_fits(call, &redeem->item)) {
+        rc = ngx_mesh_redeem_resume(call, &redeem->item);
+    }
+
+    ngx_mesh_job_drop(&redeem->job);
+
+    return rc;
+}
