@@ -106,6 +106,17 @@ ngx_mesh_screen_stop(ngx_mesh_call_t *call, const mesh_json_scan_t *scan,
 }
 
 
+/* What is no JSON to the scanner may be some to an agent that inflates it. */
+
+static ngx_flag_t
+ngx_mesh_screen_trusts(ngx_http_request_t *r, const mesh_json_scan_t *scan)
+{
+    return ngx_mesh_body_is_plain(r)
+           && (scan->rc == MESH_JSON_OK
+               || ngx_mesh_headers_get(r, "Content-Encoding").len == 0);
+}
+
+
 ngx_int_t
 ngx_mesh_screen_run(ngx_mesh_call_t *call)
 {
@@ -131,7 +142,7 @@ ngx_mesh_screen_run(ngx_mesh_call_t *call)
     }
 
     why = mesh_buf_fixed(text, sizeof(text));
-    trusted = ngx_mesh_body_is_plain(call->request) ? &scan : NULL;
+    trusted = ngx_mesh_screen_trusts(call->request, &scan) ? &scan : NULL;
     screening = mesh_screen_run(plan->to->screen, trusted, &why);
 
     if (screening.breach != NULL) {
