@@ -2,11 +2,13 @@
 #include <stdlib.h>
 
 #include "flow/outbox.h"
+#include "flow/pace.h"
 #include "store/retention.h"
 
 
 #define MESH_OUTBOX_LEASE    (MESH_OUTBOX_TIMEOUT + 5 * MESH_SECOND)
 #define MESH_OUTBOX_BACKOFF  (10 * MESH_MINUTE) /* at the most */
+#define MESH_OUTBOX_WAIT     MESH_HOUR /* the most that a target may ask for */
 #define MESH_OUTBOX_PATIENCE MESH_DAY
 #define MESH_OUTBOX_GONE     410
 #define MESH_OUTBOX_PARTS    5
@@ -21,7 +23,9 @@ typedef struct {
     int32_t     pid;  /* that has it leased, or 0 */
     uint32_t    attempts;
     uint32_t    lengths[MESH_OUTBOX_PARTS];
-    uint32_t    unused;
+    uint8_t     chat; /* all three are zero for a webhook */
+    uint8_t     urgent;
+    uint16_t    lane;
 } mesh_outbox_head_t;
 
 typedef struct {
@@ -57,6 +61,10 @@ mesh_outbox_point(mesh_message_t *message, const mesh_outbox_head_t *head,
 {
     size_t   i;
     uint64_t len;
+
+    message->chat = head->chat < MESH_CHATS ? head->chat : MESH_CHAT_NONE;
+    message->urgent = head->urgent;
+    message->lane = head->lane;
 
     for (i = 0, len = 0; i < MESH_OUTBOX_PARTS; len += head->lengths[i++]) {
         *mesh_outbox_part(message, i) =
@@ -182,6 +190,12 @@ mesh_outbox_add(mesh_flow_t *flow, uint64_t event, size_t target,
         return;
     }
 
+    if (message->chat != MESH_CHAT_NONE) {
+        row.head.chat = (uint8_t) message->chat;
+        row.head.urgent = message->urgent;
+        row.head.lane = message->lane;
+    }
+
     memcpy(key, mesh_store_key(&number, event).data, sizeof(number));
     key[sizeof(number)] = (char) target;
 
@@ -203,13 +217,38 @@ mesh_outbox_connection(mesh_flow_t *flow, mesh_str_t key)
 }
 
 
+/* Returns whether it has put the row off, to keep its channel's pace. */
+
+static bool
+mesh_outbox_pace(mesh_flow_t *flow, mesh_str_t key)
+{
+    mesh_msec_t       again;
+    mesh_outbox_row_t row;
+
+    if (!mesh_outbox_get(flow, key, &row) || row.message.chat == MESH_CHAT_NONE)
+    {
+        return false;
+    }
+
+    again = mesh_pace_ask(flow, &row.message);
+
+    /* that was a write, which may have moved the row */
+
+    if (again != 0 && mesh_outbox_get(flow, key, &row)) {
+        mesh_outbox_put(flow, &row, again, 0);
+    }
+
+    return again != 0;
+}
+
+
 mesh_delivery_t *
 mesh_outbox_take(mesh_flow_t *flow, mesh_str_t key, int32_t pid)
 {
     mesh_delivery_t  *delivery;
     mesh_outbox_row_t row;
 
-    if (!mesh_outbox_get(flow, key, &row)) {
+    if (mesh_outbox_pace(flow, key) || !mesh_outbox_get(flow, key, &row)) {
         return NULL;
     }
 
@@ -273,6 +312,46 @@ mesh_outbox_close(mesh_flow_t *flow, const mesh_outbox_row_t *row,
 }
 
 
+static void
+mesh_outbox_refuse(mesh_flow_t *flow, const mesh_outbox_row_t *row,
+                   const mesh_delivery_t *delivery)
+{
+    char       memory[MESH_EVENT_TEXT_MAX + 1] = "";
+    mesh_buf_t fault;
+
+    fault = mesh_buf_fixed(memory, sizeof(memory) - 1);
+
+    mesh_buf_add_str(&fault, mesh_chat_name(delivery->message.chat));
+    mesh_buf_printf(&fault, " refused it%s%s",
+                    *delivery->verdict.error ? ": " : "",
+                    delivery->verdict.error);
+
+    mesh_outbox_close(flow, row, delivery, memory);
+}
+
+
+static void
+mesh_outbox_retry(mesh_flow_t *flow, mesh_outbox_row_t *row,
+                  const mesh_delivery_t *delivery)
+{
+    mesh_msec_t wait, backoff;
+
+    wait = mesh_min(delivery->verdict.wait, MESH_OUTBOX_WAIT);
+    backoff = mesh_outbox_backoff(row);
+
+    mesh_outbox_put(flow, row, flow->now.wall + mesh_max(wait, backoff), 0);
+
+    if (wait > 0 && delivery->message.chat != MESH_CHAT_NONE) {
+        mesh_pace_pause(flow, &delivery->message, wait);
+    }
+
+    if (delivery->attempt == 1) {
+        mesh_outbox_record(flow, MESH_EVENT_DELAYED, delivery,
+                           delivery->verdict.error);
+    }
+}
+
+
 void
 mesh_outbox_report(mesh_flow_t *flow, const mesh_delivery_t *delivery)
 {
@@ -282,7 +361,7 @@ mesh_outbox_report(mesh_flow_t *flow, const mesh_delivery_t *delivery)
         return;
     }
 
-    if (delivery->status >= 200 && delivery->status < 300) {
+    if (delivery->status / 100 == 2 && !delivery->verdict.failed) {
         mesh_outbox_close(flow, &row, delivery, "");
 
     } else if (delivery->attempt != row.head.attempts) {
@@ -291,6 +370,9 @@ mesh_outbox_report(mesh_flow_t *flow, const mesh_delivery_t *delivery)
     } else if (delivery->withdrawn) {
         mesh_outbox_put(flow, &row, flow->now.wall, 0);
 
+    } else if (delivery->verdict.permanent) {
+        mesh_outbox_refuse(flow, &row, delivery);
+
     } else if (delivery->status == MESH_OUTBOX_GONE) {
         mesh_outbox_close(flow, &row, delivery, "the webhook is gone");
 
@@ -298,12 +380,7 @@ mesh_outbox_report(mesh_flow_t *flow, const mesh_delivery_t *delivery)
         mesh_outbox_close(flow, &row, delivery, "it has failed for a day");
 
     } else {
-        mesh_outbox_put(flow, &row, flow->now.wall + mesh_outbox_backoff(&row),
-                        0);
-
-        if (delivery->attempt == 1) {
-            mesh_outbox_record(flow, MESH_EVENT_DELAYED, delivery, "");
-        }
+        mesh_outbox_retry(flow, &row, delivery);
     }
 }
 

@@ -1,5 +1,6 @@
 /*
- * The outbox: webhooks that are still to be delivered, at least once.
+ * The outbox: webhooks and chat messages that are still to be delivered, at
+ * least once.
  *
  * A row is always due at some time.  Taking it for an attempt moves that time
  * to the end of a lease, so an attempt that is never reported is made again.
@@ -42,6 +43,8 @@ struct mesh_delivery_s {
     unsigned status;    /* 0 if there was no answer */
     bool     withdrawn; /* it was broken off, through no fault of the target */
 
+    mesh_chat_verdict_t verdict;
+
     char data[];
 };
 
@@ -53,7 +56,10 @@ void mesh_outbox_add(mesh_flow_t *flow, uint64_t event, size_t target,
 /* The connection of a row; empty if it is gone. */
 mesh_str_t mesh_outbox_connection(mesh_flow_t *flow, mesh_str_t key);
 
-/* Leases a row whose entry in the due index the caller has cancelled. */
+/*
+ * Leases a row whose entry in the due index the caller has cancelled.  Returns
+ * NULL if it must wait for its channel.
+ */
 mesh_delivery_t *mesh_outbox_take(mesh_flow_t *flow, mesh_str_t key,
                                   int32_t pid);
 

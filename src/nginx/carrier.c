@@ -3,6 +3,7 @@
 #include "nginx/headers.h"
 
 #include "base/version.h"
+#include "wire/provider.h"
 #include "wire/webhook.h"
 
 
@@ -18,6 +19,10 @@ typedef struct {
     void                        *data;
     ngx_uint_t                   status;
     ngx_event_t                  timer;
+
+    ngx_mesh_errand_heard_pt heard;
+    mesh_buf_t               reply;
+    size_t                   room;
 
     ngx_http_log_ctx_t    log_ctx;
     ngx_http_connection_t http;
@@ -63,6 +68,7 @@ ngx_mesh_carrier_cleanup(void *data)
     }
 
     ngx_mesh_carrier_report(carrier);
+    mesh_buf_free(&carrier->reply);
 }
 
 
@@ -261,6 +267,23 @@ ngx_mesh_carrier_set_body(ngx_http_request_t *r, mesh_str_t body)
 }
 
 
+static mesh_msec_t
+ngx_mesh_carrier_wait(ngx_http_request_t *sr)
+{
+    const ngx_list_t *headers;
+
+    if (sr->upstream == NULL || sr->upstream->headers_in.status_n == 0) {
+        return 0;
+    }
+
+    headers = &sr->upstream->headers_in.headers;
+
+    return mesh_provider_retry_after(
+        ngx_mesh_headers_find(headers, "Retry-After"), mesh_str(""),
+        (mesh_msec_t) ngx_time() * MESH_SECOND);
+}
+
+
 static ngx_int_t
 ngx_mesh_carrier_done(ngx_http_request_t *sr, void *data, ngx_int_t rc)
 {
@@ -269,9 +292,15 @@ ngx_mesh_carrier_done(ngx_http_request_t *sr, void *data, ngx_int_t rc)
     if (carrier->status == 0) {
         carrier->status =
             rc >= NGX_HTTP_OK ? (ngx_uint_t) rc : sr->headers_out.status;
+
+        if (carrier->status != 0 && carrier->heard && carrier->done) {
+            carrier->heard(carrier->data, carrier->status,
+                           ngx_mesh_carrier_wait(sr),
+                           mesh_buf_str(&carrier->reply));
+        }
     }
 
-    /* only the status matters, and no error_page may change it */
+    /* no error_page may change the status */
 
     return rc == NGX_ERROR ? NGX_ERROR : NGX_OK;
 }
@@ -307,7 +336,8 @@ ngx_mesh_carrier_launch(ngx_http_request_t *r, ngx_mesh_carrier_t *carrier)
 
     sr->method = r->method;
     sr->method_name = r->method_name;
-    sr->header_only = 1;
+    sr->header_only = carrier->room == 0;
+    sr->filter_need_in_memory = 1;
 
     sr->loc_conf = carrier->target->location->loc_conf;
     sr->valid_location = 1;
@@ -383,6 +413,8 @@ ngx_mesh_carrier_send(const ngx_mesh_errand_t *errand)
         .target = errand->target,
         .done = errand->done,
         .data = errand->data,
+        .heard = errand->heard,
+        .room = errand->room,
     };
 
     ngx_mesh_carrier_dress(carrier, c);
@@ -411,6 +443,18 @@ ngx_mesh_carrier_send(const ngx_mesh_errand_t *errand)
 }
 
 
+/* NULL unless the request is an errand. */
+
+static ngx_mesh_carrier_t *
+ngx_mesh_carrier_of(ngx_http_request_t *r)
+{
+    return r->post_subrequest != NULL
+                   && r->post_subrequest->handler == ngx_mesh_carrier_done
+               ? r->post_subrequest->data
+               : NULL;
+}
+
+
 ngx_int_t
 ngx_mesh_carrier_guard(ngx_http_request_t *r)
 {
@@ -423,16 +467,39 @@ ngx_mesh_carrier_guard(ngx_http_request_t *r)
         return NGX_DECLINED;
     }
 
-    if (r->post_subrequest == NULL
-        || r->post_subrequest->handler != ngx_mesh_carrier_done)
-    {
-        return NGX_HTTP_NOT_FOUND;
+    carrier = ngx_mesh_carrier_of(r);
+
+    return carrier != NULL && carrier->target == mlcf->connection
+               ? NGX_DECLINED
+               : NGX_HTTP_NOT_FOUND;
+}
+
+
+ngx_flag_t
+ngx_mesh_carrier_collect(ngx_http_request_t *r, ngx_chain_t *in)
+{
+    ngx_buf_t          *b;
+    ngx_mesh_carrier_t *carrier;
+
+    carrier = ngx_mesh_carrier_of(r);
+    if (carrier == NULL) {
+        return 0;
     }
 
-    carrier = r->post_subrequest->data;
+    for (/* void */; in != NULL; in = in->next) {
+        b = in->buf;
 
-    return carrier->target == mlcf->connection ? NGX_DECLINED
-                                               : NGX_HTTP_NOT_FOUND;
+        if (ngx_buf_in_memory(b)) {
+            mesh_buf_add(&carrier->reply, b->pos,
+                         ngx_min((size_t) (b->last - b->pos),
+                                 carrier->room - carrier->reply.len));
+        }
+
+        b->pos = b->last;
+        b->file_pos = b->file_last;
+    }
+
+    return 1;
 }
 
 

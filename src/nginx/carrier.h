@@ -18,12 +18,18 @@
 typedef void (*ngx_mesh_errand_done_pt)(void *data, ngx_uint_t status,
                                         ngx_flag_t withdrawn);
 
+/* Called before "done", if there was an answer; "wait" is its Retry-After. */
+typedef void (*ngx_mesh_errand_heard_pt)(void *data, ngx_uint_t status,
+                                         mesh_msec_t wait, mesh_str_t body);
+
 typedef struct {
     const ngx_mesh_connection_t *target;
     mesh_str_t                   method; /* POST, PUT or PATCH */
     mesh_str_t                   id;     /* its webhook-id */
     mesh_str_t                   body;   /* JSON */
     ngx_msec_t                   timeout;
+    size_t                       room;  /* for the body that it hears */
+    ngx_mesh_errand_heard_pt     heard; /* or NULL */
     ngx_mesh_errand_done_pt      done;
     void                        *data;
 } ngx_mesh_errand_t;
@@ -39,6 +45,9 @@ void ngx_mesh_carrier_send(const ngx_mesh_errand_t *errand);
 
 /* The handler of the rewrite phase: a connection serves only its carriers. */
 ngx_int_t ngx_mesh_carrier_guard(ngx_http_request_t *r);
+
+/* For the body filter: returns whether it has taken an errand's reply. */
+ngx_flag_t ngx_mesh_carrier_collect(ngx_http_request_t *r, ngx_chain_t *in);
 
 /* Gives the errands under way a moment to end. */
 void ngx_mesh_carrier_leave(void);

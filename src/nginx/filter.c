@@ -7,6 +7,7 @@
  */
 
 #include "nginx/call.h"
+#include "nginx/carrier.h"
 #include "nginx/headers.h"
 
 #include "wire/provider.h"
@@ -478,6 +479,10 @@ static ngx_int_t
 ngx_mesh_filter_body(ngx_http_request_t *r, ngx_chain_t *in)
 {
     ngx_mesh_call_t *call;
+
+    if (r != r->main && ngx_mesh_carrier_collect(r, in)) {
+        return NGX_OK;
+    }
 
     call = ngx_http_get_module_ctx(r, ngx_mesh_module);
 

@@ -1,5 +1,5 @@
 /*
- * One attempt at delivering a webhook from the outbox.
+ * One attempt at delivering a webhook or a chat message from the outbox.
  */
 
 #ifndef NGX_MESH_WEBHOOK_H

@@ -30,6 +30,14 @@ typedef struct {
     bool        cut;
 } mesh_chat_text_t;
 
+/* What a reply says of a message. */
+typedef struct {
+    bool        failed;
+    bool        permanent; /* no retry cures it */
+    mesh_msec_t wait;      /* that is asked for, before the next message */
+    char        error[96]; /* in the provider's words, if it has any */
+} mesh_chat_verdict_t;
+
 
 /* In any case; MESH_CHAT_NONE if there is no such provider. */
 mesh_chat_t mesh_chat_find(mesh_str_t name);
@@ -47,6 +55,10 @@ void mesh_chat_add_value(mesh_chat_text_t *text, mesh_str_t value);
 /* Writes the body of the request, as JSON. */
 void mesh_chat_write(const mesh_chat_text_t *text, mesh_str_t channel,
                      mesh_buf_t *out);
+
+/* "verdict" comes zeroed, but for the wait that a header has asked for. */
+void mesh_chat_judge(mesh_chat_t chat, unsigned status, mesh_str_t body,
+                     mesh_chat_verdict_t *verdict);
 
 
 #endif /* MESH_WIRE_CHAT_H */

@@ -1,0 +1,200 @@
+#include "wire/chat.h"
+#include "wire/json_pick.h"
+
+
+/* Some of Teams' webhooks answer 200, with this and the real status. */
+#define MESH_CHAT_TEAMS_FAULT "endpoint returned HTTP error "
+
+
+/* Slack's errors that no retry cures.  Any other is taken to pass. */
+
+static const char *const mesh_chat_slack_refusals[] = {
+    "access_denied",
+    "account_inactive",
+    "app_access_restricted",
+    "channel_not_found",
+    "ekm_access_denied",
+    "invalid_arguments",
+    "invalid_auth",
+    "is_archived",
+    "messages_tab_disabled",
+    "missing_scope",
+    "msg_too_long",
+    "no_permission",
+    "no_text",
+    "not_allowed_token_type",
+    "not_authed",
+    "not_in_channel",
+    "restricted_action",
+    "restricted_action_read_only_channel",
+    "restricted_action_thread_only_channel",
+    "team_access_not_granted",
+    "token_expired",
+    "token_revoked",
+};
+
+
+/* It goes into a log, so it is made printable ASCII. */
+
+static void
+mesh_chat_note(mesh_chat_verdict_t *verdict, mesh_json_value_t words)
+{
+    size_t     i;
+    mesh_buf_t text;
+
+    if (words.type != MESH_JSON_STRING) {
+        return;
+    }
+
+    text = mesh_buf_fixed(verdict->error, sizeof(verdict->error) - 1);
+    mesh_json_value_text(&words, &text);
+
+    for (i = 0; i < text.len; i++) {
+        if (text.data[i] < ' ' || text.data[i] > '~') {
+            text.data[i] = '?';
+        }
+    }
+
+    verdict->error[text.len] = '\0';
+}
+
+
+static void
+mesh_chat_wait(mesh_chat_verdict_t *verdict, mesh_json_value_t holder)
+{
+    const char       *dot;
+    mesh_msec_t       wait;
+    mesh_json_value_t seconds;
+
+    seconds = mesh_json_pick_member(holder, "retry_after");
+
+    if (seconds.type != MESH_JSON_NUMBER) {
+        return;
+    }
+
+    /* to the millisecond */
+
+    dot = memchr(seconds.raw.data, '.', seconds.raw.len);
+
+    if (dot != NULL) {
+        seconds.raw.len =
+            mesh_min(seconds.raw.len, (size_t) (dot - seconds.raw.data) + 4);
+    }
+
+    if (mesh_time_parse_duration(seconds.raw, &wait)) {
+        verdict->wait = mesh_max(verdict->wait, wait);
+    }
+}
+
+
+static bool
+mesh_chat_is_refusal(unsigned status)
+{
+    return status / 100 == 4 && status != 408 && status != 409 && status != 412
+           && status != 425 && status != 429;
+}
+
+
+static void
+mesh_chat_judge_slack(unsigned status, mesh_str_t body,
+                      mesh_chat_verdict_t *verdict)
+{
+    size_t            i;
+    mesh_json_value_t root, error;
+
+    root = mesh_json_pick_root(body);
+
+    /* an incoming webhook's whole reply is "ok" */
+
+    if (mesh_json_pick_member(root, "ok").type == MESH_JSON_TRUE
+        || mesh_str_is(body, "ok"))
+    {
+        return;
+    }
+
+    error = mesh_json_pick_member(root, "error");
+
+    verdict->failed = true;
+
+    if (status / 100 == 2 && error.type != MESH_JSON_STRING) {
+        error = mesh_json_pick_root(mesh_str("\"the reply does not say ok\""));
+    }
+
+    mesh_chat_note(verdict, error);
+
+    for (i = 0; i < mesh_countof(mesh_chat_slack_refusals); i++) {
+        verdict->permanent |=
+            mesh_json_pick_is(error, mesh_chat_slack_refusals[i]);
+    }
+}
+
+
+static void
+mesh_chat_judge_teams(mesh_str_t body, mesh_chat_verdict_t *verdict)
+{
+    size_t      len;
+    uint64_t    status;
+    mesh_buf_t  text;
+    const char *p;
+
+    len = sizeof(MESH_CHAT_TEAMS_FAULT) - 1;
+    p = body.len ? memmem(body.data, body.len, MESH_CHAT_TEAMS_FAULT, len)
+                 : NULL;
+
+    if (p == NULL) {
+        return;
+    }
+
+    verdict->failed = true;
+
+    if ((size_t) (body.data + body.len - p) >= len + 3
+        && mesh_str_to_uint((mesh_str_t){ 3, p + len }, &status))
+    {
+        verdict->permanent = mesh_chat_is_refusal((unsigned) status);
+
+        text = mesh_buf_fixed(verdict->error, sizeof(verdict->error) - 1);
+        mesh_buf_printf(&text, "HTTP error %u", (unsigned) status);
+    }
+}
+
+
+void
+mesh_chat_judge(mesh_chat_t chat, unsigned status, mesh_str_t body,
+                mesh_chat_verdict_t *verdict)
+{
+    mesh_json_value_t root;
+
+    verdict->failed = status / 100 != 2;
+    verdict->permanent = chat != MESH_CHAT_NONE && mesh_chat_is_refusal(status);
+
+    switch (chat) {
+
+    case MESH_CHAT_SLACK:
+        mesh_chat_judge_slack(status, body, verdict);
+        break;
+
+    case MESH_CHAT_TEAMS:
+        mesh_chat_judge_teams(body, verdict);
+        break;
+
+    case MESH_CHAT_DISCORD:
+        root = mesh_json_pick_root(body);
+
+        mesh_chat_note(verdict, mesh_json_pick_member(root, "message"));
+        mesh_chat_wait(verdict, root);
+        break;
+
+    case MESH_CHAT_TELEGRAM:
+        root = mesh_json_pick_root(body);
+
+        verdict->failed |=
+            mesh_json_pick_member(root, "ok").type == MESH_JSON_FALSE;
+
+        mesh_chat_note(verdict, mesh_json_pick_member(root, "description"));
+        mesh_chat_wait(verdict, mesh_json_pick_member(root, "parameters"));
+        break;
+
+    default:
+        break;
+    }
+}
