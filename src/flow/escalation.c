@@ -94,7 +94,7 @@ mesh_escalation_route(const mesh_policy_t *policy, const mesh_item_t *item)
     size_t   i;
     unsigned targets;
 
-    for (i = 0, targets = 0; i < policy->ntargets; i++) {
+    for (i = 0, targets = 0; policy->escalates && i < policy->ntargets; i++) {
         if (policy->targets[i].connection.len != 0
             && mesh_escalation_matches(&policy->targets[i].filter, item))
         {
@@ -212,9 +212,7 @@ static void
 mesh_escalation_address(mesh_flow_t *flow, mesh_notice_t *notice,
                         mesh_code_t reason)
 {
-    notice->targets = flow->policy->escalates
-                          ? mesh_escalation_route(flow->policy, &notice->item)
-                          : 0;
+    notice->targets = mesh_escalation_route(flow->policy, &notice->item);
 
     mesh_storm_find(&notice->storm, flow, &notice->item, reason,
                     notice->targets);
@@ -287,7 +285,24 @@ mesh_escalation_explain(mesh_flow_t *flow, mesh_notice_t *notice,
 static void
 mesh_escalation_file(mesh_flow_t *flow, mesh_notice_t *notice, bool grouped)
 {
-    mesh_escalation_trace(flow, notice);
+    mesh_buf_t  memory = { 0 };
+    mesh_item_t filed;
+
+    /* a storm is no time to search the log for each chain */
+
+    if (!grouped) {
+        mesh_escalation_trace(flow, notice);
+    }
+
+    notice->item.id = mesh_inbox_file(flow, &notice->item, grouped);
+
+    if (notice->item.id != 0
+        && mesh_item_get(&flow->txn, notice->item.id, 0, &memory, &filed))
+    {
+        notice->item.deadline = filed.deadline;
+    }
+
+    mesh_buf_free(&memory);
 }
 
 
@@ -359,7 +374,7 @@ mesh_escalation_calm(mesh_flow_t *flow, mesh_str_t storm)
     notice.event = notice.item.about;
     notice.targets = mesh_escalation_route(flow->policy, &notice.item);
 
-    if (notice.event.count == 0 || !flow->policy->escalates) {
+    if (notice.event.count == 0) {
         return;
     }
 
