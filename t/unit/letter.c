@@ -93,7 +93,7 @@ test_escalations_name_the_letter(void **state)
 
     assert_true(has(hooks->message.body, "\"reason\":\"DeadLetter\""));
     assert_true(has(hooks->message.body, "dead letter 1: AgentTimeout"));
-    assert_true(has(hooks->message.body, ",\"dead_letter\":\"1\"}"));
+    assert_true(has(hooks->message.body, ",\"dead_letter\":\"1\","));
     reads(hooks->next->message.body, "{\"n\":\"#1\"}");
 
     assert_int_equal(stored(MESH_EVENT_ESCALATED).last.head.decision,

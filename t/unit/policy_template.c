@@ -52,6 +52,62 @@ test_targets(void **state)
 
 
 static void
+test_filters(void **state)
+{
+    const mesh_target_filter_t *filter;
+
+    loads_quietly(TARGETS WEBHOOK "    priorities: [P1, p3]\n"
+                                  "    skills: finance\n"
+                                  "    tiers: [2, 3]\n");
+
+    filter = &policy->targets[0].filter;
+
+    assert_int_equal(filter->priorities, 1 << 1 | 1 << 3);
+    assert_int_equal(filter->tiers, 1 << 2 | 1 << 3);
+    assert_int_equal(filter->nskills, 1);
+    assert_string_equal(filter->skills[0].data, "finance");
+
+    refuses(TARGETS WEBHOOK "    priorities: [high]", "P1, P2 or P3");
+    refuses(TARGETS WEBHOOK "    tiers: 9", "from 1 to 8");
+    refuses(TARGETS WEBHOOK "    skills: [[a]]", "skills");
+}
+
+
+static void
+test_channels(void **state)
+{
+    loads_quietly(TARGETS
+                  "  - {type: channel, provider: Slack, channel_id: C1}\n"
+                  "  - {type: channel, provider: teams, connection: ops}\n");
+
+    assert_string_equal(policy->targets[0].connection.data, "slack");
+    assert_true(policy->targets[0].implied);
+    assert_string_equal(policy->targets[1].connection.data, "ops");
+    assert_false(policy->targets[1].implied);
+
+    refuses(TARGETS
+            "  - {type: channel, provider: teams, message_template: [a]}",
+            "must be text");
+}
+
+
+static void
+test_targets_that_cannot_work_still_load(void **state)
+{
+    warns(TARGETS "  - {type: channel, provider: whatsapp, channel_id: 1}\n"
+                  "  - {type: channel, provider: telegram}\n"
+                  "  - {type: human_agent}\n"
+                  "  - {type: human_agent, agent: nobody}\n",
+          "must be slack, discord, teams or telegram");
+    says("it has no \"channel_id\"");
+    says("it names nobody");
+    says("not declared with \"agent_type: human\"");
+
+    assert_int_equal(policy->ntargets, 1);
+}
+
+
+static void
 test_secrets_stay_out_of_messages(void **state)
 {
     refuses(TARGETS
@@ -169,6 +225,9 @@ main(void)
 {
     static const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_targets),
+        cmocka_unit_test(test_filters),
+        cmocka_unit_test(test_channels),
+        cmocka_unit_test(test_targets_that_cannot_work_still_load),
         cmocka_unit_test(test_secrets_stay_out_of_messages),
         cmocka_unit_test(test_values_keep_their_types),
         cmocka_unit_test(test_placeholders),

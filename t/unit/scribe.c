@@ -2,9 +2,7 @@
  * From the ring to the log, the rows and the outbox.
  */
 
-#include <jansson.h>
-
-#include "scribe_test.h"
+#include "outbox_test.h"
 
 #include "flow/escalation.h"
 
@@ -12,7 +10,7 @@
 #define MESH                                                                   \
     "mesh: {max_chain_events: 2}\n"                                            \
     "agents: {a: {can_call: [b]}, b: {can_call: [c]}, c: {can_call: [a]}}\n"   \
-    "manager:\n escalation:\n  targets:\n"
+    "manager:\n sla: {P2: 30d}\n escalation:\n  targets:\n"
 
 #define HOOK(name) "  - {type: webhook, connection: " name "}\n"
 
@@ -28,73 +26,6 @@ run_away(unsigned session, const char *body)
 
     assert_int_equal(code_of(.to = "a", .from = &c, .body = body),
                      MESH_CHAIN_CAP_EXCEEDED);
-}
-
-
-static unsigned
-length(const mesh_delivery_t *list)
-{
-    unsigned n;
-
-    for (n = 0; list != NULL; list = list->next) {
-        n++;
-    }
-
-    return n;
-}
-
-
-static mesh_delivery_t *
-one_attempt(void)
-{
-    mesh_delivery_t *list;
-
-    list = write_all();
-    assert_int_equal(length(list), 1);
-
-    return list;
-}
-
-
-/* The next round takes the report. */
-
-static void
-answer(mesh_delivery_t *delivery, unsigned status)
-{
-    delivery->status = status;
-    delivery->next = turn.reports;
-    turn.reports = delivery;
-}
-
-
-static void
-answer_all(mesh_delivery_t *list, unsigned status)
-{
-    mesh_delivery_t *next;
-
-    for (/* void */; list != NULL; list = next) {
-        next = list->next;
-        answer(list, status);
-    }
-}
-
-
-static void
-field_is(const mesh_delivery_t *delivery, const char *key, const char *json)
-{
-    char   *text;
-    json_t *body;
-
-    body = json_loadb(delivery->message.body.data, delivery->message.body.len,
-                      JSON_REJECT_DUPLICATES, NULL);
-    assert_non_null(body);
-
-    text =
-        json_dumps(json_object_get(body, key), JSON_ENCODE_ANY | JSON_COMPACT);
-    assert_string_equal(text ? text : "absent", json);
-
-    free(text);
-    json_decref(body);
 }
 
 
@@ -129,7 +60,9 @@ test_each_target_gets_it(void **state)
 
     elapse(MESH_DAY);
     assert_null(write_all());
-    assert_int_equal(rows_in(MESH_TABLE_DUE), 0);
+
+    /* only the deadline of its item */
+    assert_int_equal(rows_in(MESH_TABLE_DUE), 1);
 }
 
 
@@ -200,7 +133,7 @@ test_backoff_for_a_day(void **state)
         answer(one_attempt(), 503);
         assert_null(write_all());
 
-        if (turn.next_due == 0) {
+        if (turn.abandoned != 0) {
             break;
         }
 
@@ -209,7 +142,6 @@ test_backoff_for_a_day(void **state)
     }
 
     assert_in_range(now.wall - EPOCH, MESH_DAY, MESH_DAY + 13 * MESH_MINUTE);
-    assert_int_equal(turn.abandoned, 1);
     assert_int_equal(stored(MESH_EVENT_ABANDONED).last.head.status, 503);
     assert_int_equal(rows_in(MESH_TABLE_OUTBOX), 0);
 }
