@@ -180,23 +180,32 @@ mesh_admin_observe(mesh_admin_t *admin, mesh_state_t *state)
 
 
 void
+mesh_admin_write(mesh_admin_t *admin, const json_t *json)
+{
+    mesh_render_write(json, &admin->reply);
+
+    if (admin->members.len != 0 && admin->reply.len != 0) {
+        admin->reply.len--;
+
+        mesh_buf_add_str(&admin->reply, mesh_buf_str(&admin->members));
+        mesh_buf_add_text(&admin->reply, "}");
+    }
+
+    admin->exhausted |= admin->members.failed;
+    admin->members.len = 0;
+}
+
+
+void
 mesh_admin_reply(mesh_admin_t *admin, json_t *json)
 {
     if (admin->status == 0) {
         admin->status = admin->accepted ? 202 : 200;
 
-        mesh_render_write(json, &admin->reply);
-
-        if (admin->members.len != 0 && admin->reply.len != 0) {
-            admin->reply.len--;
-
-            mesh_buf_add_str(&admin->reply, mesh_buf_str(&admin->members));
-            mesh_buf_add_text(&admin->reply, "}");
-        }
-
+        mesh_admin_write(admin, json);
         mesh_buf_add_text(&admin->reply, "\n");
 
-        if (admin->exhausted || admin->reply.failed || admin->members.failed) {
+        if (admin->exhausted || admin->reply.failed) {
             mesh_admin_refuse(admin, 500, "Out of memory.");
         }
     }

@@ -85,6 +85,8 @@ typedef struct {
 typedef struct {
     uint64_t           id; /* of the item in the path; or 0 */
     mesh_item_filter_t filter;
+    mesh_str_t         rule;
+    uint64_t           weeks;
 
     /* A decision, and its item as that was before. */
     mesh_item_state_t  state;
@@ -139,6 +141,7 @@ typedef struct {
     unsigned    status;   /* 0 until there is a reply */
     const char *allow;
     const char *type; /* of a reply that is not JSON */
+    char        next[sizeof("18446744073709551615")]; /* its cursor; or empty */
     mesh_buf_t  reply;
     mesh_buf_t  members; /* that end the reply's object, written already */
 } mesh_admin_t;

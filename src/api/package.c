@@ -58,6 +58,16 @@ mesh_package_add_handoff(mesh_admin_t *admin, json_t *json, mesh_str_t handoff)
 }
 
 
+void
+mesh_package_add_bodies(mesh_admin_t *admin, json_t *json,
+                        const mesh_item_t *item)
+{
+    mesh_package_add_handoff(admin, json, item->handoff);
+    (void) mesh_package_add(admin, json, "data", item->answer.data);
+    (void) mesh_package_add(admin, json, "correction", item->answer.correction);
+}
+
+
 static json_t *
 mesh_package_request(const mesh_event_t *about, const mesh_parcel_t *request)
 {
@@ -182,9 +192,7 @@ mesh_package_make(mesh_admin_t *admin, mesh_txn_t *txn, const mesh_item_t *item)
 
     json = mesh_view_item_summary(admin, item);
 
-    mesh_package_add_handoff(admin, json, item->handoff);
-    (void) mesh_package_add(admin, json, "data", item->answer.data);
-    (void) mesh_package_add(admin, json, "correction", item->answer.correction);
+    mesh_package_add_bodies(admin, json, item);
 
     if (mesh_package_find_session(admin, txn, item, &row)) {
         mesh_render_set(

@@ -6,6 +6,7 @@
 #include <stdlib.h>
 
 #include "api/view.h"
+#include "flow/score.h"
 #include "wire/json_value.h"
 
 
@@ -243,6 +244,23 @@ mesh_params_assignee(mesh_admin_t *admin, mesh_str_t value)
 
 
 static bool
+mesh_params_rule(mesh_admin_t *admin, mesh_str_t value)
+{
+    admin->inbox.rule = value;
+
+    return true;
+}
+
+
+static bool
+mesh_params_weeks(mesh_admin_t *admin, mesh_str_t value)
+{
+    return mesh_str_to_uint(value, &admin->inbox.weeks)
+           && admin->inbox.weeks != 0 && admin->inbox.weeks <= MESH_SCORE_WEEKS;
+}
+
+
+static bool
 mesh_params_decision(mesh_admin_t *admin, mesh_str_t value)
 {
     admin->inbox.answer.decision = value;
@@ -408,8 +426,8 @@ const mesh_param_t mesh_params[] = {
       "a session's id" },
     { "correlation_id", MESH_PARAMS_EVENTS | MESH_PARAMS_LETTERS,
       MESH_PARAM_STRING, mesh_params_correlation, "a correlation id" },
-    { "agent", MESH_PARAMS_FILTER, MESH_PARAM_STRING, mesh_params_agent,
-      "an agent's name" },
+    { "agent", MESH_PARAMS_FILTER | MESH_PARAMS_STATS, MESH_PARAM_STRING,
+      mesh_params_agent, "an agent's name" },
     { "since", MESH_PARAMS_FILTER, MESH_PARAM_STRING, mesh_params_since,
       "an RFC 3339 time, or a duration with its unit, such as 10m" },
     { "type", MESH_PARAMS_EVENTS, MESH_PARAM_STRING, mesh_params_type,
@@ -443,6 +461,10 @@ const mesh_param_t mesh_params[] = {
       "a skill" },
     { "assignee", MESH_PARAMS_ITEMS, MESH_PARAM_STRING, mesh_params_assignee,
       "a human agent's name" },
+    { "rule", MESH_PARAMS_RULE, MESH_PARAM_STRING, mesh_params_rule,
+      "a rule's name" },
+    { "weeks", MESH_PARAMS_STATS, MESH_PARAM_SCALAR, mesh_params_weeks,
+      "a number from 1 to 53" },
 
     { "decision", MESH_PARAMS_DECISION, MESH_PARAM_STRING, mesh_params_decision,
       "a string of at most 4096 bytes" },

@@ -68,6 +68,10 @@ static const mesh_admin_route_t mesh_admin_routes[] = {
 
     MESH_ROUTE_GET("v1/inbox", mesh_view_inbox,
         MESH_PARAMS_LIST | MESH_PARAMS_ITEMS),
+    MESH_ROUTE_GET("v1/inbox/stats", mesh_view_stats,
+        MESH_PARAMS_STATS | MESH_PARAMS_RULE),
+    MESH_ROUTE_GET("v1/inbox/feedback", mesh_view_feedback,
+        MESH_PARAMS_LIST | MESH_PARAMS_ITEMS | MESH_PARAMS_RULE),
     MESH_ROUTE_GET("v1/inbox/:item", mesh_view_item, 0),
     { "v1/inbox/:item/decision", MESH_ADMIN_DECIDE, MESH_EVENT_ITEM_DECIDED,
       mesh_view_decision, MESH_PARAMS_WAIT,

@@ -31,6 +31,8 @@
 #define MESH_PARAMS_AFTER    0x0800
 #define MESH_PARAMS_ITEMS    0x1000
 #define MESH_PARAMS_DECISION 0x2000
+#define MESH_PARAMS_RULE     0x4000
+#define MESH_PARAMS_STATS    0x8000
 
 #define MESH_PARAMS_LIST                                                       \
     (MESH_PARAMS_LIMIT | MESH_PARAMS_AFTER | MESH_PARAMS_ORDER)
@@ -104,10 +106,15 @@ json_t *mesh_view_tally(mesh_admin_t *admin, mesh_txn_t *txn);
 json_t *mesh_view_inbox(mesh_admin_t *admin, mesh_txn_t *txn);
 json_t *mesh_view_item(mesh_admin_t *admin, mesh_txn_t *txn);
 json_t *mesh_view_decision(mesh_admin_t *admin, mesh_txn_t *txn);
+json_t *mesh_view_stats(mesh_admin_t *admin, mesh_txn_t *txn);
+json_t *mesh_view_feedback(mesh_admin_t *admin, mesh_txn_t *txn);
 
 /* Refuses if the store has failed: what was read is not the whole answer. */
 json_t *mesh_view_checked(mesh_admin_t *admin, const mesh_txn_t *txn,
                           json_t *json);
+
+/* Adds an object to the reply, with the "members" that are written already. */
+void mesh_admin_write(mesh_admin_t *admin, const json_t *json);
 
 /* Makes it the reply, unless there is one already. */
 void mesh_admin_reply(mesh_admin_t *admin, json_t *json);
@@ -131,6 +138,10 @@ void               mesh_view_no_item(mesh_admin_t *admin);
 
 /* What a list shows of an item. */
 json_t *mesh_view_item_summary(mesh_admin_t *admin, const mesh_item_t *item);
+
+/* Adds an item's handoff, and its decision's data and correction. */
+void mesh_package_add_bodies(mesh_admin_t *admin, json_t *json,
+                             const mesh_item_t *item);
 
 /* An item, read with its handoff and its answer, and its transfer package. */
 json_t *mesh_package_make(mesh_admin_t *admin, mesh_txn_t *txn,

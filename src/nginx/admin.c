@@ -82,6 +82,7 @@ ngx_mesh_admin_send(ngx_mesh_admin_t *admin)
         { "Cache-Control", "no-store" },
         { "X-Content-Type-Options", "nosniff" },
         { "Allow", api->allow },
+        { "Mesh-Next", api->next[0] ? api->next : NULL },
         { "WWW-Authenticate", api->status == NGX_HTTP_UNAUTHORIZED
                                   ? "Bearer realm=\"mesh\""
                                   : NULL },
