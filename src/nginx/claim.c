@@ -354,7 +354,6 @@ ngx_mesh_claim_closing(ngx_mesh_call_t *call, ngx_flag_t with_reply)
 
     claim->held = 0;
 
-
     if (with_reply && claim->stake.end != MESH_LEDGER_RELEASE) {
         job->reply = claim->head;
         claim->head = (mesh_buf_t){ 0 };

@@ -1,8 +1,8 @@
 #include "nginx/call.h"
 
 
-#define NGX_MESH_REVIEW_MESSAGE                                                \
-    1024 /* of a reviewer's, that a caller is told */
+/* How much of a reviewer's message a caller is told. */
+#define NGX_MESH_REVIEW_MESSAGE 1024
 
 
 ngx_mesh_review_t *
@@ -239,6 +239,7 @@ ngx_mesh_review_hear(ngx_mesh_call_t *call, const ngx_mesh_job_t *job)
     call->plan.conflict = finding->conflict;
     call->review->end =
         finding->keyed ? NGX_MESH_REVIEW_NEEDLESS : NGX_MESH_REVIEW_REFUSED;
+
     return NGX_OK;
 }
 
