@@ -133,6 +133,105 @@ scenario "a capped call's handoff arrives as plain text" => sub {
     arrives_as_text($gw);
 };
 
+scenario "so does a reviewed call's" => sub {
+    my $gw = every_target;
+
+    $gw->call(payments => body => { amount => 1, note => $HOSTILE });
+    arrives_as_text($gw);
+};
+
+scenario "and an agent's own reason, with no template" => sub {
+    my $gw = gateway(
+        hooks  => [qw(oncall slack)],
+        policy => policy('type: webhook, connection: oncall', channel('slack')),
+    );
+
+    mock->plan(slack => $TAKEN{slack});
+    $gw->api(
+        POST => 'escalate',
+        [ 'Mesh-Context' => $gw->context_of('writer') ],
+        { reason => $HOSTILE, priority => 'P1' }
+    );
+
+    has [ bodies('oncall') ],
+      [ { reason => 'HelpRequested', priority => 'P1', message => $HOSTILE } ],
+      'at a webhook';
+    like + (bodies('slack'))[0]{text},
+      qr/^P1 HelpRequested, [^<]*\n&lt;!channel&gt; [^<]*$/, 'at Slack';
+};
+
+scenario 'filters choose among the targets' => sub {
+    my $gw = gateway(
+        hooks  => [qw(all pager finance second)],
+        policy => policy(
+            map { "type: webhook, connection: $_" } 'all',
+            'pager, priorities: P1',
+            'finance, skills: [finance]',
+            'second, tiers: [2, 3]'
+        ) . "  sla: {P1: 1s}\n",
+    );
+
+    my @tickets =
+      map { $gw->call(payments => body => { amount => $_ })->header('Mesh-Ticket') }
+      1, 10, 100;
+    my ($large) = $gw->inbox(skill => 'finance');
+
+    has [ bodies('second') ], [ { reason => 'Overdue', tier => 2 } ],
+      'a later tier hears of what is overdue';
+    has [ bodies('finance') ],
+      [
+        {
+            reason   => 'ReviewRequested',
+            priority => 'P2',
+            item     => $large->{id},
+            kind     => 'pause',
+            skill    => 'finance',
+            tier     => 1,
+            deadline => $large->{deadline},
+            rule     => 'large',
+            message  => $large->{reason},
+        }
+      ],
+      'a skill hears of its own';
+    is_deeply [ keys tally(map { $_->{rule} } bodies(pager => 2))->%* ], ['huge'],
+      'and a priority too';
+
+    my $sent = join '', map { $_->{body} } mock->await(all => 4);
+
+    unlike $sent, qr/\Q$_/, 'no target sees a ticket' for @tickets;
+};
+
+scenario 'a person is given the escalation, and grants more hops' => sub {
+    my $gw = gateway(policy =>
+          policy('type: human_agent, agent: senior, entry_point: requests'));
+
+    my $context = $gw->context_of(writer => session => 'one');
+    my @hop     = (critic => context => $context);
+
+    is_deeply [ map { $gw->call(@hop)->status } 1, 2 ], [ 200, 508 ],
+      'the cap is met';
+
+    my $item = $gw->await_item;
+
+    has $item,
+      {
+        kind        => 'escalation',
+        code        => 'ChainCapExceeded',
+        priority    => 'P2',
+        session     => 'one',
+        assignee    => 'senior',
+        entry_point => 'requests',
+        skill       => 'support',
+        agent_chain => [qw(writer critic)],
+        reason      => qr/^Session one was halted/,
+      },
+      'the item is theirs';
+    is $gw->decide($item, approve => hops => 2)->status, 200, 'they answer';
+    is_deeply [ map { $gw->call(@hop)->status } 1 .. 3 ], [ 200, 200, 508 ],
+      'and the session has two more hops';
+    is scalar($gw->await_inbox(2)), 2, 'before it asks again';
+};
+
 scenario 'a refusal is given up at once, and said' => sub {
     my $gw = every_target;
 
