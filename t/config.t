@@ -274,7 +274,7 @@ scenario 'mesh_policy and mesh_store are required, if the gate is used' => sub {
     write_file($file, $conf =~ s/mesh\.yaml/absent.yaml/r);
     has [ $gw->check ], [ 1, qr/absent\.yaml.*No such file/ ], 'no mesh file';
 
-    write_file($file, $conf =~ s/\bmesh_\w+ [^;]+;//gr);
+    write_file($file, $conf =~ s/\smesh_\w+( [^;]+)?;//gr);
     is $gw->start->call('writer')->verdict, 200,
       'the module may be loaded and left unused';
 };
