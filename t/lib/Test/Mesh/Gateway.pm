@@ -16,7 +16,7 @@ use Test::Mesh::HTTP;
 use Test::Mesh::Mock;
 use Test::Mesh::Reply;
 use Test::Mesh::Util qw(
-  free_port log_is_clean module_file run scratch to_json wait_until write_file
+  free_port log_is_clean module_file scratch spawn to_json wait_until write_file
 );
 
 my $TOKEN = 'token-of-ada';
@@ -188,11 +188,12 @@ sub call_once_over ($self, @call) {
     };
 }
 
-# A call by curl, which takes the options.  The target is below /agents/.
-sub call_http2 ($self, $target, $body, @options) {
+# Starts a call by curl, which takes the options, and returns a function that
+# waits for the reply.  The target is below /agents/.
+sub begin_http2 ($self, $target, $body, @options) {
     write_file(scratch . '/body', $body);
 
-    my (undef, $output) = run(
+    my $curl = spawn(
         qw(curl -q -sS -i --noproxy * --http2-prior-knowledge),
         '--data-binary',
         '@' . scratch . '/body',
@@ -200,10 +201,16 @@ sub call_http2 ($self, $target, $body, @options) {
         "http://127.0.0.1:${\ $self->http2_port }/agents/$target"
     );
 
-    $output =~ m{\AHTTP/2 } or croak "no HTTP/2 reply: $output";
+    return sub {
+        my (undef, $output) = $curl->();
 
-    return Test::Mesh::Reply->new(split /(?<=\r\n)\r\n/, $output, 2);
+        $output =~ m{\AHTTP/2 } or croak "no HTTP/2 reply: $output";
+
+        return Test::Mesh::Reply->new(split /(?<=\r\n)\r\n/, $output, 2);
+    };
 }
+
+sub call_http2 ($self, @call) { return $self->begin_http2(@call)->() }
 
 # Makes a call, and returns the context that its agent was handed.
 sub context_of ($self, $agent, %o) {

@@ -23,7 +23,7 @@ use Time::HiRes qw(sleep time);
 our @EXPORT_OK = qw(
   PATIENCE checkout module_file meshctl_file nginx_file scratch free_port
   read_file write_file run wait_until from_json to_json has log_is_clean
-  chunks
+  chunks spawn
 );
 
 # Seconds before a wait gives up.  Only a failing test ever waits this long.
@@ -123,8 +123,10 @@ sub write_file ($file, $content) {
     return;
 }
 
-# Runs a command to its end, and returns its exit code and all that it wrote.
-sub run (@command) {
+# Starts a command.  The function that it returns waits for the end, and gives
+# the exit code and all that the command wrote.
+sub spawn (@command) {
+    ## no critic (RequireBriefOpen)
     my $pid = open(my $from, '-|') // croak "fork: $!";
 
     if ($pid == 0) {
@@ -133,11 +135,15 @@ sub run (@command) {
         POSIX::_exit(127);
     }
 
-    my $output = do { local $/ = undef; <$from> };
-    close $from;
+    return sub {
+        my $output = do { local $/ = undef; <$from> };
+        close $from;
 
-    return (($? & 127) ? 128 + ($? & 127) : $? >> 8, $output // '');
+        return (($? & 127) ? 128 + ($? & 127) : $? >> 8, $output // '');
+    };
 }
+
+sub run (@command) { return spawn(@command)->() }
 
 # Returns the condition's first true value, or dies.
 sub wait_until ($what, $condition) {
