@@ -121,6 +121,7 @@ function configuration({ port, protocol, agents, server = "" }) {
             ${server}
             ${locations.join("\n")}
             location /admin/ { mesh_admin admin.tokens; }
+            location /mesh/ { mesh_api; }
         }
     }`;
 }
@@ -134,10 +135,11 @@ class Gateway {
     return `${this.origin}/agents/${agent}/`;
   }
 
-  async admin(route, method = "GET") {
+  async admin(route, method = "GET", body = undefined) {
     const reply = await fetch(`${this.origin}/admin/v1/${route}`, {
       method,
       headers: { Authorization: `Bearer ${TOKEN}` },
+      body: body && JSON.stringify(body),
     });
 
     assert.equal(reply.status, 200, route);
@@ -157,6 +159,24 @@ class Gateway {
 
   async events(type) {
     return (await this.settled(`events?limit=1000&type=${type}`)).items;
+  }
+
+  /** Waits for an open item of the inbox, and decides it. */
+  async decide(decision, more = {}) {
+    const { id } = await until(
+      "an item is open",
+      async () => (await this.admin("inbox?state=open")).items[0],
+    );
+
+    return this.admin(`inbox/${id}/decision`, "POST", { decision, ...more });
+  }
+
+  async ticket(ticket) {
+    const reply = await fetch(`${this.origin}/mesh/v1/tickets/${ticket}`);
+
+    assert.equal(reply.status, 200, "the ticket is known");
+
+    return reply.json();
   }
 
   async breaker(agent) {
