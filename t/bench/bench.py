@@ -2,8 +2,9 @@
 """Measures the gateway's CPU per hop, and its throughput, case by case.
 
 The cases take turns under the same load, so each round yields a ratio to plain
-proxy_pass that the machine's moods affect little. BUILD is the folder with the
-module, and NGINX is the nginx to run.
+proxy_pass that the machine's moods affect little. With --held, the ratio is of
+a gateway that holds that many calls for review to one that holds none. BUILD
+is the folder with the module, and NGINX is the nginx to run.
 """
 
 import argparse
@@ -20,9 +21,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from statistics import median
 
+from held import allow_descriptors, held_calls
 from rig import NGINX, PATIENCE, Broken, Case, Nginx, gateway, upstream
 
-# A case's baseline is the one with no gate that speaks its protocol.
+# A case's baseline is the first that speaks its protocol.
 CASES = (
     Case("plain proxy_pass", mesh=False),
     Case("mesh"),
@@ -179,12 +181,20 @@ def measure(subject: Subject, connections: int, seconds: int) -> Sample:
     return Sample(cpu * 1e6 / replies, replies * 1e6 / counts["microseconds"])
 
 
-def set_up(stack: ExitStack, folder: Path, workers: int) -> list[Subject]:
+def cases_of(held: int) -> tuple[Case, ...]:
+    if not held:
+        return CASES
+
+    return Case("none held", holds=held), Case(f"{held} held", holds=held)
+
+
+def set_up(stack: ExitStack, folder: Path, cases: tuple[Case, ...],
+           workers: int) -> list[Subject]:
     agents = stack.enter_context(upstream(folder / "upstream"))
     gateways = {
         case: stack.enter_context(
             gateway(folder / f"gateway{n}", case, agents, workers))
-        for n, case in enumerate(CASES)}
+        for n, case in enumerate(cases)}
     contexts = {c: open_sessions(g) for c, g in gateways.items() if c.mesh}
 
     # A case with no gate gets the contexts of the first that has one.
@@ -226,9 +236,9 @@ def spread(values: list[float], style: str) -> str:
 
 
 def report(subjects: list[Subject]) -> None:
-    rows = [["median (least-most)", "CPU us/hop", "x plain", "hops/s",
-             "x plain"]]
-    baselines = {s.case.protocol: s for s in subjects if not s.case.mesh}
+    ratio = "x none" if subjects[0].case.mesh else "x plain"
+    rows = [["median (least-most)", "CPU us/hop", ratio, "hops/s", ratio]]
+    baselines = {s.case.protocol: s for s in reversed(subjects)}
 
     for subject in subjects:
         baseline = baselines[subject.case.protocol]
@@ -247,6 +257,20 @@ def report(subjects: list[Subject]) -> None:
         print("  ".join(map(str.ljust, row, widths)).rstrip())
 
 
+def take_turns(subjects: list[Subject], options: argparse.Namespace) -> None:
+    for subject in subjects:
+        measure(subject, options.connections, 1)  # to warm up
+
+    for n in range(options.rounds):
+        for subject in reversed(subjects) if n % 2 else subjects:
+            subject.samples.append(measure(
+                subject, options.connections, options.seconds))
+
+        print(f"round {n + 1}: " + ", ".join(
+            f"{s.case.name} {s.samples[n].cpu:.1f} us" for s in subjects),
+            flush=True)
+
+
 def run(options: argparse.Namespace) -> None:
     with ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory(
@@ -254,21 +278,20 @@ def run(options: argparse.Namespace) -> None:
         folder.chmod(0o755)
         describe(options, folder)
 
-        subjects = set_up(stack, folder, options.workers)
+        if options.held:
+            allow_descriptors(options.held)
 
-        for subject in subjects:
-            measure(subject, options.connections, 1)  # to warm up
+        subjects = set_up(stack, folder, cases_of(options.held),
+                          options.workers)
 
-        for n in range(options.rounds):
-            for subject in reversed(subjects) if n % 2 else subjects:
-                subject.samples.append(measure(
-                    subject, options.connections, options.seconds))
+        if options.held:
+            busy = subjects[-1]
+            stack.enter_context(held_calls(
+                busy.nginx, busy.contexts.read_text().split(), options.held))
 
-            print(f"round {n + 1}: " + ", ".join(
-                f"{s.case.name} {s.samples[n].cpu:.1f} us" for s in subjects),
-                flush=True)
+        take_turns(subjects, options)
 
-        report(subjects)
+    report(subjects)
 
 
 def up_to(most: int) -> Callable[[str], int]:
@@ -290,6 +313,7 @@ def main() -> int:
     option("--seconds", type=up_to(30), default=1, help="of load in a turn")
     option("--connections", type=up_to(1000), default=32, help="from wrk")
     option("--workers", type=up_to(64), default=1, help="in each gateway")
+    option("--held", type=up_to(10000), help="calls to hold for review")
     option("--dir", default="/var/tmp",
            help="a folder on a disk, which nginx's workers can reach")
 

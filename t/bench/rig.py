@@ -27,7 +27,7 @@ daemon off;
 worker_processes {workers};
 pid nginx.pid;
 error_log stderr warn;
-events {{ worker_connections 4096; }}
+events {{ worker_connections {connections}; }}
 http {{
     access_log off;
     keepalive_requests 1000000000;
@@ -49,6 +49,7 @@ UPSTREAM = """
 default_type application/json;
 location /agents/planner/ { return 200 $http_mesh_context; }
 location /agents/writer/ { return 200 '{"accepted": true}'; }
+location /agents/payments/ { return 200 '{"paid": true}'; }
 location /agents/writer/a2a {
     return 200 '{"jsonrpc":"2.0","id":1,"result":{"task":{
         "id":"4d1e7b90-2c6a-4f35-8e1b-9a0c3d5f7e24",
@@ -74,9 +75,13 @@ entry_points: [{{name: plan, target: planner}}]
 mesh: {{max_chain_events: 1000000}}
 agents:
   planner:
-    can_call: [{{agent: writer, condition: {condition}}}]
+    can_call: [{{agent: writer, condition: {condition}}}, payments]
   writer: {{}}
+  payments: {{{review}}}
 """
+
+REVIEW = "review: {when: amount > 10000, hold: 1h}"
+CONNECTIONS = 4096  # of a worker, besides those that are held
 
 
 class Broken(Exception):
@@ -91,6 +96,7 @@ class Case:
     condition: str = "approved == false and score >= 0.5"
     store: str = ""  # mesh_store's parameters
     events_per_hop: int = 2
+    holds: int = 0  # calls to "payments" that it has room to hold
 
     @property
     def path(self) -> str:
@@ -103,9 +109,10 @@ class Nginx:
     port: int
     master: int
 
-    def fetch(self, method: str, path: str, headers: dict[str, str]) -> str:
+    def fetch(self, method: str, path: str, headers: dict[str, str],
+              sent: str | None = None) -> str:
         with closing(HTTPConnection("127.0.0.1", self.port, PATIENCE)) as http:
-            http.request(method, path, headers=headers)
+            http.request(method, path, sent, headers)
             reply = http.getresponse()
             body = reply.read().decode()
 
@@ -114,10 +121,11 @@ class Nginx:
 
         return body
 
-    def admin(self, route: str) -> Any:
+    def admin(self, route: str, sent: str | None = None) -> Any:
         headers = {"Authorization": f"Bearer {TOKEN}"}
 
-        return json.loads(self.fetch("GET", f"/admin/v1/{route}", headers))
+        return json.loads(self.fetch("POST" if sent else "GET",
+                                     f"/admin/v1/{route}", headers, sent))
 
     def cpu_seconds(self) -> dict[int, float]:
         """User and system time by process, each with all of its threads."""
@@ -159,10 +167,11 @@ def make_folder(folder: Path) -> Path:
 
 @contextmanager
 def nginx(folder: Path, workers: int, server: str, http: str = "",
-          main: str = "") -> Iterator[Nginx]:
+          main: str = "", connections: int = CONNECTIONS) -> Iterator[Nginx]:
     port = free_port()
     (folder / "nginx.conf").write_text(CONF.format(
-        main=main, workers=workers, http=http, port=port, server=server))
+        main=main, workers=workers, http=http, port=port, server=server,
+        connections=connections))
 
     # nginx would take NGINX for a list of sockets to inherit.
     process = subprocess.Popen(
@@ -196,21 +205,24 @@ def gateway(folder: Path, case: Case, agents: Nginx,
     make_folder(folder)
     main, http, server = "", PROXY.format(port=agents.port), ""
 
-    for name, protocol in (("planner", "http"), ("writer", case.protocol)):
+    for name, protocol in (("planner", "http"), ("writer", case.protocol),
+                           ("payments", "http")):
         gate = f"mesh_agent {name} protocol={protocol};" if case.mesh else ""
         server += (f"location /agents/{name}/ "
                    f"{{ {gate} proxy_pass http://agents; }}\n")
 
     if case.mesh:
-        policy = POLICY.format(condition=json.dumps(case.condition))
+        policy = POLICY.format(condition=json.dumps(case.condition),
+                               review=REVIEW if case.holds else "")
         (folder / "mesh.yaml").write_text(policy)
         (folder / "admin.tokens").touch(0o600)
-        (folder / "admin.tokens").write_text(f"bench:{TOKEN}:read\n")
+        (folder / "admin.tokens").write_text(f"bench:{TOKEN}\n")
         (folder / "modules").symlink_to(BUILD)
 
         main += "load_module modules/ngx_mesh_module.so;"
         http += f"mesh_policy mesh.yaml; mesh_store store {case.store};"
         server += "location /admin/ { mesh_admin admin.tokens; }"
 
-    with nginx(folder, workers, server, http, main) as running:
+    with nginx(folder, workers, server, http, main,
+               CONNECTIONS + case.holds) as running:
         yield running
