@@ -61,10 +61,6 @@ static const char *const mesh_explain_refusals[MESH_CODES] = {
         "The session has spent its {limit} tokens and is now halted; use "
         "fewer, or raise token_budget.",
 
-    [MESH_TOO_MANY_ERRORS] =
-        "Session {session} has reached max_errors_per_session ({limit}), as "
-        "{agent} failed with {detail}.",
-
     [MESH_CIRCUIT_OPEN] = "The breaker of \"{agent}\" is open; try again after "
                           "the time in Retry-After.",
 
@@ -138,6 +134,10 @@ static const char *const mesh_explain_escalations[MESH_CODES] = {
 
     [MESH_CIRCUIT_OPEN] = "The breaker of {agent} opened at its "
                           "failure_threshold ({limit}), on {detail}.",
+
+    [MESH_TOO_MANY_ERRORS] =
+        "Session {session} has reached max_errors_per_session ({limit}), as "
+        "{agent} failed with {detail}.",
 
     [MESH_PERSISTENT_ERROR] = "Session {session} was halted: {agent} reported "
                               "an error that no retry cures ({detail}).",
