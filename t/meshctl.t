@@ -10,11 +10,10 @@ use lib "$FindBin::Bin/lib";
 
 use Test::More;
 
+use Test::Mesh::Meshctl;
 use Test::Mesh::Scenario;
-use Test::Mesh::Util qw(
-  checkout free_port meshctl_file nginx_file read_file run scratch wait_until
-  write_file
-);
+use Test::Mesh::Util
+  qw(checkout free_port nginx_file read_file run scratch wait_until);
 
 my $TOKEN = 'token-of-ada';
 
@@ -32,41 +31,6 @@ YAML
 
 delete @ENV{qw(MESH_URL MESH_TOKEN)};
 local $ENV{no_proxy} = '127.0.0.1';
-
-sub file ($name, $content) {
-    write_file(scratch . "/$name", $content);
-    return scratch . "/$name";
-}
-
-# Its exit code, output and errors.  A first argument \"text" is its input.
-sub meshctl (@words) {
-    my $in  = file(stdin  => ref $words[0] ? (shift @words)->$* : '');
-    my $err = file(stderr => '');
-
-    my ($code, $out) =
-      run('sh', '-c', 'in=$1 err=$2; shift 2; cat "$in" | "$@" 2>"$err"',
-        'sh', $in, $err, meshctl_file, @words);
-
-    return { code => $code, out => $out, err => read_file($err) };
-}
-
-sub json (@words) { return from_json(meshctl('--json', @words)->{out}) }
-
-sub prints ($words, $out) {
-    local $Test::Builder::Level = $Test::Builder::Level + 1;
-
-    return has meshctl(@$words), { code => 0, out => $out, err => '' },
-      "@$words[ 0 .. !!$#$words ] prints $out" =~ s/\n/\\n/gr;
-}
-
-sub fails ($words, $code, $err) {
-    local $Test::Builder::Level = $Test::Builder::Level + 1;
-
-    return has meshctl(@$words), { code => $code, out => '', err => $err },
-      "exit $code: $err" =~ s/\n/\\n/gr;
-}
-
-sub url ($gateway, $path) { return "http://127.0.0.1:${\ $gateway->port }$path" }
 
 # A scenario whose meshctl is signed in to a new gateway.
 sub signed_in ($name, $settings, $steps) {
@@ -116,7 +80,7 @@ scenario 'the command line' => sub {
     }
 
     fails [],                                 2, qr/\AUsage:/;
-    fails ['stats'],                          2, qr/no command "stats"/;
+    fails ['state'],                          2, qr/no command "state"/;
     fails ['status'],                         2, qr/--url or MESH_URL/;
     fails ['session'],                        2, qr/too few .* session ID$/;
     fails [qw(halt a b c d)],                 2, qr/too many/;

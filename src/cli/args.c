@@ -9,6 +9,26 @@ const mesh_option_t mesh_args_options[MESH_NOPTIONS] = {
         "only those in this state",
         MESH_ARGS_QUERY, "state", 0 },
 
+    [MESH_OPTION_KIND] = { "--kind", "KIND",
+        "only pause, queue, handover, question or escalation",
+        MESH_ARGS_QUERY, "kind", 0 },
+
+    [MESH_OPTION_PRIORITY] = { "--priority", "P",
+        "only P1, P2 or P3",
+        MESH_ARGS_QUERY, "priority", 0 },
+
+    [MESH_OPTION_SKILL] = { "--skill", "SKILL",
+        "only those that need this skill",
+        MESH_ARGS_QUERY, "skill", 0 },
+
+    [MESH_OPTION_ASSIGNEE] = { "--assignee", "NAME",
+        "only those given to this human agent",
+        MESH_ARGS_QUERY, "assignee", 0 },
+
+    [MESH_OPTION_RULE] = { "--rule", "NAME",
+        "only those of this rule",
+        MESH_ARGS_QUERY, "rule", 0 },
+
     [MESH_OPTION_CAUSE] = { "--cause", "CODE",
         "only those halted for this cause",
         MESH_ARGS_QUERY, "cause", 0 },
@@ -41,8 +61,12 @@ const mesh_option_t mesh_args_options[MESH_NOPTIONS] = {
         "from an RFC 3339 time, or this long ago: 10m",
         MESH_ARGS_QUERY, "since", 0 },
 
+    [MESH_OPTION_WEEKS] = { "--weeks", "N",
+        "this week and those before it (default 12, at most 53)",
+        MESH_ARGS_QUERY, "weeks", 0 },
+
     [MESH_OPTION_ALL] = { "--all", NULL,
-        "every letter, if no filter is given",
+        "every letter, if no filter is given; decided items too",
         MESH_ARGS_BODY, "all", 0 },
 
     [MESH_OPTION_LIMIT] = { "--limit", "N",
@@ -60,6 +84,18 @@ const mesh_option_t mesh_args_options[MESH_NOPTIONS] = {
     [MESH_OPTION_REASON] = { "--reason", "TEXT",
         "why, for the audit trail",
         MESH_ARGS_BODY, "reason", 0 },
+
+    [MESH_OPTION_MESSAGE] = { "--message", "TEXT",
+        "why, for the caller and the record",
+        MESH_ARGS_BODY, "message", 0 },
+
+    [MESH_OPTION_CORRECTION] = { "--correction", "JSON",
+        "the whole new handoff; @FILE, or - for stdin",
+        MESH_ARGS_BODY, "correction", 0 },
+
+    [MESH_OPTION_DATA] = { "--data", "JSON",
+        "goes with the decision; @FILE, or - for stdin",
+        MESH_ARGS_BODY, "data", 0 },
 
     [MESH_OPTION_HOPS] = { "--hops", "N",
         "grant this many more hops",

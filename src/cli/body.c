@@ -56,7 +56,7 @@ mesh_body_add_json(mesh_buf_t *body, const char *option, mesh_str_t json)
         return MESH_EXIT_USAGE;
     }
 
-    /* the gateway would take that for no value, and use the kept input */
+    /* the gateway would take that for no value, and keep what it has */
 
     if (scan.values[0].type == MESH_JSON_NULL) {
         mesh_term_error("%s cannot be null", option);
@@ -70,13 +70,13 @@ mesh_body_add_json(mesh_buf_t *body, const char *option, mesh_str_t json)
 
 
 static mesh_exit_t
-mesh_body_add_input(mesh_buf_t *body, const char *source)
+mesh_body_add_source(mesh_buf_t *body, const char *option, const char *source)
 {
     mesh_buf_t  json = { 0 };
     mesh_exit_t rc;
 
     rc = mesh_body_read(&json, source)
-             ? mesh_body_add_json(body, "--input", mesh_buf_str(&json))
+             ? mesh_body_add_json(body, option, mesh_buf_str(&json))
              : MESH_EXIT_FAILED;
 
     mesh_buf_free(&json);
@@ -115,8 +115,10 @@ mesh_body_add_value(mesh_buf_t *body, const mesh_cli_t *cli, size_t id)
     option = &mesh_args_options[id];
     value = mesh_str(cli->options[id]);
 
-    if (id == MESH_OPTION_INPUT) {
-        return mesh_body_add_input(body, cli->options[id]);
+    if (id == MESH_OPTION_INPUT || id == MESH_OPTION_CORRECTION
+        || id == MESH_OPTION_DATA)
+    {
+        return mesh_body_add_source(body, option->name, cli->options[id]);
     }
 
     if (id == MESH_OPTION_FEEDBACK && mesh_body_means_json(value)) {
@@ -145,6 +147,11 @@ mesh_body_make(mesh_buf_t *body, const mesh_cli_t *cli)
     const mesh_option_t *option;
 
     mesh_buf_add_text(body, "{");
+
+    if (cli->decision != NULL) {
+        mesh_buf_add_text(body, "\"decision\":");
+        mesh_buf_add_json(body, mesh_str(cli->decision));
+    }
 
     for (id = 0; id < MESH_NOPTIONS; id++) {
         option = &mesh_args_options[id];

@@ -28,6 +28,11 @@ typedef enum {
 
 typedef enum {
     MESH_OPTION_STATE = 0,
+    MESH_OPTION_KIND,
+    MESH_OPTION_PRIORITY,
+    MESH_OPTION_SKILL,
+    MESH_OPTION_ASSIGNEE,
+    MESH_OPTION_RULE,
     MESH_OPTION_CAUSE,
     MESH_OPTION_SESSION,
     MESH_OPTION_CORRELATION_ID,
@@ -36,11 +41,15 @@ typedef enum {
     MESH_OPTION_CODE,
     MESH_OPTION_OUTCOME,
     MESH_OPTION_SINCE,
+    MESH_OPTION_WEEKS,
     MESH_OPTION_ALL,
     MESH_OPTION_LIMIT,
     MESH_OPTION_AFTER,
     MESH_OPTION_ORDER,
     MESH_OPTION_REASON,
+    MESH_OPTION_MESSAGE,
+    MESH_OPTION_CORRECTION,
+    MESH_OPTION_DATA,
     MESH_OPTION_HOPS,
     MESH_OPTION_CALLS,
     MESH_OPTION_TOKENS,
@@ -79,6 +88,7 @@ struct mesh_cli_s {
     const char           *operands[MESH_CLI_MAX_OPERANDS];
     size_t                noperands;              /* all that were given */
     const char           *options[MESH_NOPTIONS]; /* NULL if not given */
+    const char           *decision;               /* on an inbox item */
 };
 
 

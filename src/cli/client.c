@@ -329,50 +329,64 @@ mesh_client_explain(const mesh_client_t *client, long status,
 }
 
 
-json_t *
-mesh_client_call(mesh_client_t *client, const mesh_buf_t *route,
-                 const mesh_buf_t *body)
+/* Returns whether there is a whole reply, of any status. */
+
+static bool
+mesh_client_fetch(mesh_client_t *client, const mesh_buf_t *route,
+                  const mesh_buf_t *body)
 {
-    long     status;
-    json_t  *reply;
     CURLcode rc;
 
-    status = 0;
+    client->status = 0;
     rc = mesh_client_perform(client, route, body);
 
     if (rc == CURLE_OK) {
-        rc = curl_easy_getinfo(client->curl, CURLINFO_RESPONSE_CODE, &status);
+        rc = curl_easy_getinfo(client->curl, CURLINFO_RESPONSE_CODE,
+                               &client->status);
     }
 
     if (rc == CURLE_WRITE_ERROR && !client->reply.failed) {
         mesh_term_error("the reply from %.*s is over %d MiB",
                         MESH_FMT(client->base), MESH_CLIENT_MAX_REPLY_MIB);
-        return NULL;
-    }
 
-    if (rc != CURLE_OK) {
+    } else if (rc != CURLE_OK) {
         mesh_term_error("no answer from %.*s: %s", MESH_FMT(client->base),
                         client->error[0] ? client->error
                                          : curl_easy_strerror(rc));
+    }
+
+    return rc == CURLE_OK;
+}
+
+
+json_t *
+mesh_client_call(mesh_client_t *client, const mesh_buf_t *route,
+                 const mesh_buf_t *body)
+{
+    json_t *reply;
+
+    if (!mesh_client_fetch(client, route, body)) {
         return NULL;
     }
 
     reply =
         json_loadb(client->reply.data, client->reply.len, JSON_ALLOW_NUL, NULL);
 
-    if (status / 100 == 2 && json_is_object(reply)) {
+    if (client->status / 100 == 2 && json_is_object(reply)) {
         return reply;
     }
 
-    mesh_client_explain(client, status, reply);
+    mesh_client_explain(client, client->status, reply);
     json_decref(reply);
 
     return NULL;
 }
 
 
+/* Whether the reply is a 200 of that type. */
+
 static bool
-mesh_client_is_streaming(const mesh_client_t *client, long *status)
+mesh_client_gives(const mesh_client_t *client, const char *wanted, long *status)
 {
     char *type;
 
@@ -381,8 +395,63 @@ mesh_client_is_streaming(const mesh_client_t *client, long *status)
            && *status == 200
            && curl_easy_getinfo(client->curl, CURLINFO_CONTENT_TYPE, &type)
                   == CURLE_OK
-           && type != NULL
-           && mesh_str_starts(mesh_str(type), mesh_str("text/event-stream"));
+           && type != NULL && mesh_str_starts(mesh_str(type), mesh_str(wanted));
+}
+
+
+static size_t
+mesh_client_read_header(char *data, size_t size, size_t n, void *context)
+{
+    mesh_str_t     line = { n, data };
+    mesh_client_t *client = context;
+
+    if (mesh_str_caseeq(mesh_str_cut(&line, ':'), mesh_str("Mesh-Next"))) {
+        line = mesh_str_trim(line);
+
+        (void) snprintf(client->next, sizeof(client->next), "%.*s",
+                        MESH_FMT(line));
+    }
+
+    return n;
+}
+
+
+bool
+mesh_client_lines(mesh_client_t *client, const mesh_buf_t *route)
+{
+    json_t *reply;
+
+    client->next[0] = '\0';
+
+    if (!mesh_client_set(client, HEADERFUNCTION, mesh_client_read_header)
+        || !mesh_client_set(client, HEADERDATA, client))
+    {
+        mesh_term_error("cannot set up libcurl");
+        return false;
+    }
+
+    if (!mesh_client_fetch(client, route, NULL)) {
+        return false;
+    }
+
+    if (mesh_client_gives(client, "application/x-ndjson", &client->status)) {
+        return true;
+    }
+
+    reply =
+        json_loadb(client->reply.data, client->reply.len, JSON_ALLOW_NUL, NULL);
+
+    mesh_client_explain(client, client->status, reply);
+    json_decref(reply);
+
+    return false;
+}
+
+
+static bool
+mesh_client_is_streaming(const mesh_client_t *client, long *status)
+{
+    return mesh_client_gives(client, "text/event-stream", status);
 }
 
 

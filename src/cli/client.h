@@ -13,6 +13,9 @@
 #include "cli/cli.h"
 
 
+#define MESH_CLIENT_CURSOR 64
+
+
 /* Returns false to end the stream. */
 typedef bool (*mesh_client_sink_pt)(void *data, mesh_str_t bytes);
 
@@ -24,6 +27,8 @@ typedef struct {
     mesh_client_sink_pt sink;
     void               *sink_data;
     long                timeout;
+    long                status; /* of the last call; 0 if it had no answer */
+    char                next[MESH_CLIENT_CURSOR];
     bool                has_token;
     char                error[CURL_ERROR_SIZE];
 } mesh_client_t;
@@ -35,6 +40,12 @@ mesh_exit_t mesh_client_open(mesh_client_t *client, const mesh_cli_t *cli);
 /* POSTs the body, or GETs without one.  Returns a new object, or NULL. */
 json_t *mesh_client_call(mesh_client_t *client, const mesh_buf_t *route,
                          const mesh_buf_t *body);
+
+/*
+ * GETs JSON Lines into "reply", and the cursor of their Mesh-Next into "next",
+ * which is empty on the last page.
+ */
+bool mesh_client_lines(mesh_client_t *client, const mesh_buf_t *route);
 
 /*
  * Hands an event stream to "sink" until it ends.  Returns false if asking again

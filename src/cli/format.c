@@ -1,3 +1,6 @@
+#include <stdlib.h>
+
+#include "base/time.h"
 #include "cli/format.h"
 #include "cli/term.h"
 
@@ -58,23 +61,58 @@ mesh_format_size(mesh_buf_t *out, const json_t *value)
 }
 
 
+static void
+mesh_format_span(mesh_buf_t *out, double ms)
+{
+    if (ms < 1000) {
+        mesh_buf_printf(out, "%.0fms", ms);
+
+    } else if (ms < 10 * MESH_MINUTE) {
+        mesh_buf_printf(out, "%.1fs", ms / MESH_SECOND);
+
+    } else if (ms < 2 * MESH_HOUR) {
+        mesh_buf_printf(out, "%.0fm", ms / MESH_MINUTE);
+
+    } else {
+        mesh_buf_printf(out, "%.1fh", ms / MESH_HOUR);
+    }
+}
+
+
 static bool
 mesh_format_duration(mesh_buf_t *out, const json_t *value)
 {
-    double ms;
-
     if (!json_is_number(value)) {
         return false;
     }
 
-    ms = json_number_value(value);
+    mesh_format_span(out, json_number_value(value));
 
-    if (ms < 1000) {
-        mesh_buf_printf(out, "%.0fms", ms);
+    return true;
+}
 
-    } else {
-        mesh_buf_printf(out, "%.1fs", ms / 1000);
+
+static bool
+mesh_format_seconds(mesh_buf_t *out, const json_t *value)
+{
+    if (!json_is_number(value)) {
+        return false;
     }
+
+    mesh_format_span(out, json_number_value(value) * MESH_SECOND);
+
+    return true;
+}
+
+
+static bool
+mesh_format_percent(mesh_buf_t *out, const json_t *value)
+{
+    if (!json_is_number(value)) {
+        return false;
+    }
+
+    mesh_buf_printf(out, "%.1f%%", json_number_value(value) * 100);
 
     return true;
 }
@@ -161,6 +199,8 @@ static const struct {
     { "", mesh_format_plain },
     { "size", mesh_format_size },
     { "duration", mesh_format_duration },
+    { "seconds", mesh_format_seconds },
+    { "percent", mesh_format_percent },
     { "count", mesh_format_count },
     { "yes", mesh_format_yes },
     { "no", mesh_format_no },
@@ -255,5 +295,60 @@ mesh_format_each(mesh_buf_t *out, const char *heading, const char *format,
         }
 
         mesh_format_add(out, format, json_array_get(array, i));
+    }
+}
+
+
+static int
+mesh_format_write(const char *text, size_t len, void *out)
+{
+    mesh_buf_add(out, text, len);
+
+    return 0;
+}
+
+
+/* jansson's limit on nesting bounds the recursion. */
+
+static bool
+mesh_format_is_long(const json_t *value)
+{
+    char        text[32];
+    size_t      i;
+    json_t     *member;
+    const char *name;
+
+    if (json_is_real(value)) {
+        (void) snprintf(text, sizeof(text), "%.15g", json_real_value(value));
+
+        return strtod(text, NULL) != json_real_value(value);
+    }
+
+    json_array_foreach (value, i, member) {
+        if (mesh_format_is_long(member)) {
+            return true;
+        }
+    }
+
+    json_object_foreach ((json_t *) value, name, member) {
+        if (mesh_format_is_long(member)) {
+            return true;
+        }
+    }
+
+    return false;
+}
+
+
+/* 17 digits round nothing, but would spell 0.1 as 0.10000000000000001. */
+
+void
+mesh_format_json(mesh_buf_t *out, const json_t *value, size_t flags)
+{
+    flags |= JSON_ENCODE_ANY
+             | JSON_REAL_PRECISION(mesh_format_is_long(value) ? 17 : 15);
+
+    if (json_dump_callback(value, mesh_format_write, out, flags) != 0) {
+        out->failed = true;
     }
 }

@@ -10,6 +10,7 @@
  *                ":amiss" is likewise a word other than "ok"
  *   {a:chain}    an array of names, with arrows between them
  *   {a:excerpt}  the start of a text that may be long; absent if it is blank
+ *   {a:percent}  a share from 0 to 1; ":seconds" is a duration in those
  *   {}           the object itself
  *   [ x {a}]     nothing at all, unless each of its fields has a value
  */
@@ -28,6 +29,12 @@ void mesh_format_add(mesh_buf_t *out, const char *format, const json_t *object);
 /* The heading and then each item of the array; nothing if it has none. */
 void mesh_format_each(mesh_buf_t *out, const char *heading, const char *format,
                       const json_t *array);
+
+/*
+ * A value as JSON, with jansson's flags and no number rounded.  It is harmless
+ * only with JSON_ENSURE_ASCII.
+ */
+void mesh_format_json(mesh_buf_t *out, const json_t *value, size_t flags);
 
 
 #endif /* MESH_CLI_FORMAT_H */

@@ -6,6 +6,8 @@
 
 #include "base/version.h"
 #include "cli/args.h"
+#include "cli/brief.h"
+#include "cli/desk.h"
 #include "cli/local.h"
 #include "cli/remote.h"
 #include "cli/tail.h"
@@ -36,6 +38,17 @@
 
 #define MESH_MAIN_BULK (MESH_MAIN_ACTION | MESH_MAIN_LETTERS | MESH_TAKES(ALL))
 
+#define MESH_MAIN_GRANTS                                                       \
+    (MESH_TAKES(HOPS) | MESH_TAKES(CALLS) | MESH_TAKES(TOKENS))
+
+#define MESH_MAIN_ITEMS                                                        \
+    (MESH_TAKES(STATE) | MESH_TAKES(KIND) | MESH_TAKES(PRIORITY)               \
+     | MESH_TAKES(SKILL) | MESH_TAKES(ASSIGNEE) | MESH_TAKES(SESSION)          \
+     | MESH_TAKES(AGENT) | MESH_TAKES(SINCE))
+
+#define MESH_MAIN_DECISION                                                     \
+    (MESH_MAIN_REMOTE | MESH_TAKES(MESSAGE) | MESH_TAKES(DATA))
+
 
 /* clang-format off */
 static const mesh_command_t mesh_main_commands[] = {
@@ -61,7 +74,7 @@ static const mesh_command_t mesh_main_commands[] = {
       mesh_remote_get, "mesh", mesh_view_mesh },
 
     { "sessions", "",
-      "List sessions: active, halted and ended",
+      "List sessions: active, paused, halted and ended",
       MESH_MAIN_LIST | MESH_TAKES(STATE) | MESH_TAKES(CAUSE),
       mesh_remote_list, "sessions", mesh_view_sessions },
 
@@ -77,8 +90,7 @@ static const mesh_command_t mesh_main_commands[] = {
 
     { "resume", "ID",
       "Lift a session's halt",
-      MESH_MAIN_ACTION | MESH_TAKES(HOPS) | MESH_TAKES(CALLS)
-          | MESH_TAKES(TOKENS),
+      MESH_MAIN_ACTION | MESH_MAIN_GRANTS,
       mesh_remote_post, "sessions/%/resume", mesh_view_session },
 
     { "events", "",
@@ -146,7 +158,53 @@ static const mesh_command_t mesh_main_commands[] = {
       "Call an agent again in a session",
       MESH_MAIN_ACTION | MESH_TAKES(FEEDBACK) | MESH_TAKES(INPUT)
           | MESH_TAKES(WAIT),
-      mesh_remote_rerun, "sessions/%/agents/%/rerun", mesh_view_rerun }
+      mesh_remote_rerun, "sessions/%/agents/%/rerun", mesh_view_rerun },
+
+    { "inbox", "",
+      "List what waits for a person, the soonest deadline first",
+      MESH_MAIN_LIST | MESH_MAIN_ITEMS | MESH_TAKES(ALL),
+      mesh_desk_list, "inbox", mesh_brief_items },
+
+    { "inbox", "ID",
+      "Show an item, its handoff and the calls that led to it",
+      MESH_MAIN_REMOTE,
+      mesh_remote_get, "inbox/%", mesh_brief_package },
+
+    { "approve", "ID",
+      "Let an item's call pass, or its session go on",
+      MESH_MAIN_DECISION | MESH_TAKES(CORRECTION) | MESH_MAIN_GRANTS,
+      mesh_desk_decide, "inbox/%/decision", mesh_brief_item },
+
+    { "reject", "ID",
+      "Refuse an item's call",
+      MESH_MAIN_DECISION,
+      mesh_desk_decide, "inbox/%/decision", mesh_brief_item },
+
+    { "resolve", "ID",
+      "Close an item that has been seen to; its call is refused",
+      MESH_MAIN_DECISION | MESH_MAIN_GRANTS,
+      mesh_desk_decide, "inbox/%/decision", mesh_brief_item },
+
+    { "escalate", "ID",
+      "Pass a review on to a manager",
+      MESH_MAIN_DECISION,
+      mesh_desk_decide, "inbox/%/decision", mesh_brief_item },
+
+    { "answer", "ID TEXT",
+      "Answer a question, a handover or an escalation",
+      MESH_MAIN_DECISION | MESH_MAIN_GRANTS,
+      mesh_desk_answer, "inbox/%/decision", mesh_brief_item },
+
+    { "stats", "",
+      "Show how reviews fare, by rule and by week",
+      MESH_MAIN_REMOTE | MESH_TAKES(AGENT) | MESH_TAKES(RULE)
+          | MESH_TAKES(WEEKS),
+      mesh_remote_get, "inbox/stats", mesh_brief_stats },
+
+    { "feedback", "",
+      "Print every decision with its handoff, as JSON Lines",
+      MESH_MAIN_LIST | MESH_MAIN_ITEMS | MESH_TAKES(RULE),
+      mesh_desk_export, "inbox/feedback", NULL }
 };
 /* clang-format on */
 

@@ -7,8 +7,22 @@
 #define MESH_CLI_REMOTE_H
 
 
-#include "cli/cli.h"
+#include "cli/exchange.h"
 
+
+#define MESH_REMOTE_LIMIT 1000 /* of a list, without --limit */
+
+
+typedef json_t *(*mesh_remote_fetch_pt)(mesh_exchange_t *exchange);
+typedef mesh_exit_t (*mesh_remote_verdict_pt)(const json_t *reply);
+
+
+/* Prints what "fetch" gets.  A "verdict" on that may still fail the command. */
+mesh_exit_t mesh_remote_run(const mesh_cli_t *cli, mesh_remote_fetch_pt fetch,
+                            mesh_remote_verdict_pt verdict);
+
+/* Names a list's cursor on standard error, unless it is NULL. */
+void mesh_remote_say_more(const char *next);
 
 mesh_exit_t mesh_remote_get(const mesh_cli_t *cli);
 mesh_exit_t mesh_remote_post(const mesh_cli_t *cli);

@@ -3,6 +3,7 @@
 
 #include "cli/args.h"
 #include "cli/client.h"
+#include "cli/format.h"
 #include "cli/tail.h"
 #include "cli/term.h"
 
@@ -10,9 +11,6 @@
 #define MESH_TAIL_MAX_LINE  ((size_t) 1024 * 1024)
 #define MESH_TAIL_MIN_PAUSE 100
 #define MESH_TAIL_MAX_PAUSE 5000
-
-#define MESH_TAIL_JSON                                                         \
-    (JSON_COMPACT | JSON_ENSURE_ASCII | JSON_REAL_PRECISION(15))
 
 
 typedef struct {
@@ -26,15 +24,6 @@ typedef struct {
     bool              heard;  /* on this connection */
     bool              failed;
 } mesh_tail_t;
-
-
-static int
-mesh_tail_write(const char *text, size_t len, void *out)
-{
-    mesh_buf_add(out, text, len);
-
-    return 0;
-}
 
 
 static bool
@@ -62,9 +51,8 @@ mesh_tail_print(mesh_tail_t *tail, const json_t *event)
     if (tail->cli->options[MESH_OPTION_JSON] == NULL) {
         tail->cli->command->view(&out, event);
 
-    } else if (json_dump_callback(event, mesh_tail_write, &out, MESH_TAIL_JSON))
-    {
-        out.failed = true;
+    } else {
+        mesh_format_json(&out, event, JSON_COMPACT | JSON_ENSURE_ASCII);
     }
 
     tail->left--;

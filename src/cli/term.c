@@ -79,6 +79,37 @@ mesh_term_add(mesh_buf_t *out, mesh_str_t text)
 }
 
 
+/* In JSON a control can only be white space, and all else is in a string. */
+
+void
+mesh_term_add_json(mesh_buf_t *out, mesh_str_t json)
+{
+    size_t   n;
+    uint32_t code;
+
+    for (/* void */; json.len; json.data += n, json.len -= n) {
+        n = mesh_str_utf8_len(json);
+        code = n ? mesh_term_decode(json.data, n) : 0xfffd;
+
+        if (n != 0 && mesh_term_is_safe(code)) {
+            mesh_buf_add(out, json.data, n);
+
+        } else if (code < ' ') {
+            mesh_buf_add_text(out, " ");
+
+        } else if (code <= 0xffff) {
+            mesh_buf_printf(out, "\\u%04x", code);
+
+        } else {
+            mesh_buf_printf(out, "\\u%04x\\u%04x", 0xd7c0 + (code >> 10),
+                            0xdc00 + (code & 0x3ff));
+        }
+
+        n = mesh_max(n, 1);
+    }
+}
+
+
 size_t
 mesh_term_width(mesh_str_t text)
 {

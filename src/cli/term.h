@@ -16,6 +16,9 @@
 /* Controls, invisible marks and ill-formed UTF-8 are spelt as escapes. */
 void mesh_term_add(mesh_buf_t *out, mesh_str_t text);
 
+/* Likewise for a line of JSON, which keeps its meaning. */
+void mesh_term_add_json(mesh_buf_t *out, mesh_str_t json);
+
 /* The columns that text takes up, once it has been made harmless. */
 size_t mesh_term_width(mesh_str_t text);
 

@@ -14,7 +14,7 @@ mesh_verdict_is(const json_t *reply, const char *field, const char *wanted)
 }
 
 
-static void
+void
 mesh_verdict_say(const char *format, const json_t *reply)
 {
     mesh_buf_t line = { 0 };

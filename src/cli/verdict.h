@@ -14,5 +14,8 @@ mesh_exit_t mesh_verdict_replay(const json_t *letter);
 mesh_exit_t mesh_verdict_rerun(const json_t *rerun);
 mesh_exit_t mesh_verdict_tally(const json_t *tally);
 
+/* A line on standard error, made of the reply's fields. */
+void mesh_verdict_say(const char *format, const json_t *reply);
+
 
 #endif /* MESH_CLI_VERDICT_H */

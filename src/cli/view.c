@@ -87,13 +87,13 @@ static const char mesh_view_call_format[] =
     "[{caller} -> ]{agent}\t{status}\t{duration_ms:duration}\t"
     "{state}[: {code}][ (not enforced){enforced:no}]"
     "[, {attempts:many} attempts][, degraded to {degraded}]"
-    "[, letter {dead_letter}][ (under {parent})]\n";
+    "[, letter {dead_letter}][, item {item}][ (under {parent})]\n";
 
 static const char mesh_view_event_format[] =
     "{id}\t{time}\t{session}\t{type}\t[{caller} -> ]{agent}\t"
     "[{code} ][{status} ][{duration_ms:duration} ][({rule}) ]"
     "[{attempts:many} attempts ][retry in {delay_ms:duration} ]"
-    "[letter {dead_letter} ][x{count} ][by {actor} ]"
+    "[letter {dead_letter} ][item {item} ][x{count} ][by {actor} ]"
     "[(not enforced) {enforced:no}][{detail}]\n";
 
 static const char mesh_view_letter_format[] =
@@ -153,9 +153,7 @@ mesh_view_agent(mesh_buf_t *out, const json_t *agent)
 }
 
 
-/* An empty list keeps its heading, so that silence never passes for one. */
-
-static void
+void
 mesh_view_list(mesh_buf_t *out, const char *heading, const char *format,
                const json_t *list)
 {
@@ -214,17 +212,24 @@ mesh_view_calls(mesh_buf_t *out, const json_t *calls, char *stems, size_t level)
 
 
 void
-mesh_view_session_tree(mesh_buf_t *out, const json_t *session)
+mesh_view_tree(mesh_buf_t *out, const json_t *object)
 {
     char stems[MESH_VIEW_MAX_INDENT * MESH_VIEW_STEP];
 
     memset(stems, ' ', sizeof(stems));
 
-    mesh_view_session(out, session);
     mesh_buf_add_text(out, "\nDEPTH\tCALL\tSTATUS\tTOOK\tOUTCOME\n");
-    mesh_view_calls(out, json_object_get(session, "tree"), stems, 0);
+    mesh_view_calls(out, json_object_get(object, "tree"), stems, 0);
     mesh_format_add(out, "[Some calls are missing.\n{tree_truncated:yes}]",
-                    session);
+                    object);
+}
+
+
+void
+mesh_view_session_tree(mesh_buf_t *out, const json_t *session)
+{
+    mesh_view_session(out, session);
+    mesh_view_tree(out, session);
 }
 
 

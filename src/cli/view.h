@@ -25,5 +25,12 @@ void mesh_view_letter_whole(mesh_buf_t *out, const json_t *letter);
 void mesh_view_tally(mesh_buf_t *out, const json_t *tally);
 void mesh_view_rerun(mesh_buf_t *out, const json_t *rerun);
 
+/* The table of an object's "tree" of calls. */
+void mesh_view_tree(mesh_buf_t *out, const json_t *object);
+
+/* An empty list keeps its heading, so that silence never passes for one. */
+void mesh_view_list(mesh_buf_t *out, const char *heading, const char *format,
+                    const json_t *list);
+
 
 #endif /* MESH_CLI_VIEW_H */
