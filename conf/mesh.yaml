@@ -1,5 +1,5 @@
-# A newsroom of six agents. "meshctl check mesh.yaml" checks a change, and a
-# reload of nginx applies it.
+# A newsroom of six agents and an editor. "meshctl check mesh.yaml" checks a
+# change, and a reload of nginx applies it.
 
 name: newsroom
 
@@ -28,6 +28,11 @@ mesh:
   call_timeout: 5m
 
 manager:
+  # How long people have for an item of "meshctl inbox". A late P1 or P2 goes up
+  # a tier, a late P1 also halts its session, and a late P3 is rejected. These
+  # are the defaults.
+  sla: {P1: 15m, P2: 4h, P3: 48h, tiers: 3}
+
   escalation:
     targets:
       # "oncall" is a mesh_connection location in nginx.conf. Without a
@@ -36,6 +41,16 @@ manager:
         connection: oncall
         payload_template:
           text: "{{reason}} at {{agent}}, in session {{session_id}}"
+
+      # What nobody has decided in time is assigned to the editor.
+      - {type: human_agent, agent: editor, tiers: [2, 3]}
+
+      # With the "slack" location of nginx.conf, finance hears of its own items.
+      #- type: channel
+      #  provider: slack
+      #  channel_id: C0123456789
+      #  skills: [finance]
+      #  message_template: "{{priority}}: item {{item}} wants {{amount}} paid"
 
 agents:
   writer:
@@ -73,11 +88,46 @@ agents:
         # Bounds the loop that the writer and the critic form. It is loose here,
         # so that the demo runs into max_chain_events first; 3 would be usual.
         max_traversals: 20
+      - agent: editor
+
+    # Low confidence. The writer is answered at once, with 202 and a ticket, and
+    # the gateway delivers the draft if a person approves it. A draft that
+    # states no confidence is stopped too.
+    review:
+      - name: unsure
+        when: "confidence < 0.6"
+        pattern: queue
+        priority: P3
+        skill: editorial
+
+  # A person. A call is a question in the inbox, and the answer is its reply.
+  editor:
+    agent_type: human
+    skill: editorial
+    human_timeout_seconds: 3600
+    fallback_on_timeout: true
+    fallback_response: {human_decision: reject}
 
   shop:
     can_call:
       - agent: payments
 
+    # Out of scope. The session is halted, and a person takes it over.
+    review:
+      - name: out_of_scope
+        when: "get(intent, 'order') not in ['order', 'renew', 'cancel']"
+        pattern: handover
+        skill: support
+
   # Only the shop has an edge to it, whatever a prompt tells the others. It is
   # not idempotent, so a call that reached it is never sent again unasked.
-  payments: {}
+  payments:
+    # Risky by nature. The call is held, and passes once if a person approves
+    # it. After "hold", the shop gets 409 and a ticket to send it again with.
+    review:
+      - name: large
+        when: "amount > 10000"
+        pattern: pause
+        priority: P1
+        skill: finance
+        hold: 25s

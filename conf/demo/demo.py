@@ -5,6 +5,7 @@ BUILD is the folder with the module and meshctl, NGINX is the nginx to run,
 and KEEP=1 leaves the mesh up after the last scene.
 """
 
+import json
 import os
 import shlex
 import signal
@@ -52,7 +53,8 @@ def show_refusal(stage: Stage, *words: str) -> str:
     try:
         show(stage, *words)
     except Failure as refusal:
-        say(textwrap.fill(str(refusal), 76))
+        for line in str(refusal).split("\n"):
+            say(textwrap.fill(line, 76))
         return str(refusal)
 
     raise Failure(f"meshctl {shlex.join(words)} was not refused")
@@ -232,10 +234,45 @@ def doubtful_payment(stage: Stage) -> str:
     return "Charged once, then a 503: never repeated, and a person decided."
 
 
+def large_payment(stage: Stage) -> str:
+    """A payment that waits for a person"""
+    topic = "ten for a school"
+
+    def items() -> list[Any]:
+        return list(stage.query("inbox", "--skill", "finance")["items"])
+
+    def paid() -> list[int]:
+        return [task["amount"] for task in received(stage, "payments", topic)]
+
+    say(f'> shop, in session school: "{topic}"', DIM)
+    held = stage.begin("school", topic, "shop")
+    wait_for("the review", items)
+
+    item = items()[0]["id"]
+    show(stage, "inbox", "--skill", "finance")
+    show(stage, "inbox", item)
+    expect("the payments before the approval", paid(), [])
+
+    show(stage, "approve", item, "--message", "cents taken for dollars",
+         "--correction", json.dumps({"amount": 1200, "topic": topic}))
+
+    reply = stage.finish(held)
+    say(f"{reply.status} {reply.body}")
+    expect("the reply", (reply.status, reply.body), (200, '{"paid": 1200}'))
+
+    refusal = show_refusal(stage, "reject", item)
+    expect("that the refusal names who decided", "by demo" in refusal, True)
+
+    expect("the second reply", ask(stage, "school", topic, "shop"), reply)
+    expect("the payments", paid(), [1200])
+
+    return "Held, corrected and paid once, though the shop asked twice."
+
+
 def webhooks(stage: Stage) -> str:
     """The pager was told"""
     causes = ["runaway", "outage-1", "outage-2", "outage-3", "fallback",
-              "gift"]
+              "gift", "school"]
 
     wait_for("the webhooks",
              lambda: len(stage.received("pager")) >= len(causes))
@@ -271,8 +308,8 @@ def audit_trail(stage: Stage) -> str:
 
 
 SCENES = (healthy_chain, refused_route, runaway_loop, breaker_cycle,
-          flaky_agent, broken_contract, dead_agent, doubtful_payment, webhooks,
-          audit_trail)
+          flaky_agent, broken_contract, dead_agent, doubtful_payment,
+          large_payment, webhooks, audit_trail)
 
 
 def play(stage: Stage) -> None:
@@ -296,6 +333,7 @@ curl -i {stage.url}/agents/writer/ -d '{{"topic": "owls"}}'
 export MESH_URL={stage.admin_url}
 export MESH_TOKEN=$(cut -d: -f2 {shlex.quote(str(stage.tokens))})
 {meshctl} sessions
+{meshctl} inbox
 {meshctl} dead-letters
 {meshctl} resume runaway --hops 4""")
     say(f"\nIts files and logs are in {stage.folder}.\n"

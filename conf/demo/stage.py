@@ -176,12 +176,18 @@ class Stage:
 
     def ask(self, session: str, topic: str, agent: str = "writer") -> Reply:
         """Makes an entry call."""
-        port = self.ports["gateway"]
+        return self.finish(self.begin(session, topic, agent))
 
-        with closing(HTTPConnection("127.0.0.1", port, PATIENCE)) as http:
-            http.request("POST", f"/agents/{agent}/",
-                         json.dumps({"topic": topic}),
-                         {"Mesh-Session": session})
+    def begin(self, session: str, topic: str, agent: str) -> HTTPConnection:
+        """Sends an entry call, and leaves its reply to `finish`."""
+        http = HTTPConnection("127.0.0.1", self.ports["gateway"], PATIENCE)
+        http.request("POST", f"/agents/{agent}/", json.dumps({"topic": topic}),
+                     {"Mesh-Session": session})
+
+        return http
+
+    def finish(self, http: HTTPConnection) -> Reply:
+        with closing(http):
             reply = http.getresponse()
             body = reply.read().decode().strip()
 
