@@ -39,7 +39,7 @@ MESHCTL := $(BUILD)/meshctl
 .DELETE_ON_ERROR:
 .SECONDARY:
 
-all: module $(MESHCTL)
+all: module $(MESHCTL) $(BUILD)/meshctl.1
 
 archive: $(ARCHIVE)
 
@@ -56,7 +56,11 @@ $(ARCHIVE): $(LIB_SRC:%.c=$(BUILD)/obj/%.o)
 	$(AR) rcs $@ $^
 
 $(MESHCTL): $(CLI_SRC:%.c=$(BUILD)/obj/%.o) $(ARCHIVE)
-	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ -lcurl -lyaml -ljansson -lm
+	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ -lcurl -llmdb -lyaml -ljansson -lcrypto \
+		-lz -lm
+
+$(BUILD)/meshctl.1: $(MESHCTL)
+	$(MESHCTL) manual > $@
 
 
 # nginx's own build makes the module, in a copy of its tree.  The copy is

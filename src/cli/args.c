@@ -1,4 +1,5 @@
 #include "cli/args.h"
+#include "cli/command.h"
 #include "cli/term.h"
 
 
@@ -290,22 +291,6 @@ mesh_args_check_option(const mesh_cli_t *cli, size_t id)
 }
 
 
-size_t
-mesh_args_arity(const mesh_command_t *command)
-{
-    size_t     n;
-    mesh_str_t names;
-
-    names = mesh_str(command->operands);
-
-    for (n = 0; names.len; n++) {
-        (void) mesh_str_cut(&names, ' ');
-    }
-
-    return n;
-}
-
-
 bool
 mesh_args_check(const mesh_cli_t *cli)
 {
@@ -317,7 +302,7 @@ mesh_args_check(const mesh_cli_t *cli)
         }
     }
 
-    n = mesh_args_arity(cli->command);
+    n = mesh_command_arity(cli->command);
 
     if (cli->noperands != n) {
         mesh_term_error("too %s arguments; usage: meshctl %s%s%s",
@@ -342,21 +327,4 @@ mesh_args_number(const mesh_cli_t *cli, mesh_option_id_t id, uint64_t otherwise)
     }
 
     return otherwise;
-}
-
-
-void
-mesh_args_describe(mesh_buf_t *out, uint64_t options)
-{
-    size_t               id;
-    const mesh_option_t *option;
-
-    for (id = 0; id < MESH_NOPTIONS; id++) {
-        option = &mesh_args_options[id];
-
-        if (options >> id & 1) {
-            mesh_buf_printf(out, "  %s %s\t%s\n", option->name,
-                            option->value ? option->value : "", option->help);
-        }
-    }
 }

@@ -35,15 +35,9 @@ extern const mesh_option_t mesh_args_options[MESH_NOPTIONS];
 bool mesh_args_parse(mesh_cli_t *cli, char **argv);
 bool mesh_args_check(const mesh_cli_t *cli);
 
-/* How many operands the command takes. */
-size_t mesh_args_arity(const mesh_command_t *command);
-
 /* The value of an option that has a "max". */
 uint64_t mesh_args_number(const mesh_cli_t *cli, mesh_option_id_t id,
                           uint64_t otherwise);
-
-/* Adds a line of help for each option in the set. */
-void mesh_args_describe(mesh_buf_t *out, uint64_t options);
 
 
 #endif /* MESH_CLI_ARGS_H */

@@ -1,8 +1,8 @@
 /*
  * What every part of meshctl shares: a command, and the command line that
- * chose it.  A new command is a row in main.c; a new option is a name here and
- * a row in args.c.  Rows of one name are the forms of one command, and differ
- * in how many operands they take.
+ * chose it.  A new command is a row in command.c; a new option is a name here
+ * and a row in args.c.  The help, the man page and the completions are made
+ * from those rows.
  */
 
 #ifndef MESH_CLI_CLI_H
@@ -76,6 +76,7 @@ typedef struct {
     const char      *name;
     const char      *operands; /* their names, with a space between two */
     const char      *summary;
+    const char      *example; /* what follows the name */
     uint64_t         options;
     mesh_cli_run_pt  run;
     const char      *route; /* under v1/; each "%" is the next operand */
