@@ -84,7 +84,7 @@ void mesh_help_check(mesh_service_t *service, mesh_txn_t *txn);
 /* It may be written again if it is not committed. */
 void mesh_help_file(mesh_service_t *service, mesh_flow_t *flow);
 
-/* It is committed. */
+/* Refuses unless an item has been committed. */
 void mesh_help_answer(mesh_service_t *service);
 
 

@@ -9,6 +9,10 @@
 #include "core/vitals.h"
 
 
+#define NGX_MESH_SERVICE_LULLS 256
+#define NGX_MESH_SERVICE_LULL  MESH_SECOND
+
+
 /* The part that goes to the threads, and may outlive the request. */
 
 typedef struct {
@@ -27,7 +31,20 @@ struct ngx_mesh_service_s {
 };
 
 
-static mesh_id_source_t ngx_mesh_service_ids;
+/*
+ * A call for help that finds no room is still recorded.  So that a loop cannot
+ * flush the history, the like of it is then refused for a while, unasked.
+ */
+
+typedef struct {
+    uint64_t    key; /* of the agent and the priority */
+    uint64_t    decisions;
+    mesh_msec_t until;
+} ngx_mesh_service_lull_t;
+
+
+static mesh_id_source_t        ngx_mesh_service_ids;
+static ngx_mesh_service_lull_t ngx_mesh_service_lulls[NGX_MESH_SERVICE_LULLS];
 
 
 static bool
@@ -203,6 +220,58 @@ ngx_mesh_service_run_write(mesh_task_t *task, mesh_flow_t *flow)
 }
 
 
+/* The lull that would begin now. */
+
+static ngx_mesh_service_lull_t
+ngx_mesh_service_lull(const ngx_mesh_service_t *service)
+{
+    const mesh_service_t *api;
+    ngx_mesh_main_conf_t *mmcf;
+
+    api = &service->job->api;
+    mmcf = ngx_http_get_module_main_conf(service->request, ngx_mesh_module);
+
+    return (ngx_mesh_service_lull_t){
+        .key = api->agent->key + api->item.priority,
+        .decisions = mesh_state_board(mmcf->state)->decisions,
+        .until = ngx_mesh_zone_now().mono + NGX_MESH_SERVICE_LULL,
+    };
+}
+
+
+/* Any decision ends it, as that may have made room. */
+
+static ngx_flag_t
+ngx_mesh_service_is_lulled(const ngx_mesh_service_t *service)
+{
+    ngx_mesh_service_lull_t next, *last;
+
+    next = ngx_mesh_service_lull(service);
+    last = &ngx_mesh_service_lulls[next.key % NGX_MESH_SERVICE_LULLS];
+
+    return last->key == next.key && last->decisions == next.decisions
+           && ngx_mesh_zone_now().mono < last->until;
+}
+
+
+static void
+ngx_mesh_service_filed(ngx_mesh_service_t *service)
+{
+    mesh_service_t         *api;
+    ngx_mesh_service_lull_t lull;
+
+    api = &service->job->api;
+
+    if (api->item.id == 0 && api->crowded == NULL) {
+        lull = ngx_mesh_service_lull(service);
+        ngx_mesh_service_lulls[lull.key % NGX_MESH_SERVICE_LULLS] = lull;
+    }
+
+    mesh_help_answer(api);
+    ngx_mesh_service_finish(service);
+}
+
+
 /* A job that is overdue stays with its thread. */
 
 static void
@@ -242,8 +311,7 @@ ngx_mesh_service_ran(ngx_mesh_service_t *service)
         ngx_mesh_park_job(service->park, job);
 
     } else {
-        mesh_help_answer(api);
-        ngx_mesh_service_finish(service);
+        ngx_mesh_service_filed(service);
     }
 }
 
@@ -270,7 +338,14 @@ ngx_mesh_service_begin(ngx_mesh_service_t *service)
     switch (api->route) {
 
     case MESH_SERVICE_ESCALATE:
+        if (ngx_mesh_service_is_lulled(service)) {
+            mesh_help_answer(api);
+            ngx_mesh_service_finish(service);
+            break;
+        }
+
         /* its session may still be in the ring */
+
         service->next = ngx_mesh_service_read;
         ngx_mesh_park_commit(service->park, mesh_state_ring(mmcf->state)->head);
         break;
