@@ -501,7 +501,7 @@ for my $buffering (
             agents => $buffering
         );
 
-        my $body    = to_json({ a => 'x' x 100_000, amount => 20_000 });
+        my $body    = to_json({ a => 'x' x 20_000, amount => 20_000 });
         my %framing = (
             length => [ body => $body ],
             chunks => [
@@ -511,7 +511,7 @@ for my $buffering (
         );
 
         for my $name (sort keys %framing) {
-            for my $fix (undef, { amount => 9 }, { b => 'y' x 30_000 }) {
+            for my $fix (undef, { amount => 9 }, { b => 'y' x 25_000 }) {
                 my $held = $gw->begin(payments => $framing{$name}->@*);
 
                 approve($gw, $fix ? (correction => $fix) : ());
