@@ -208,9 +208,8 @@ scenario 'an overdue P1 halts its session' => sub {
     is states($gw, 'pause'),               'open', 'and stays open';
 
     $gw->decide(1, 'approve');
-    $gw->post('sessions/one/resume');
 
-    is pay($gw)->verdict, 200, 'approved and resumed, the call passes';
+    is pay($gw)->verdict, 200, 'its approval lifts the halt';
 };
 
 scenario 'an overdue P3 is rejected' => sub {

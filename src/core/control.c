@@ -41,7 +41,7 @@ mesh_control_resume(const mesh_control_t *control, mesh_scene_t *scene,
 
     if (head->cause != MESH_OK
         && (control->item == 0 || head->cause == control->cause
-            || head->cause == MESH_OVERDUE))
+            || (head->cause == MESH_OVERDUE && control->pardons)))
     {
         mesh_event_add(&scene->events, MESH_EVENT_RESUMED, action);
         head->cause = MESH_OK;

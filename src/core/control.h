@@ -23,6 +23,7 @@ typedef struct {
     /* An item of the inbox halts for this cause, and lifts no other's halt. */
     uint32_t    item;
     mesh_code_t cause;
+    bool        pardons; /* its resume lifts an Overdue halt too */
 } mesh_control_t;
 
 

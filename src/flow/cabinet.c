@@ -164,8 +164,15 @@ mesh_cabinet_is_pending(mesh_txn_t *txn, uint32_t id)
 
     key = mesh_cabinet_key(&memory, MESH_CABINET_PENDING, id);
 
-    return mesh_store_get(txn, MESH_TABLE_REVIEWS, key, &value)
-           || mesh_store_get(txn, MESH_TABLE_ESCALATIONS, key, &value);
+    if (mesh_store_get(txn, MESH_TABLE_REVIEWS, key, &value)
+        || mesh_store_get(txn, MESH_TABLE_ESCALATIONS, key, &value))
+    {
+        return true;
+    }
+
+    key = mesh_cabinet_key(&memory, MESH_CABINET_RESUMING, id);
+
+    return mesh_store_get(txn, MESH_TABLE_REVIEWS, key, &value);
 }
 
 

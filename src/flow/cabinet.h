@@ -15,13 +15,14 @@
 
 /* Stores keep these bytes. */
 typedef enum {
-    MESH_CABINET_RECORD = 'i', /* an id, and so for the next six */
+    MESH_CABINET_RECORD = 'i', /* an id, and so for the next seven */
     MESH_CABINET_HANDOFF = 'h',
     MESH_CABINET_PARCEL = 'p',
     MESH_CABINET_REPLY = 'r',
     MESH_CABINET_PENDING = 'o',
     MESH_CABINET_LINED = 'l',
     MESH_CABINET_CARRIED = 'd',
+    MESH_CABINET_RESUMING = 'u',
     MESH_CABINET_CALL = 'c',    /* a likeness */
     MESH_CABINET_SESSION = 's', /* a session, a NUL and an id */
     MESH_CABINET_WEIGHT = 'w'   /* a session */

@@ -4,6 +4,7 @@
 #include "flow/approval.h"
 #include "flow/chore.h"
 #include "flow/filing.h"
+#include "store/rows.h"
 
 
 #define MESH_CHORE_PAUSE       200 /* before another try */
@@ -13,12 +14,13 @@
 
 
 static void
-mesh_chore_hand_out(mesh_flow_t *flow, const mesh_item_t *item,
+mesh_chore_hand_out(mesh_flow_t *flow, const mesh_dossier_t *dossier,
                     mesh_chore_kind_t kind, const mesh_event_t *about,
                     uint32_t token)
 {
-    mesh_str_t    packed;
-    mesh_chore_t *chore, **last;
+    mesh_str_t         packed;
+    mesh_chore_t      *chore, **last;
+    const mesh_item_t *item = &dossier->item;
 
     chore = calloc(1, sizeof(mesh_chore_t) + mesh_event_size(about)
                           + item->parcel.len);
@@ -33,6 +35,10 @@ mesh_chore_hand_out(mesh_flow_t *flow, const mesh_item_t *item,
     chore->hops = item->answer.hops;
     chore->calls = item->answer.calls;
     chore->tokens = item->answer.tokens;
+
+    chore->pardons =
+        kind == MESH_CHORE_RESUME && dossier->stalls
+        && mesh_rows_get_waits(&flow->txn, about->session).stalling == 0;
 
     packed = (mesh_str_t){ mesh_event_pack(about, chore->data), chore->data };
 
@@ -88,7 +94,7 @@ mesh_chore_serve_line(mesh_flow_t *flow)
 
         if (flow->now.wall < dossier.expiry) {
             mesh_dossier_hold(flow, &dossier.courier);
-            mesh_chore_hand_out(flow, &dossier.item, MESH_CHORE_DELIVER,
+            mesh_chore_hand_out(flow, &dossier, MESH_CHORE_DELIVER,
                                 &dossier.item.about, dossier.courier.token);
         }
 
@@ -149,7 +155,7 @@ mesh_chore_attend(mesh_flow_t *flow, mesh_dossier_t *dossier)
     }
 
     mesh_dossier_hold(flow, &dossier->steward);
-    mesh_chore_hand_out(flow, item, mesh_chore_current(dossier), &about,
+    mesh_chore_hand_out(flow, dossier, mesh_chore_current(dossier), &about,
                         dossier->steward.token);
 }
 
@@ -167,6 +173,7 @@ mesh_chore_finish(mesh_flow_t *flow, mesh_dossier_t *dossier,
 
     } else {
         dossier->resumes = false;
+        flow->decided = true; /* its held call may go on */
     }
 
     dossier->steward.pid = 0;

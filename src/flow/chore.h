@@ -33,6 +33,7 @@ struct mesh_chore_s {
     uint32_t           hops;
     uint32_t           calls;
     uint32_t           tokens;
+    bool               pardons; /* a resume lifts an Overdue halt */
     mesh_str_t         parcel;
     char               data[];
 };

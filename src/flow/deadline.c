@@ -101,10 +101,14 @@ mesh_deadline_promote(mesh_flow_t *flow, mesh_dossier_t *dossier)
     }
 
     if (item->priority == MESH_P1 && item->missed == 1
-        && item->about.session.len != 0 && dossier->halts == MESH_OK)
+        && item->about.session.len != 0)
     {
-        dossier->halts = MESH_OVERDUE;
-        dossier->act_due = flow->now.wall;
+        dossier->stalls = true;
+
+        if (dossier->halts == MESH_OK) {
+            dossier->halts = MESH_OVERDUE;
+            dossier->act_due = flow->now.wall;
+        }
     }
 
     mesh_filing_save(flow, dossier);

@@ -74,6 +74,7 @@ static const struct {
     mesh_dossier_value(courier),
     mesh_dossier_value(tries),
     mesh_dossier_value(owed),
+    mesh_dossier_value(stalls),
 };
 
 
@@ -255,6 +256,8 @@ mesh_dossier_marks(const mesh_dossier_t *dossier)
     marks.pending = !mesh_item_is_decided(item);
     marks.waiting = item->state == MESH_ITEM_WAITING;
     marks.overdue = marks.pending && item->missed != 0;
+    marks.stalling = marks.pending && dossier->stalls;
+    marks.resuming = dossier->resumes;
     marks.carried = mesh_dossier_is_held(dossier->courier);
     marks.lined = item->use == MESH_USE_QUEUED && dossier->use_due == 0;
 

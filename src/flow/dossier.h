@@ -29,6 +29,8 @@ typedef struct {
     bool        pending;
     bool        waiting;
     bool        overdue;
+    bool        stalling;
+    bool        resuming;
     bool        lined;   /* it is next to be delivered */
     bool        carried; /* it is being delivered */
     mesh_msec_t due;
@@ -40,6 +42,7 @@ typedef struct {
     uint64_t        weight;   /* that counts against its session's share */
     bool            excess;   /* a question, past its caller's max_asked */
     bool            seconded; /* its second review is live */
+    bool stalls; /* it is an overdue P1, or the second review of one */
 
     /* What its session is still to undergo: a halt comes first. */
     uint8_t       halts; /* with this cause */

@@ -155,6 +155,12 @@ mesh_filing_index(mesh_flow_t *flow, const mesh_dossier_t *dossier,
                         mesh_str(""));
     }
 
+    if (marks.resuming != dossier->filed.resuming) {
+        mesh_filing_set(txn, item, marks.resuming,
+                        mesh_cabinet_key(&key, MESH_CABINET_RESUMING, item->id),
+                        mesh_str(""));
+    }
+
     if (marks.lined != dossier->filed.lined) {
         mesh_filing_set(txn, item, marks.lined,
                         mesh_cabinet_key(&key, MESH_CABINET_LINED, item->id),
@@ -187,7 +193,7 @@ mesh_filing_enrol(mesh_flow_t *flow, const mesh_dossier_t *dossier,
                   mesh_dossier_marks_t marks)
 {
     int                live, pending, paused;
-    uint64_t           change, share;
+    uint64_t           share;
     mesh_str_t         session;
     mesh_waits_t       waits;
     mesh_cabinet_key_t key;
@@ -211,8 +217,8 @@ mesh_filing_enrol(mesh_flow_t *flow, const mesh_dossier_t *dossier,
         mesh_cabinet_place(&key, MESH_CABINET_SESSION, session, item->id),
         mesh_bytes_of(card));
 
-    change = dossier->weight * (uint64_t) live;
-    share = mesh_filing_share(&flow->txn, item) + change;
+    share =
+        mesh_filing_share(&flow->txn, item) + dossier->weight * (uint64_t) live;
 
     mesh_filing_set(&flow->txn, item, share != 0,
                     mesh_cabinet_name(&key, MESH_CABINET_WEIGHT, session),
@@ -222,7 +228,7 @@ mesh_filing_enrol(mesh_flow_t *flow, const mesh_dossier_t *dossier,
     paused = waits.pauses != 0;
 
     waits.touched = live < 0 ? flow->now.wall : waits.touched;
-    waits.bytes += change;
+    waits.stalling += (uint64_t) (marks.stalling - dossier->filed.stalling);
     waits.live += (uint32_t) live;
 
     if (item->kind == MESH_ITEM_PAUSE || item->kind == MESH_ITEM_QUESTION) {

@@ -219,6 +219,7 @@ mesh_intake_second(mesh_flow_t *flow, const mesh_dossier_t *first)
 
     item = &second.item;
     second.call = first->call;
+    second.stalls = first->stalls;
 
     item->previous = first->item.id;
     item->skill = mesh_str(MESH_INTAKE_MANAGER);

@@ -142,7 +142,10 @@ bool mesh_item_get(mesh_txn_t *txn, uint64_t id, unsigned parts,
 bool mesh_item_follow(mesh_txn_t *txn, uint64_t id, unsigned parts,
                       mesh_buf_t *memory, mesh_item_t *item);
 
-/* Whether it is there, and not decided.  It copies nothing. */
+/*
+ * Whether a call must wait on: it is not decided, or its session is still to be
+ * resumed.  It copies nothing.
+ */
 bool mesh_item_is_pending(mesh_txn_t *txn, uint32_t id);
 
 /* Returns the "after" with which to go on, or 0 if there is no more. */

@@ -107,22 +107,35 @@ mesh_sequel_answer(mesh_item_t *item, mesh_item_answer_t answer,
 }
 
 
+/* Whether the decision lifts a halt that the item has caused. */
+
+static bool
+mesh_sequel_frees(const mesh_dossier_t *dossier)
+{
+    const mesh_item_t *item = &dossier->item;
+
+    if (item->kind == MESH_ITEM_QUESTION) {
+        return dossier->stalls && item->state == MESH_ITEM_ANSWERED;
+    }
+
+    return item->state == MESH_ITEM_APPROVED
+           && (dossier->stalls || item->kind == MESH_ITEM_ESCALATION
+               || item->kind == MESH_ITEM_HANDOVER);
+}
+
+
 /* Gives the last word on an item its effect on the call and the session. */
 
 static void
 mesh_sequel_enact(mesh_flow_t *flow, mesh_dossier_t *dossier)
 {
-    bool         approved, frees;
+    bool         frees;
     mesh_item_t *item;
 
     item = &dossier->item;
-    approved = item->state == MESH_ITEM_APPROVED;
+    frees = mesh_sequel_frees(dossier);
 
-    frees = approved
-            && (item->kind == MESH_ITEM_ESCALATION
-                || item->kind == MESH_ITEM_HANDOVER);
-
-    if (approved && mesh_sequel_is_review(item)) {
+    if (item->state == MESH_ITEM_APPROVED && mesh_sequel_is_review(item)) {
         mesh_approval_grant(flow, dossier);
     }
 

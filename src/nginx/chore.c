@@ -126,6 +126,7 @@ ngx_mesh_chore_step(ngx_mesh_chore_t *own)
              .tokens = chore->tokens,
              .item = chore->about.item,
              .cause = chore->about.head.code,
+             .pardons = chore->pardons,
     };
 
     own->step.now = ngx_mesh_zone_now();

@@ -23,8 +23,8 @@ typedef struct {
 
 /* What the inbox has of a session.  Stores keep this layout. */
 typedef struct {
-    mesh_msec_t touched; /* when an item of its last ceased to be live */
-    uint64_t    bytes;   /* of its live items */
+    mesh_msec_t touched;  /* when an item of its last ceased to be live */
+    uint64_t    stalling; /* undecided items that halt it as overdue */
     uint32_t    live;
     uint32_t    pausing; /* undecided pauses and questions */
     uint32_t    timeouts;
