@@ -7,6 +7,7 @@
 #include "api/service.h"
 #include "api/view.h"
 #include "flow/escalation.h"
+#include "store/retention.h"
 #include "wire/json_value.h"
 
 
@@ -16,8 +17,7 @@
 #define MESH_HELP_AGENT_SHARE   4
 #define MESH_HELP_SESSION_SHARE 8
 
-#define MESH_HELP_OVERHEAD 512 /* about what an item takes beyond its texts */
-#define MESH_HELP_RETRY    60
+#define MESH_HELP_RETRY 60
 
 
 typedef struct {
@@ -27,19 +27,6 @@ typedef struct {
     mesh_str_t skill;
     mesh_str_t data;
 } mesh_help_form_t;
-
-typedef struct {
-    uint64_t items;
-    uint64_t bytes;
-} mesh_help_tally_t;
-
-typedef struct {
-    mesh_str_t        session;
-    uint64_t          quota;
-    mesh_help_tally_t of_agent;
-    mesh_help_tally_t of_session;
-    const char       *excess;
-} mesh_help_census_t;
 
 typedef struct {
     mesh_service_t *service;
@@ -247,69 +234,35 @@ mesh_help_parse(mesh_service_t *service, mesh_str_t body)
 }
 
 
-static bool
-mesh_help_is_over(mesh_help_tally_t *tally, const mesh_item_t *item,
-                  uint64_t items, uint64_t bytes)
-{
-    tally->items++;
-    tally->bytes += MESH_HELP_OVERHEAD + item->why.len + item->handoff.len;
-
-    return tally->items >= items || tally->bytes >= bytes;
-}
-
-
-static bool
-mesh_help_count(void *data, const mesh_item_t *item)
-{
-    mesh_help_census_t *census = data;
-
-    if (item->about.head.code != MESH_HELP_REQUESTED) {
-        return true;
-    }
-
-    if (mesh_help_is_over(&census->of_agent, item, MESH_HELP_PER_AGENT,
-                          census->quota / MESH_HELP_AGENT_SHARE))
-    {
-        census->excess = "This agent has all the open calls for help that it "
-                         "may have; wait until a person has decided one.";
-    }
-
-    if (mesh_str_eq(item->about.session, census->session)
-        && mesh_help_is_over(&census->of_session, item, MESH_HELP_PER_SESSION,
-                             census->quota / MESH_HELP_SESSION_SHARE))
-    {
-        census->excess =
-            "This agent has all the open calls for help that it may have in "
-            "one session; wait until a person has decided one.";
-    }
-
-    return census->excess == NULL;
-}
-
-
 /* Returns why the agent may ask no more, or NULL. */
 
 static const char *
 mesh_help_find_excess(const mesh_service_t *service, mesh_txn_t *txn)
 {
-    mesh_item_census_t inbox = { 0 };
-    mesh_help_census_t census = { .session = service->item.about.session };
+    uint64_t          quota;
+    mesh_item_pleas_t pleas;
 
-    mesh_item_filter_t filter = {
-        .agent = service->agent->name,
-        .kinds = mesh_item_bit(MESH_ITEM_ESCALATION),
-        .states = mesh_item_bit(MESH_ITEM_OPEN),
-        .parts = MESH_ITEM_HANDOFF,
-    };
+    quota = mesh_retention_quota(txn->store, MESH_TABLE_ESCALATIONS);
+    pleas =
+        mesh_item_pleas(txn, service->agent->name, service->item.about.session);
 
-    mesh_item_census(txn, &inbox);
-    census.quota = inbox.escalation_quota;
+    if (pleas.items >= MESH_HELP_PER_SESSION
+        || pleas.bytes >= quota / MESH_HELP_SESSION_SHARE)
+    {
+        return "This agent has all the open calls for help that it may have in "
+               "one session; wait until a person has decided one.";
+    }
 
-    do {
-        filter.after = mesh_item_walk(txn, &filter, mesh_help_count, &census);
-    } while (filter.after != 0 && census.excess == NULL && txn->error == 0);
+    pleas = mesh_item_pleas(txn, service->agent->name, mesh_str(""));
 
-    return census.excess;
+    if (pleas.items >= MESH_HELP_PER_AGENT
+        || pleas.bytes >= quota / MESH_HELP_AGENT_SHARE)
+    {
+        return "This agent has all the open calls for help that it may have; "
+               "wait until a person has decided one.";
+    }
+
+    return NULL;
 }
 
 

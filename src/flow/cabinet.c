@@ -78,6 +78,15 @@ mesh_cabinet_key(mesh_cabinet_key_t *memory, mesh_cabinet_row_t row,
 }
 
 
+mesh_str_t
+mesh_cabinet_pleas(mesh_cabinet_key_t *memory, mesh_str_t agent,
+                   mesh_str_t session)
+{
+    return mesh_cabinet_place(memory, MESH_CABINET_PLEAS, session,
+                              mesh_str_hash(agent, 0));
+}
+
+
 mesh_cabinet_tally_t
 mesh_cabinet_get_tally(mesh_txn_t *txn)
 {

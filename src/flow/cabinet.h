@@ -25,6 +25,7 @@ typedef enum {
     MESH_CABINET_RESUMING = 'u',
     MESH_CABINET_CALL = 'c',    /* a likeness */
     MESH_CABINET_SESSION = 's', /* a session, a NUL and an id */
+    MESH_CABINET_PLEAS = 'a',   /* a session or none, and an agent's hash */
     MESH_CABINET_WEIGHT = 'w'   /* a session */
 } mesh_cabinet_row_t;
 
@@ -65,7 +66,7 @@ typedef struct {
 mesh_table_t mesh_cabinet_table(const mesh_item_t *item);
 mesh_shelf_t mesh_cabinet_shelf(mesh_txn_t *txn);
 
-/* The key of a row: by a text, by an id, and by a session and an id. */
+/* The key of a row: by a text, by an id, by a session and an id; of pleas. */
 mesh_str_t mesh_cabinet_name(mesh_cabinet_key_t *memory, mesh_cabinet_row_t row,
                              mesh_str_t text);
 mesh_str_t mesh_cabinet_key(mesh_cabinet_key_t *memory, mesh_cabinet_row_t row,
@@ -73,6 +74,9 @@ mesh_str_t mesh_cabinet_key(mesh_cabinet_key_t *memory, mesh_cabinet_row_t row,
 mesh_str_t mesh_cabinet_place(mesh_cabinet_key_t *memory,
                               mesh_cabinet_row_t row, mesh_str_t session,
                               uint64_t id);
+
+mesh_str_t mesh_cabinet_pleas(mesh_cabinet_key_t *memory, mesh_str_t agent,
+                              mesh_str_t session);
 
 mesh_cabinet_tally_t mesh_cabinet_get_tally(mesh_txn_t *txn);
 void mesh_cabinet_put_tally(mesh_txn_t *txn, const mesh_cabinet_tally_t *tally);

@@ -243,15 +243,38 @@ mesh_filing_enrol(mesh_flow_t *flow, const mesh_dossier_t *dossier,
 
 
 static void
+mesh_filing_count_plea(mesh_txn_t *txn, const mesh_dossier_t *dossier,
+                       mesh_str_t session, int change)
+{
+    mesh_item_pleas_t  pleas;
+    mesh_cabinet_key_t key;
+    const mesh_item_t *item = &dossier->item;
+
+    pleas = mesh_item_pleas(txn, item->about.agent, session);
+
+    pleas.items += (uint64_t) change;
+    pleas.bytes += dossier->weight * (uint64_t) change;
+
+    mesh_filing_set(txn, item, pleas.items != 0,
+                    mesh_cabinet_pleas(&key, item->about.agent, session),
+                    mesh_bytes_of(pleas));
+}
+
+
+static void
 mesh_filing_count(mesh_flow_t *flow, const mesh_dossier_t *dossier,
                   mesh_dossier_marks_t marks)
 {
+    int                  pending;
+    mesh_str_t           session;
     mesh_cabinet_tally_t tally;
     mesh_dossier_marks_t filed;
 
     filed = dossier->filed;
+    pending = marks.pending - filed.pending;
+    session = dossier->item.about.session;
 
-    if (marks.live == filed.live && marks.pending == filed.pending
+    if (marks.live == filed.live && pending == 0
         && marks.waiting == filed.waiting && marks.overdue == filed.overdue)
     {
         return;
@@ -260,14 +283,19 @@ mesh_filing_count(mesh_flow_t *flow, const mesh_dossier_t *dossier,
     tally = mesh_cabinet_get_tally(&flow->txn);
 
     tally.overdue += (uint64_t) (marks.overdue - filed.overdue);
-    tally.open[dossier->item.kind] +=
-        (uint64_t) (marks.pending - filed.pending);
+    tally.open[dossier->item.kind] += (uint64_t) pending;
 
-    if (dossier->item.about.session.len != 0) {
+    if (session.len != 0) {
         tally.paused += (uint64_t) mesh_filing_enrol(flow, dossier, marks);
     }
 
     mesh_cabinet_put_tally(&flow->txn, &tally);
+
+    if (dossier->item.about.head.code == MESH_HELP_REQUESTED
+        && session.len != 0) {
+        mesh_filing_count_plea(&flow->txn, dossier, session, pending);
+        mesh_filing_count_plea(&flow->txn, dossier, mesh_str(""), pending);
+    }
 }
 
 

@@ -156,6 +156,20 @@ mesh_item_census(mesh_txn_t *txn, mesh_item_census_t *census)
 }
 
 
+mesh_item_pleas_t
+mesh_item_pleas(mesh_txn_t *txn, mesh_str_t agent, mesh_str_t session)
+{
+    mesh_item_pleas_t  pleas = { 0 };
+    mesh_cabinet_key_t key;
+
+    (void) mesh_store_copy(txn, MESH_TABLE_ESCALATIONS,
+                           mesh_cabinet_pleas(&key, agent, session), &pleas,
+                           sizeof(pleas));
+
+    return pleas;
+}
+
+
 void
 mesh_item_write_answer(const mesh_item_t *item, mesh_buf_t *out)
 {

@@ -133,6 +133,12 @@ typedef struct {
     uint64_t escalation_quota;
 } mesh_item_census_t;
 
+/* An agent's open calls for help.  Stores keep this layout. */
+typedef struct {
+    uint64_t items;
+    uint64_t bytes;
+} mesh_item_pleas_t;
+
 
 /* The item's texts point into "memory", which is emptied first. */
 bool mesh_item_get(mesh_txn_t *txn, uint64_t id, unsigned parts,
@@ -153,6 +159,10 @@ uint64_t mesh_item_walk(mesh_txn_t *txn, const mesh_item_filter_t *filter,
                         mesh_item_visit_pt visit, void *data);
 
 void mesh_item_census(mesh_txn_t *txn, mesh_item_census_t *census);
+
+/* Those in one session or, if that is empty, in all. */
+mesh_item_pleas_t mesh_item_pleas(mesh_txn_t *txn, mesh_str_t agent,
+                                  mesh_str_t session);
 
 /* The reply to a question that is answered or timed out, as JSON. */
 void mesh_item_write_answer(const mesh_item_t *item, mesh_buf_t *out);

@@ -300,6 +300,45 @@ test_a_live_item_keeps_its_session(void **state)
 }
 
 
+static mesh_item_pleas_t
+pleas_of(const char *agent, const char *session)
+{
+    mesh_item_pleas_t pleas;
+
+    begin(false);
+    pleas = mesh_item_pleas(&txn, mesh_str(agent), mesh_str(session));
+    end();
+
+    return pleas;
+}
+
+
+static void
+test_calls_for_help_are_counted(void **state)
+{
+    uint32_t id;
+
+    start_scribe(8 * MIB, AGENTS);
+
+    ask(.session = "1", .size = 1000);
+    ask(.session = "2");
+    ask(.session = "2", .agent = "other");
+    ask(.session = "2", .code = MESH_DEAD_LETTER);
+
+    after(MESH_DAY);
+
+    assert_int_equal(pleas_of("pay", "").items, 2);
+    assert_int_equal(pleas_of("pay", "2").items, 1);
+    assert_true(pleas_of("pay", "1").bytes > pleas_of("pay", "2").bytes + 1000);
+
+    for (id = 1; id <= 4; id++) {
+        decide(id, RESOLVED, saying("resolve"));
+    }
+
+    assert_int_equal(rows_in(MESH_TABLE_ESCALATIONS), 0);
+}
+
+
 static void
 test_deadlines(void **state)
 {
@@ -565,6 +604,7 @@ main(void)
         flow_test(test_quotas),
         flow_test(test_an_escalation_outweighs_its_handoff),
         flow_test(test_a_live_item_keeps_its_session),
+        flow_test(test_calls_for_help_are_counted),
         flow_test(test_deadlines),
         flow_test(test_one_tier_still_escalates),
         flow_test(test_pause_rules),
