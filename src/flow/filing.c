@@ -59,7 +59,7 @@ mesh_filing_share(mesh_txn_t *txn, const mesh_item_t *item)
 
 const char *
 mesh_filing_refusal(mesh_txn_t *txn, const mesh_dossier_t *dossier,
-                    unsigned divisor)
+                    unsigned quarters)
 {
     uint64_t     weight, quota;
     mesh_table_t table;
@@ -74,7 +74,7 @@ mesh_filing_refusal(mesh_txn_t *txn, const mesh_dossier_t *dossier,
 
     /* half of the ids are left for second reviews, which are never refused */
 
-    if (mesh_store_bytes(txn, table) + weight > quota / divisor
+    if (mesh_store_bytes(txn, table) + weight > quota / 4 * quarters
         || mesh_cabinet_get_tally(txn).last >= INT32_MAX)
     {
         return "the inbox has no room";

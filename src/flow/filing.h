@@ -11,11 +11,11 @@
 
 
 /*
- * Why a new item does not fit in that part of its quota, as a phrase; NULL if
- * it does.
+ * Why a new item does not fit in so many quarters of its quota, as a phrase;
+ * NULL if it does.
  */
 const char *mesh_filing_refusal(mesh_txn_t *txn, const mesh_dossier_t *dossier,
-                                unsigned divisor);
+                                unsigned quarters);
 
 /* Gives a new item its id, and stores its bodies; it is then to be saved. */
 void mesh_filing_add(mesh_flow_t *flow, mesh_dossier_t *dossier);

@@ -97,7 +97,7 @@ mesh_intake_refusal(mesh_flow_t *flow, mesh_dossier_t *dossier)
     const mesh_item_t *item;
 
     item = &dossier->item;
-    refusal = mesh_filing_refusal(&flow->txn, dossier, 1);
+    refusal = mesh_filing_refusal(&flow->txn, dossier, 4);
 
     if (refusal != NULL || item->about.session.len == 0) {
         return refusal;
@@ -174,10 +174,24 @@ mesh_intake_drop(mesh_flow_t *flow, const mesh_dossier_t *dossier)
 }
 
 
+/*
+ * Caps and failures pile up where people act on webhooks alone.  They leave
+ * room for those escalations that someone waits on, and for a P1.
+ */
+
+static bool
+mesh_intake_is_awaited(const mesh_item_t *item)
+{
+    return item->priority == MESH_P1
+           || item->about.head.code == MESH_HELP_REQUESTED
+           || item->about.head.code == MESH_DELIVERY_FAILED;
+}
+
+
 uint32_t
 mesh_intake_escalation(mesh_flow_t *flow, const mesh_item_t *item, bool grouped)
 {
-    unsigned       divisor;
+    unsigned       quarters;
     mesh_dossier_t dossier;
 
     mesh_intake_begin(&dossier, item);
@@ -185,14 +199,14 @@ mesh_intake_escalation(mesh_flow_t *flow, const mesh_item_t *item, bool grouped)
     dossier.item.kind = MESH_ITEM_ESCALATION;
     dossier.item.deadline = mesh_deadline_next(flow, &dossier.item);
 
-    divisor = grouped ? 2 : 1;
+    quarters = grouped ? 2 : mesh_intake_is_awaited(&dossier.item) ? 4 : 3;
 
     /* a request for help is worth more than its handoff */
 
-    if (mesh_filing_refusal(&flow->txn, &dossier, divisor) != NULL) {
+    if (mesh_filing_refusal(&flow->txn, &dossier, quarters) != NULL) {
         dossier.item.handoff.len = 0;
 
-        if (mesh_filing_refusal(&flow->txn, &dossier, divisor) != NULL) {
+        if (mesh_filing_refusal(&flow->txn, &dossier, quarters) != NULL) {
             mesh_intake_drop(flow, &dossier);
             return 0;
         }

@@ -300,6 +300,24 @@ test_a_live_item_keeps_its_session(void **state)
 }
 
 
+static void
+test_failures_leave_room_for_help(void **state)
+{
+    unsigned n;
+
+    start_scribe(8 * MIB, AGENTS);
+
+    for (n = 0; ask(.session = "", .code = MESH_DEAD_LETTER) != 0; n++) {
+        assert_true(n < 1000);
+    }
+
+    assert_int_not_equal(ask(.code = MESH_HELP_REQUESTED), 0);
+    assert_int_not_equal(ask(.code = MESH_DELIVERY_FAILED), 0);
+    assert_int_not_equal(
+        ask(.code = MESH_DELIVERY_UNKNOWN, .priority = MESH_P1), 0);
+}
+
+
 static mesh_item_pleas_t
 pleas_of(const char *agent, const char *session)
 {
@@ -605,6 +623,7 @@ main(void)
         flow_test(test_an_escalation_outweighs_its_handoff),
         flow_test(test_a_live_item_keeps_its_session),
         flow_test(test_calls_for_help_are_counted),
+        flow_test(test_failures_leave_room_for_help),
         flow_test(test_deadlines),
         flow_test(test_one_tier_still_escalates),
         flow_test(test_pause_rules),
