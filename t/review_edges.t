@@ -1,0 +1,94 @@
+# Reviews where they meet other features: stand-ins, contracts and transports.
+
+use v5.36;
+
+## no critic (ProhibitSubroutinePrototypes) -- they are signatures
+
+use FindBin;
+use IO::Compress::Gzip qw(gzip);
+use lib "$FindBin::Bin/lib";
+use Test::Mesh::Scenario;
+use Test::More;
+
+my @LARGE = (body     => { amount => 20_000 });
+my @PAY   = (payments => session => 'one', @LARGE);
+
+# The options are more YAML for the agents and the mesh.
+sub policy ($review, %o) {
+    $o{$_} //= '' for qw(mesh payments spare);
+
+    return <<~"YAML";
+        mesh: {$o{mesh}}
+        manager: {coordination_rules: {max_retries: 0}}
+        agents:
+          planner: {can_call: [cheap]}
+          cheap: {idempotent: true, fallback: [{agent: payments}]}
+          payments: {
+            path: /agents/payments/,
+            review: {when: amount > 10000, $review}, $o{payments}}
+          spare: {path: /agents/spare/, $o{spare}}
+        YAML
+}
+
+sub approve ($gw, %more) {
+    my $item = $gw->await_item(kind => 'pause,queue');
+
+    return $gw->post("inbox/$item->{id}/decision",
+        { decision => 'approve', %more });
+}
+
+scenario 'an approved WebSocket opens once' => sub {
+    my $gw = gateway(
+        policy => policy('hold: 1h'),
+        agents => 'proxy_set_header Upgrade $http_upgrade;'
+          . 'proxy_set_header Connection upgrade;'
+    );
+
+    my @call = (
+        payments => session => 'one',
+        method   => 'GET',
+        headers  => [
+            Upgrade             => 'websocket',
+            Connection          => 'upgrade',
+            'Sec-WebSocket-Key' => 'abc'
+        ]
+    );
+    my $socket = $gw->begin(@call);
+
+    approve($gw);
+
+    is $socket->reply->status,    101,                 'it opens';
+    is $gw->call(@call)->verdict, '409 ReviewPending', 'and no second does';
+
+    $socket->hang_up;
+
+    wait_until 'the approval is spent',
+      sub { $gw->item(1)->{outcome} eq 'done' };
+
+    is $gw->call(@call)->status, 409, 'nor once it has closed';
+    is mock->count,              1,   'the agent saw one';
+};
+
+scenario 'a caller hangs up while a stand-in holds its call' => sub {
+    my $gw = gateway(policy => policy('hold: 1h'), http2 => 1);
+
+    mock->plan(cheap => 'status=503');
+
+    my $held = $gw->begin(cheap => @LARGE);
+
+    $gw->await_item(kind => 'pause');
+    $held->hang_up;
+
+    my $stream =
+      $gw->begin_http2('cheap/', '{"amount":20000}', '--max-time', 1);
+
+    has [ $gw->await_events(2, type => 'mesh.call.refused') ],
+      [ ({ code => 'ReviewPending', agent => 'payments' }) x 2 ],
+      'each is on record, over HTTP/1.1 and HTTP/2';
+
+    ok !eval { $stream->() }, 'the stream had no reply';
+    is scalar $gw->inbox(kind => 'pause', state => 'open'), 2, 'the items stay';
+    is mock->count('payments'), 0, 'and nothing was paid';
+};
+
+done_testing;
