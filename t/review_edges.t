@@ -91,4 +91,17 @@ scenario 'a caller hangs up while a stand-in holds its call' => sub {
     is mock->count('payments'), 0, 'and nothing was paid';
 };
 
+scenario 'a 302 spends an approval' => sub {
+    my $gw = gateway(policy => policy('hold: 0'));
+
+    mock->plan(payments => 'status=302&header=Location:/receipts/7');
+
+    $gw->call(@PAY);
+    approve($gw);
+
+    is $gw->settle->call(@PAY)->header('Location'), '/receipts/7', $_
+      for 'the call passes', 'and its reply is kept';
+    is mock->count, 1, 'so it passed once';
+};
+
 done_testing;

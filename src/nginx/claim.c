@@ -276,12 +276,18 @@ ngx_mesh_claim_make(ngx_mesh_call_t *call)
 /* These ask for the same request again, later or elsewhere or with a login. */
 
 static ngx_flag_t
-ngx_mesh_claim_is_last_word(ngx_uint_t status)
+ngx_mesh_claim_is_last_word(const ngx_mesh_claim_t *claim, ngx_uint_t status)
 {
     static const ngx_uint_t provisional[] = { 301, 302, 304, 307, 308, 401,
                                               403, 408, 409, 425, 429 };
 
     size_t i;
+
+    /* it may also point to the result, and an approval takes no such chance */
+
+    if (status == NGX_HTTP_MOVED_TEMPORARILY && claim->stake.napprovals != 0) {
+        return 1;
+    }
 
     for (i = 0; i < mesh_countof(provisional); i++) {
         if (status == provisional[i]) {
@@ -315,7 +321,9 @@ ngx_mesh_claim_note(ngx_mesh_call_t *call)
     if (call->ruling.unknown) {
         call->claim->stake.end = MESH_LEDGER_UNKNOWN;
 
-    } else if (answered && ngx_mesh_claim_is_last_word(outcome->status)) {
+    } else if (answered
+               && ngx_mesh_claim_is_last_word(call->claim, outcome->status))
+    {
         call->claim->stake.end = MESH_LEDGER_DONE;
     }
 }
