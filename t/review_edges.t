@@ -104,4 +104,26 @@ scenario 'a 302 spends an approval' => sub {
     is mock->count, 1, 'so it passed once';
 };
 
+scenario 'a broken contract does not repeat an approved call' => sub {
+    my $contract =
+      'yields: {paid: boolean}, enforce_yields: true, enforce_yields_retry: 1';
+
+    for my $case ([ false => 1 ], [ true => 2 ]) {
+        my ($idempotent, $count) = @$case;
+
+        my $gw = gateway(policy =>
+              policy('hold: 1h', payments => "$contract, idempotent: $idempotent"));
+        my $held = $gw->begin(@PAY);
+
+        approve($gw);
+
+        is $held->reply->header('Mesh-Error'), 'YieldContractFailure',
+          'the reply breaks the contract';
+        is mock->count, $count, "idempotent: $idempotent";
+
+        $gw->stop('QUIT');
+        mock->clear;
+    }
+};
+
 done_testing;

@@ -110,6 +110,17 @@ ngx_mesh_call_rule(ngx_mesh_call_t *call)
 }
 
 
+/* An agent that broke its contract has acted, and was allowed to only once. */
+
+static ngx_flag_t
+ngx_mesh_call_has_spent_approval(const ngx_mesh_call_t *call)
+{
+    return call->outcome.code == MESH_YIELD_CONTRACT_FAILURE
+           && call->plan.subject.item != 0
+           && !call->plan.to->recovery.idempotent;
+}
+
+
 static ngx_int_t
 ngx_mesh_call_judge(ngx_mesh_call_t *call)
 {
@@ -122,6 +133,7 @@ ngx_mesh_call_judge(ngx_mesh_call_t *call)
 
     call->outcome.again = ngx_mesh_attempt_may_repeat(call)
                           && ngx_mesh_body_is_whole(call->request)
+                          && !ngx_mesh_call_has_spent_approval(call)
                           && !ngx_mesh_park_is_deserted(call->park);
 
     return ngx_mesh_call_rule(call);
