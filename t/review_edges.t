@@ -126,4 +126,34 @@ scenario 'a broken contract does not repeat an approved call' => sub {
     }
 };
 
+scenario 'a correction is plain JSON, whatever the body was' => sub {
+    my $gw = gateway(policy => policy('hold: 1h'));
+
+    gzip \'{"amount":20000}' => \my $packed;
+
+    my $held = $gw->begin(
+        @PAY,
+        body    => $packed,
+        headers => [
+            'Content-Encoding' => 'gzip',
+            'Content-Type'     => 'application/json; charset=utf-16',
+        ]
+    );
+
+    approve($gw, correction => { amount => 9 });
+
+    is $held->reply->verdict, 200, 'the call passes';
+    has [ mock->received ],
+      [
+        {
+            body    => '{"amount":9}',
+            headers => {
+                'content-encoding' => 'identity',
+                'content-type'     => 'application/json',
+            }
+        }
+      ],
+      'and its headers describe the correction';
+};
+
 done_testing;

@@ -54,17 +54,38 @@ ngx_mesh_input_replace(ngx_http_request_t *r, mesh_str_t bytes)
 }
 
 
+static ngx_flag_t
+ngx_mesh_input_is_json(mesh_str_t type)
+{
+    return mesh_json_charset_is_plain(type)
+           && mesh_str_ends(mesh_str_trim(mesh_str_cut(&type, ';')),
+                            mesh_str("json"));
+}
+
+
+/* A correction is plain JSON, whatever the body that it replaces was. */
+
 static void
-ngx_mesh_input_set_length(const ngx_list_part_t *part, mesh_str_t length)
+ngx_mesh_input_describe(const ngx_list_part_t *part, mesh_str_t length)
 {
     ngx_uint_t       i;
+    mesh_str_t       name;
     ngx_table_elt_t *h;
 
     for (/* void */; part != NULL; part = part->next) {
         for (h = part->elts, i = 0; i < part->nelts; i++) {
-            if (mesh_str_caseeq(ngx_mesh_str(h[i].key),
-                                mesh_str("Content-Length"))) {
+            name = ngx_mesh_str(h[i].key);
+
+            if (mesh_str_caseeq(name, mesh_str("Content-Length"))) {
                 h[i].value = ngx_mesh_ngx_str(length);
+
+            } else if (mesh_str_caseeq(name, mesh_str("Content-Encoding"))) {
+                ngx_str_set(&h[i].value, "identity");
+
+            } else if (mesh_str_caseeq(name, mesh_str("Content-Type"))
+                       && !ngx_mesh_input_is_json(ngx_mesh_str(h[i].value)))
+            {
+                ngx_str_set(&h[i].value, "application/json");
             }
         }
     }
@@ -105,11 +126,14 @@ ngx_mesh_input_correct(ngx_mesh_call_t *call, mesh_str_t handoff)
 
     /* each attempt, and each agent that stands in, starts from one of these */
 
-    ngx_mesh_input_set_length(&call->headers, length);
+    ngx_mesh_input_describe(&call->headers, length);
 
     if (call->relay != NULL) {
-        ngx_mesh_input_set_length(&call->relay->headers, length);
+        ngx_mesh_input_describe(&call->relay->headers, length);
     }
+
+    ngx_mesh_variables_forget(call->request, "content_type");
+    ngx_mesh_variables_forget(call->request, "http_content_");
 
     call->handoff = NULL;
 
