@@ -156,4 +156,25 @@ scenario 'a correction is plain JSON, whatever the body was' => sub {
       'and its headers describe the correction';
 };
 
+scenario 'a delivery is not queued again for a stand-in' => sub {
+    my $gw = gateway(
+        policy => policy(
+            'pattern: queue',
+            payments => 'fallback: [{agent: spare}]',
+            spare    => 'review: {when: amount > 10000}'
+        )
+    );
+
+    my $reply = $gw->call(@PAY);
+
+    $gw->post('agents/payments/open');
+    approve($gw);
+    $gw->await_events(2, type => 'mesh.call.refused', agent => 'payments');
+    $gw->post('agents/payments/reset');
+    $gw->await_ticket($reply, 'delivered');
+
+    is_deeply [ map { $_->{agent} } $gw->inbox(kind => 'queue') ], ['payments'],
+      'no second item could have it paid twice';
+};
+
 done_testing;

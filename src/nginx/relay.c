@@ -58,6 +58,19 @@ ngx_mesh_relay_note(ngx_mesh_call_t *call)
 }
 
 
+/*
+ * A delivery is tried again until it is done, so its call would be done twice
+ * if it also waited in the inbox for an agent that stands in.
+ */
+
+static ngx_flag_t
+ngx_mesh_relay_may_requeue(ngx_mesh_call_t *call, const mesh_agent_t *agent)
+{
+    return agent->screen != NULL && agent->screen->nreviews != 0
+           && ngx_mesh_detached_find(call->request) != NULL;
+}
+
+
 static ngx_flag_t
 ngx_mesh_relay_try_agent(ngx_mesh_call_t *call, const mesh_agent_t *agent,
                          const char *rule)
@@ -68,6 +81,7 @@ ngx_mesh_relay_try_agent(ngx_mesh_call_t *call, const mesh_agent_t *agent,
     relay = call->relay;
 
     if (relay->unknown || ngx_mesh_park_is_deserted(call->park)
+        || ngx_mesh_relay_may_requeue(call, agent)
         || ngx_mesh_call_recall(call->request, agent->name) != NULL
         || (call->request->request_body != NULL
             && !ngx_mesh_body_is_whole(call->request)))
