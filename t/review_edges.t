@@ -177,4 +177,31 @@ scenario 'a delivery is not queued again for a stand-in' => sub {
       'no second item could have it paid twice';
 };
 
+scenario "a stand-in's ticket works where the call was sent" => sub {
+    my $gw = gateway(policy => policy('hold: 0', mesh => 'context_ttl: 1s'));
+
+    $gw->post('agents/cheap/open');
+
+    my @hop   = (context => $gw->context_of('planner'));
+    my %calls = (hop => [ cheap => @hop, @LARGE ], entry => [ cheap => @LARGE ]);
+
+    push @$_, ticket => $gw->call(@$_)->header('Mesh-Ticket') for values %calls;
+
+    wait_until 'the context has expired',
+      sub { $gw->call(spare => @hop)->verdict eq '403 ContextExpired' };
+
+    approve($gw) for 1, 2;
+
+    is $gw->call(payments => $calls{hop}->@[ 1 .. 6 ])->verdict,
+      '403 ContextExpired', 'it opens no edge to the stand-in';
+
+    for my $name (sort keys %calls) {
+        is $gw->settle->call($calls{$name}->@*)->body, "payments answered\n",
+          "$name: $_"
+          for 'it passes', 'its reply is kept';
+    }
+
+    is mock->count('payments'), 2, 'each passed once';
+};
+
 done_testing;

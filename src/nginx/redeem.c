@@ -108,7 +108,8 @@ ngx_mesh_redeem_fits(const ngx_mesh_call_t *call, const mesh_item_t *item)
 {
     return item->kind != MESH_ITEM_ESCALATION && item->use != MESH_USE_LAPSED
            && !item->origin.ordered
-           && mesh_str_eq(item->about.agent, call->plan.to->name)
+           && (item->origin.warranted
+               || mesh_str_eq(item->about.agent, call->plan.to->name))
            && mesh_str_eq(mesh_bytes_of(item->request),
                           mesh_bytes_of(call->review->request))
            && ngx_mesh_redeem_is_owner(call, item);
@@ -118,10 +119,16 @@ ngx_mesh_redeem_fits(const ngx_mesh_call_t *call, const mesh_item_t *item)
 static ngx_int_t
 ngx_mesh_redeem_resume(ngx_mesh_call_t *call, const mesh_item_t *item)
 {
-    mesh_event_t about;
+    mesh_event_t  about;
+    mesh_origin_t origin;
 
     about = item->about;
-    about.item = item->id;
+    origin = item->origin;
+
+    /* a stand-in's item is found again if the call is diverted again */
+
+    about.item = origin.warranted ? 0 : item->id;
+    origin.warranted = false;
 
     if (ngx_mesh_keep(call->pool, &about.session) != NGX_OK
         || ngx_mesh_keep(call->pool, &about.correlation) != NGX_OK
@@ -131,7 +138,7 @@ ngx_mesh_redeem_resume(ngx_mesh_call_t *call, const mesh_item_t *item)
         return NGX_ERROR;
     }
 
-    mesh_plan_resume(&call->plan, &about, &item->origin);
+    mesh_plan_resume(&call->plan, &about, &origin);
 
     return NGX_OK;
 }

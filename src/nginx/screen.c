@@ -23,7 +23,11 @@ ngx_mesh_screen_likeness(ngx_mesh_call_t *call, mesh_str_t body,
     *likeness = (mesh_likeness_t){ 0 };
 
     mesh_likeness_add(likeness, call->method);
-    mesh_likeness_add(likeness, call->target);
+
+    /* one that was diverted is sent again to where it was sent at first */
+
+    mesh_likeness_add(likeness,
+                      call->relay ? call->relay->target : call->target);
 
     /* these two would have an agent read the same bytes otherwise */
 
