@@ -111,8 +111,8 @@ scenario 'a broken contract does not repeat an approved call' => sub {
     for my $case ([ false => 1 ], [ true => 2 ]) {
         my ($idempotent, $count) = @$case;
 
-        my $gw = gateway(policy =>
-              policy('hold: 1h', payments => "$contract, idempotent: $idempotent"));
+        my $keys = "$contract, idempotent: $idempotent";
+        my $gw   = gateway(policy => policy('hold: 1h', payments => $keys));
         my $held = $gw->begin(@PAY);
 
         approve($gw);
@@ -182,8 +182,9 @@ scenario "a stand-in's ticket works where the call was sent" => sub {
 
     $gw->post('agents/cheap/open');
 
-    my @hop   = (context => $gw->context_of('planner'));
-    my %calls = (hop => [ cheap => @hop, @LARGE ], entry => [ cheap => @LARGE ]);
+    my @hop = (context => $gw->context_of('planner'));
+    my %calls =
+      (hop => [ cheap => @hop, @LARGE ], entry => [ cheap => @LARGE ]);
 
     push @$_, ticket => $gw->call(@$_)->header('Mesh-Ticket') for values %calls;
 
@@ -202,6 +203,15 @@ scenario "a stand-in's ticket works where the call was sent" => sub {
     }
 
     is mock->count('payments'), 2, 'each passed once';
+};
+
+scenario 'a reviewer sees the method and the path' => sub {
+    my $gw = gateway(policy => policy('hold: 0'));
+
+    $gw->call(payments => method => 'DELETE', path => 'cards/7?key=abc');
+
+    is $gw->item(1)->{operation}, 'DELETE /agents/payments/cards/7',
+      'but no query, which may hold a credential';
 };
 
 done_testing;

@@ -118,6 +118,7 @@ mesh_view_item_summary(mesh_admin_t *admin, const mesh_item_t *item)
           about->head.call ? mesh_render_call(about->head.call) : json_null() },
         { "caller", mesh_render_text(about->caller) },
         { "agent", mesh_render_text(about->agent) },
+        { "operation", mesh_render_text(item->operation) },
         { "depth", mesh_render_number(about->head.depth) },
         { "code", mesh_render_code(about->head.code) },
         { "rule", mesh_render_text(about->rule) },

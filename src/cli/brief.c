@@ -24,6 +24,7 @@ static const char mesh_brief_item_format[] =
     "[follows\titem {previous}\n]"
     "[goes on\tas item {next}, for a manager to decide\n]"
     "reason\t{code}[ ({rule})][: {reason}]\n"
+    "[request\t{operation}\n]"
     "created\t{created}\n"
     "[deadline\t{deadline}\n]"
     "[session\t{session}\n]"

@@ -25,6 +25,7 @@ mesh_intake_begin(mesh_dossier_t *dossier, const mesh_item_t *draft)
                   .about = draft->about,
                   .origin = draft->origin,
                   .request = draft->request,
+                  .operation = draft->operation,
                   .why = draft->why,
                   .skill = draft->skill,
                   .assignee = draft->assignee,

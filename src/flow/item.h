@@ -82,7 +82,8 @@ typedef struct {
     mesh_event_t       about;
     mesh_item_origin_t origin;
     mesh_likeness_t    request;
-    mesh_str_t         why; /* the precise reason, as a sentence */
+    mesh_str_t         operation; /* its method and path */
+    mesh_str_t         why;       /* the precise reason, as a sentence */
     mesh_str_t         skill;
     mesh_str_t         assignee; /* a human agent; or empty */
     mesh_str_t         entry_point;

@@ -18,6 +18,7 @@ typedef struct {
     mesh_inbox_draft_t draft;
     ngx_flag_t         keyed;
     mesh_ledger_key_t  key;
+    mesh_buf_t         operation;
     mesh_buf_t         parcel;
     mesh_arena_t       arena;
 
@@ -115,6 +116,7 @@ ngx_mesh_petition_free(ngx_mesh_job_t *job)
 {
     ngx_mesh_petition_t *petition = (ngx_mesh_petition_t *) job;
 
+    mesh_buf_free(&petition->operation);
     mesh_buf_free(&petition->parcel);
     mesh_buf_free(&petition->finding.answer);
     mesh_buf_free(&petition->memory);
@@ -190,6 +192,7 @@ ngx_mesh_petition_draft(ngx_mesh_petition_t *petition, ngx_mesh_call_t *call,
                         mesh_str_t body)
 {
     size_t       i;
+    mesh_str_t   target = call->target;
     mesh_item_t *item = &petition->draft.item;
     mesh_str_t  *texts[] = { &item->about.session, &item->about.correlation,
                              &item->about.caller,  &item->about.actor,
@@ -211,6 +214,15 @@ ngx_mesh_petition_draft(ngx_mesh_petition_t *petition, ngx_mesh_call_t *call,
         }
     }
 
+    /* its query may hold a credential */
+
+    target = mesh_str_cut(&target, '?');
+
+    mesh_buf_printf(&petition->operation, "%.*s %.*s", MESH_FMT(call->method),
+                    MESH_FMT(target));
+
+    item->operation = mesh_buf_str(&petition->operation);
+
     if (item->kind == MESH_ITEM_QUEUE) {
         ngx_mesh_bundle_write(call, &body, &petition->parcel);
         item->parcel = mesh_buf_str(&petition->parcel);
@@ -218,7 +230,8 @@ ngx_mesh_petition_draft(ngx_mesh_petition_t *petition, ngx_mesh_call_t *call,
 
     petition->job.size = item->handoff.len + item->parcel.len;
 
-    return petition->parcel.failed ? NGX_ERROR : NGX_OK;
+    return petition->operation.failed || petition->parcel.failed ? NGX_ERROR
+                                                                 : NGX_OK;
 }
 
 
