@@ -78,6 +78,15 @@ mesh_cabinet_key(mesh_cabinet_key_t *memory, mesh_cabinet_row_t row,
 }
 
 
+mesh_str_t
+mesh_cabinet_pleas(mesh_cabinet_key_t *memory, mesh_str_t agent,
+                   mesh_str_t session)
+{
+    return mesh_cabinet_place(memory, MESH_CABINET_PLEAS, session,
+                              mesh_str_hash(agent, 0));
+}
+
+
 mesh_cabinet_tally_t
 mesh_cabinet_get_tally(mesh_txn_t *txn)
 {
@@ -164,8 +173,15 @@ mesh_cabinet_is_pending(mesh_txn_t *txn, uint32_t id)
 
     key = mesh_cabinet_key(&memory, MESH_CABINET_PENDING, id);
 
-    return mesh_store_get(txn, MESH_TABLE_REVIEWS, key, &value)
-           || mesh_store_get(txn, MESH_TABLE_ESCALATIONS, key, &value);
+    if (mesh_store_get(txn, MESH_TABLE_REVIEWS, key, &value)
+        || mesh_store_get(txn, MESH_TABLE_ESCALATIONS, key, &value))
+    {
+        return true;
+    }
+
+    key = mesh_cabinet_key(&memory, MESH_CABINET_RESUMING, id);
+
+    return mesh_store_get(txn, MESH_TABLE_REVIEWS, key, &value);
 }
 
 

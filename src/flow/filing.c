@@ -59,7 +59,7 @@ mesh_filing_share(mesh_txn_t *txn, const mesh_item_t *item)
 
 const char *
 mesh_filing_refusal(mesh_txn_t *txn, const mesh_dossier_t *dossier,
-                    unsigned divisor)
+                    unsigned quarters)
 {
     uint64_t     weight, quota;
     mesh_table_t table;
@@ -74,7 +74,7 @@ mesh_filing_refusal(mesh_txn_t *txn, const mesh_dossier_t *dossier,
 
     /* half of the ids are left for second reviews, which are never refused */
 
-    if (mesh_store_bytes(txn, table) + weight > quota / divisor
+    if (mesh_store_bytes(txn, table) + weight > quota / 4 * quarters
         || mesh_cabinet_get_tally(txn).last >= INT32_MAX)
     {
         return "the inbox has no room";
@@ -155,6 +155,12 @@ mesh_filing_index(mesh_flow_t *flow, const mesh_dossier_t *dossier,
                         mesh_str(""));
     }
 
+    if (marks.resuming != dossier->filed.resuming) {
+        mesh_filing_set(txn, item, marks.resuming,
+                        mesh_cabinet_key(&key, MESH_CABINET_RESUMING, item->id),
+                        mesh_str(""));
+    }
+
     if (marks.lined != dossier->filed.lined) {
         mesh_filing_set(txn, item, marks.lined,
                         mesh_cabinet_key(&key, MESH_CABINET_LINED, item->id),
@@ -187,7 +193,7 @@ mesh_filing_enrol(mesh_flow_t *flow, const mesh_dossier_t *dossier,
                   mesh_dossier_marks_t marks)
 {
     int                live, pending, paused;
-    uint64_t           change, share;
+    uint64_t           share;
     mesh_str_t         session;
     mesh_waits_t       waits;
     mesh_cabinet_key_t key;
@@ -211,8 +217,8 @@ mesh_filing_enrol(mesh_flow_t *flow, const mesh_dossier_t *dossier,
         mesh_cabinet_place(&key, MESH_CABINET_SESSION, session, item->id),
         mesh_bytes_of(card));
 
-    change = dossier->weight * (uint64_t) live;
-    share = mesh_filing_share(&flow->txn, item) + change;
+    share =
+        mesh_filing_share(&flow->txn, item) + dossier->weight * (uint64_t) live;
 
     mesh_filing_set(&flow->txn, item, share != 0,
                     mesh_cabinet_name(&key, MESH_CABINET_WEIGHT, session),
@@ -222,7 +228,7 @@ mesh_filing_enrol(mesh_flow_t *flow, const mesh_dossier_t *dossier,
     paused = waits.pauses != 0;
 
     waits.touched = live < 0 ? flow->now.wall : waits.touched;
-    waits.bytes += change;
+    waits.stalling += (uint64_t) (marks.stalling - dossier->filed.stalling);
     waits.live += (uint32_t) live;
 
     if (item->kind == MESH_ITEM_PAUSE || item->kind == MESH_ITEM_QUESTION) {
@@ -237,15 +243,38 @@ mesh_filing_enrol(mesh_flow_t *flow, const mesh_dossier_t *dossier,
 
 
 static void
+mesh_filing_count_plea(mesh_txn_t *txn, const mesh_dossier_t *dossier,
+                       mesh_str_t session, int change)
+{
+    mesh_item_pleas_t  pleas;
+    mesh_cabinet_key_t key;
+    const mesh_item_t *item = &dossier->item;
+
+    pleas = mesh_item_pleas(txn, item->about.agent, session);
+
+    pleas.items += (uint64_t) change;
+    pleas.bytes += dossier->weight * (uint64_t) change;
+
+    mesh_filing_set(txn, item, pleas.items != 0,
+                    mesh_cabinet_pleas(&key, item->about.agent, session),
+                    mesh_bytes_of(pleas));
+}
+
+
+static void
 mesh_filing_count(mesh_flow_t *flow, const mesh_dossier_t *dossier,
                   mesh_dossier_marks_t marks)
 {
+    int                  pending;
+    mesh_str_t           session;
     mesh_cabinet_tally_t tally;
     mesh_dossier_marks_t filed;
 
     filed = dossier->filed;
+    pending = marks.pending - filed.pending;
+    session = dossier->item.about.session;
 
-    if (marks.live == filed.live && marks.pending == filed.pending
+    if (marks.live == filed.live && pending == 0
         && marks.waiting == filed.waiting && marks.overdue == filed.overdue)
     {
         return;
@@ -254,14 +283,19 @@ mesh_filing_count(mesh_flow_t *flow, const mesh_dossier_t *dossier,
     tally = mesh_cabinet_get_tally(&flow->txn);
 
     tally.overdue += (uint64_t) (marks.overdue - filed.overdue);
-    tally.open[dossier->item.kind] +=
-        (uint64_t) (marks.pending - filed.pending);
+    tally.open[dossier->item.kind] += (uint64_t) pending;
 
-    if (dossier->item.about.session.len != 0) {
+    if (session.len != 0) {
         tally.paused += (uint64_t) mesh_filing_enrol(flow, dossier, marks);
     }
 
     mesh_cabinet_put_tally(&flow->txn, &tally);
+
+    if (dossier->item.about.head.code == MESH_HELP_REQUESTED
+        && session.len != 0) {
+        mesh_filing_count_plea(&flow->txn, dossier, session, pending);
+        mesh_filing_count_plea(&flow->txn, dossier, mesh_str(""), pending);
+    }
 }
 
 

@@ -82,7 +82,8 @@ typedef struct {
     mesh_event_t       about;
     mesh_item_origin_t origin;
     mesh_likeness_t    request;
-    mesh_str_t         why; /* the precise reason, as a sentence */
+    mesh_str_t         operation; /* its method and path */
+    mesh_str_t         why;       /* the precise reason, as a sentence */
     mesh_str_t         skill;
     mesh_str_t         assignee; /* a human agent; or empty */
     mesh_str_t         entry_point;
@@ -133,6 +134,12 @@ typedef struct {
     uint64_t escalation_quota;
 } mesh_item_census_t;
 
+/* An agent's open calls for help.  Stores keep this layout. */
+typedef struct {
+    uint64_t items;
+    uint64_t bytes;
+} mesh_item_pleas_t;
+
 
 /* The item's texts point into "memory", which is emptied first. */
 bool mesh_item_get(mesh_txn_t *txn, uint64_t id, unsigned parts,
@@ -142,7 +149,10 @@ bool mesh_item_get(mesh_txn_t *txn, uint64_t id, unsigned parts,
 bool mesh_item_follow(mesh_txn_t *txn, uint64_t id, unsigned parts,
                       mesh_buf_t *memory, mesh_item_t *item);
 
-/* Whether it is there, and not decided.  It copies nothing. */
+/*
+ * Whether a call must wait on: it is not decided, or its session is still to be
+ * resumed.  It copies nothing.
+ */
 bool mesh_item_is_pending(mesh_txn_t *txn, uint32_t id);
 
 /* Returns the "after" with which to go on, or 0 if there is no more. */
@@ -150,6 +160,10 @@ uint64_t mesh_item_walk(mesh_txn_t *txn, const mesh_item_filter_t *filter,
                         mesh_item_visit_pt visit, void *data);
 
 void mesh_item_census(mesh_txn_t *txn, mesh_item_census_t *census);
+
+/* Those in one session or, if that is empty, in all. */
+mesh_item_pleas_t mesh_item_pleas(mesh_txn_t *txn, mesh_str_t agent,
+                                  mesh_str_t session);
 
 /* The reply to a question that is answered or timed out, as JSON. */
 void mesh_item_write_answer(const mesh_item_t *item, mesh_buf_t *out);

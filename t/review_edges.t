@@ -1,0 +1,217 @@
+# Reviews where they meet other features: stand-ins, contracts and transports.
+
+use v5.36;
+
+## no critic (ProhibitSubroutinePrototypes) -- they are signatures
+
+use FindBin;
+use IO::Compress::Gzip qw(gzip);
+use lib "$FindBin::Bin/lib";
+use Test::Mesh::Scenario;
+use Test::More;
+
+my @LARGE = (body     => { amount => 20_000 });
+my @PAY   = (payments => session => 'one', @LARGE);
+
+# The options are more YAML for the agents and the mesh.
+sub policy ($review, %o) {
+    $o{$_} //= '' for qw(mesh payments spare);
+
+    return <<~"YAML";
+        mesh: {$o{mesh}}
+        manager: {coordination_rules: {max_retries: 0}}
+        agents:
+          planner: {can_call: [cheap]}
+          cheap: {idempotent: true, fallback: [{agent: payments}]}
+          payments: {
+            path: /agents/payments/,
+            review: {when: amount > 10000, $review}, $o{payments}}
+          spare: {path: /agents/spare/, $o{spare}}
+        YAML
+}
+
+sub approve ($gw, %more) {
+    my $item = $gw->await_item(kind => 'pause,queue');
+
+    return $gw->post("inbox/$item->{id}/decision",
+        { decision => 'approve', %more });
+}
+
+scenario 'an approved WebSocket opens once' => sub {
+    my $gw = gateway(
+        policy => policy('hold: 1h'),
+        agents => 'proxy_set_header Upgrade $http_upgrade;'
+          . 'proxy_set_header Connection upgrade;'
+    );
+
+    my @call = (
+        payments => session => 'one',
+        method   => 'GET',
+        headers  => [
+            Upgrade             => 'websocket',
+            Connection          => 'upgrade',
+            'Sec-WebSocket-Key' => 'abc'
+        ]
+    );
+    my $socket = $gw->begin(@call);
+
+    approve($gw);
+
+    is $socket->reply->status,    101,                 'it opens';
+    is $gw->call(@call)->verdict, '409 ReviewPending', 'and no second does';
+
+    $socket->hang_up;
+
+    wait_until 'the approval is spent',
+      sub { $gw->item(1)->{outcome} eq 'done' };
+
+    is $gw->call(@call)->status, 409, 'nor once it has closed';
+    is mock->count,              1,   'the agent saw one';
+};
+
+scenario 'a caller hangs up while a stand-in holds its call' => sub {
+    my $gw = gateway(policy => policy('hold: 1h'), http2 => 1);
+
+    mock->plan(cheap => 'status=503');
+
+    my $held = $gw->begin(cheap => @LARGE);
+
+    $gw->await_item(kind => 'pause');
+    $held->hang_up;
+
+    my $stream =
+      $gw->begin_http2('cheap/', '{"amount":20000}', '--max-time', 1);
+
+    has [ $gw->await_events(2, type => 'mesh.call.refused') ],
+      [ ({ code => 'ReviewPending', agent => 'payments' }) x 2 ],
+      'each is on record, over HTTP/1.1 and HTTP/2';
+
+    ok !eval { $stream->() }, 'the stream had no reply';
+    is scalar $gw->inbox(kind => 'pause', state => 'open'), 2, 'the items stay';
+    is mock->count('payments'), 0, 'and nothing was paid';
+};
+
+scenario 'a 302 spends an approval' => sub {
+    my $gw = gateway(policy => policy('hold: 0'));
+
+    mock->plan(payments => 'status=302&header=Location:/receipts/7');
+
+    $gw->call(@PAY);
+    approve($gw);
+
+    is $gw->settle->call(@PAY)->header('Location'), '/receipts/7', $_
+      for 'the call passes', 'and its reply is kept';
+    is mock->count, 1, 'so it passed once';
+};
+
+scenario 'a broken contract does not repeat an approved call' => sub {
+    my $contract =
+      'yields: {paid: boolean}, enforce_yields: true, enforce_yields_retry: 1';
+
+    for my $case ([ false => 1 ], [ true => 2 ]) {
+        my ($idempotent, $count) = @$case;
+
+        my $keys = "$contract, idempotent: $idempotent";
+        my $gw   = gateway(policy => policy('hold: 1h', payments => $keys));
+        my $held = $gw->begin(@PAY);
+
+        approve($gw);
+
+        is $held->reply->header('Mesh-Error'), 'YieldContractFailure',
+          'the reply breaks the contract';
+        is mock->count, $count, "idempotent: $idempotent";
+
+        $gw->stop('QUIT');
+        mock->clear;
+    }
+};
+
+scenario 'a correction is plain JSON, whatever the body was' => sub {
+    my $gw = gateway(policy => policy('hold: 1h'));
+
+    gzip \'{"amount":20000}' => \my $packed;
+
+    my $held = $gw->begin(
+        @PAY,
+        body    => $packed,
+        headers => [
+            'Content-Encoding' => 'gzip',
+            'Content-Type'     => 'application/json; charset=utf-16',
+        ]
+    );
+
+    approve($gw, correction => { amount => 9 });
+
+    is $held->reply->verdict, 200, 'the call passes';
+    has [ mock->received ],
+      [
+        {
+            body    => '{"amount":9}',
+            headers => {
+                'content-encoding' => 'identity',
+                'content-type'     => 'application/json',
+            }
+        }
+      ],
+      'and its headers describe the correction';
+};
+
+scenario 'a delivery is not queued again for a stand-in' => sub {
+    my $gw = gateway(
+        policy => policy(
+            'pattern: queue',
+            payments => 'fallback: [{agent: spare}]',
+            spare    => 'review: {when: amount > 10000}'
+        )
+    );
+
+    my $reply = $gw->call(@PAY);
+
+    $gw->post('agents/payments/open');
+    approve($gw);
+    $gw->await_events(2, type => 'mesh.call.refused', agent => 'payments');
+    $gw->post('agents/payments/reset');
+    $gw->await_ticket($reply, 'delivered');
+
+    is_deeply [ map { $_->{agent} } $gw->inbox(kind => 'queue') ], ['payments'],
+      'no second item could have it paid twice';
+};
+
+scenario "a stand-in's ticket works where the call was sent" => sub {
+    my $gw = gateway(policy => policy('hold: 0', mesh => 'context_ttl: 1s'));
+
+    $gw->post('agents/cheap/open');
+
+    my @hop = (context => $gw->context_of('planner'));
+    my %calls =
+      (hop => [ cheap => @hop, @LARGE ], entry => [ cheap => @LARGE ]);
+
+    push @$_, ticket => $gw->call(@$_)->header('Mesh-Ticket') for values %calls;
+
+    wait_until 'the context has expired',
+      sub { $gw->call(spare => @hop)->verdict eq '403 ContextExpired' };
+
+    approve($gw) for 1, 2;
+
+    is $gw->call(payments => $calls{hop}->@[ 1 .. 6 ])->verdict,
+      '403 ContextExpired', 'it opens no edge to the stand-in';
+
+    for my $name (sort keys %calls) {
+        is $gw->settle->call($calls{$name}->@*)->body, "payments answered\n",
+          "$name: $_"
+          for 'it passes', 'its reply is kept';
+    }
+
+    is mock->count('payments'), 2, 'each passed once';
+};
+
+scenario 'a reviewer sees the method and the path' => sub {
+    my $gw = gateway(policy => policy('hold: 0'));
+
+    $gw->call(payments => method => 'DELETE', path => 'cards/7?key=abc');
+
+    is $gw->item(1)->{operation}, 'DELETE /agents/payments/cards/7',
+      'but no query, which may hold a credential';
+};
+
+done_testing;
