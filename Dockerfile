@@ -28,6 +28,7 @@ COPY tools/need tools/
 RUN tools/need build
 
 COPY Makefile config config.make ngx_mesh_module.c ./
+COPY tools/embed tools/
 COPY src src
 RUN make -j"$(nproc)" && strip build/ngx_mesh_module.so build/meshctl
 

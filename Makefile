@@ -28,6 +28,7 @@ LIBS     := -llmdb -lyaml -ljansson -lcrypto -lz -lpthread -lm
 LIB_SRC  := $(filter-out src/nginx/% src/cli/%,$(wildcard src/*/*.c))
 CLI_SRC  := $(wildcard src/cli/*.c)
 NGX_SRC  := ngx_mesh_module.c $(wildcard src/nginx/*.c)
+CONSOLE  := $(shell find src/console ! -name '.*')
 UNIT_SRC := $(wildcard t/unit/*.c)
 UNITS    := $(UNIT_SRC:t/unit/%.c=$(BUILD)/unit/%)
 
@@ -51,7 +52,15 @@ $(BUILD)/obj/%.o: %.c
 	@mkdir -p $(@D)
 	$(COMPILE) $(CPPFLAGS) $(CFLAGS) -c -o $@ $<
 
-$(ARCHIVE): $(LIB_SRC:%.c=$(BUILD)/obj/%.o)
+# The folders are listed too: their times tell of a file that was removed.
+$(BUILD)/assets.c: tools/embed $(CONSOLE)
+	@mkdir -p $(@D)
+	sh tools/embed src/console > $@
+
+$(BUILD)/assets.o: $(BUILD)/assets.c src/api/assets.h
+	$(COMPILE) $(CPPFLAGS) $(CFLAGS) -c -o $@ $<
+
+$(ARCHIVE): $(LIB_SRC:%.c=$(BUILD)/obj/%.o) $(BUILD)/assets.o
 	@rm -f $@
 	$(AR) rcs $@ $^
 

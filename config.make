@@ -11,7 +11,8 @@ if [ -z "$MESH_ARCHIVE" ]; then
 
 $NGX_OBJS/nginx:	$mesh_archive
 
-$mesh_archive:	\$(wildcard $mesh_dir/src/*/*.[ch])
+$mesh_archive:	\$(wildcard $mesh_dir/src/*/*.[ch]) \\
+		\$(shell find $mesh_dir/src/console ! -name '.*')
 	\$(MAKE) -C $mesh_dir BUILD=\$(abspath $NGX_OBJS/mesh) archive
 END
 fi

@@ -120,9 +120,36 @@ ngx_mesh_admin_finish(ngx_mesh_admin_t *admin)
 }
 
 
+/* The location itself may be named "console", with the page or the metrics. */
+
+static u_char *
+ngx_mesh_admin_find_console(ngx_http_request_t *r)
+{
+    mesh_str_t uri, rest;
+
+    uri = ngx_mesh_str(r->uri);
+
+    if (mesh_str_ends(uri, mesh_str("/"))
+        || mesh_str_ends(uri, mesh_str("/metrics")))
+    {
+        return NULL;
+    }
+
+    for (rest.len = 1; rest.len <= uri.len; rest.len++) {
+        rest.data = uri.data + uri.len - rest.len;
+
+        if (mesh_str_starts(rest, mesh_str("/console/"))) {
+            return (u_char *) rest.data;
+        }
+    }
+
+    return NULL;
+}
+
+
 /*
- * What follows the location's prefix.  If it has none, what starts at "v1/", or
- * else the last segment.
+ * What follows the location's prefix.  If it has none, what starts at "v1/" or
+ * the last "console/", or else the last segment.
  */
 
 static mesh_str_t
@@ -139,6 +166,7 @@ ngx_mesh_admin_path(ngx_http_request_t *r)
 
     } else {
         p = ngx_strnstr(r->uri.data, "/v1/", r->uri.len);
+        p = p ? p : ngx_mesh_admin_find_console(r);
         p = p ? p : memrchr(r->uri.data, '/', r->uri.len);
         p = p ? p : r->uri.data;
     }
@@ -240,7 +268,7 @@ ngx_int_t
 ngx_mesh_admin_handler(ngx_http_request_t *r)
 {
     ngx_int_t            rc;
-    mesh_str_t           actor;
+    mesh_str_t           path, actor;
     ngx_mesh_admin_t    *admin;
     ngx_mesh_loc_conf_t *mlcf;
 
@@ -248,6 +276,13 @@ ngx_mesh_admin_handler(ngx_http_request_t *r)
 
     if (r != r->main) {
         return NGX_HTTP_FORBIDDEN;
+    }
+
+    path = ngx_mesh_admin_path(r);
+
+    rc = ngx_mesh_console_serve(r, path);
+    if (rc != NGX_DECLINED) {
+        return rc;
     }
 
     admin = ngx_mesh_admin_create(r);
@@ -258,8 +293,8 @@ ngx_mesh_admin_handler(ngx_http_request_t *r)
     mlcf = ngx_http_get_module_loc_conf(r, ngx_mesh_module);
 
     if (!ngx_mesh_admin_authorize(r, mlcf->admin, admin->api, &actor)
-        || !mesh_admin_route(admin->api, ngx_mesh_str(r->method_name),
-                             ngx_mesh_admin_path(r), actor))
+        || !mesh_admin_route(admin->api, ngx_mesh_str(r->method_name), path,
+                             actor))
     {
         return ngx_mesh_admin_send(admin);
     }

@@ -52,6 +52,9 @@ void ngx_mesh_admin_begin(ngx_mesh_admin_t *admin);
 /* Sends the reply, and ends the request. */
 void ngx_mesh_admin_finish(ngx_mesh_admin_t *admin);
 
+/* Returns NGX_DECLINED for a path that is not the console's. */
+ngx_int_t ngx_mesh_console_serve(ngx_http_request_t *r, mesh_str_t path);
+
 /* Returns false after making the reply a refusal. */
 bool ngx_mesh_admin_authorize(ngx_http_request_t    *r,
                               ngx_mesh_admin_conf_t *conf, mesh_admin_t *api,

@@ -251,6 +251,12 @@ ngx_mesh_location_admin(ngx_conf_t *cf, ngx_command_t *cmd, void *conf)
     clcf = ngx_http_conf_get_module_loc_conf(cf, ngx_http_core_module);
     clcf->handler = ngx_mesh_admin_handler;
 
+    /* as with proxy_pass, "/admin" leads to "/admin/" */
+
+    if (mesh_str_ends(ngx_mesh_str(clcf->name), mesh_str("/"))) {
+        clcf->auto_redirect = 1;
+    }
+
     mlcf->admin->prefix = clcf->name;
     value = ((ngx_str_t *) cf->args->elts)[1];
 

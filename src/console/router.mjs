@@ -1,0 +1,136 @@
+// Mounts the view that the URL names.
+
+import { h, update } from "./lib/dom.mjs";
+import { currentRoute, href } from "./lib/url.mjs";
+import { pageHeader } from "./parts/page.mjs";
+import { empty, failed, loading } from "./parts/states.mjs";
+import { ROUTES } from "./routes.mjs";
+
+/** @typedef {import("./lib/url.mjs").Route} Route */
+
+/** @type {Map<string, Promise<unknown>>} */
+const sheets = new Map();
+
+/** @param {string} name */
+function loadStyle(name) {
+  if (!sheets.has(name)) {
+    const link = h("link", { rel: "stylesheet" });
+
+    link.href = `console/views/${name}`;
+    document.head.append(link);
+
+    sheets.set(
+      name,
+      new Promise((resolve, reject) => {
+        link.onload = resolve;
+        link.onerror = () => reject(new Error("A style sheet did not load."));
+      }),
+    );
+  }
+
+  return sheets.get(name);
+}
+
+/**
+ * Finds a route's row, and fills in its params.
+ * @param {Route} route
+ */
+function match(route) {
+  for (const row of ROUTES) {
+    const pattern = row[0].split("/").filter(Boolean);
+    const pairs = pattern.map((part, at) => [part, route.path[at]]);
+
+    if (
+      pattern.length === route.path.length &&
+      pairs.every(([part, given]) => part.startsWith(":") || part === given)
+    ) {
+      route.params = Object.fromEntries(
+        pairs
+          .filter(([part]) => part.startsWith(":"))
+          .map(([part, given]) => [part.slice(1), given]),
+      );
+
+      return row;
+    }
+  }
+
+  return null;
+}
+
+/**
+ * @param {HTMLElement} root
+ * @param {Route} route
+ * @param {AbortSignal} signal
+ */
+async function mount(root, route, signal) {
+  const row = match(route);
+
+  if (!row) {
+    const home = h(
+      "a",
+      { class: "button", href: href([]) },
+      "Go to the overview",
+    );
+
+    update(
+      root,
+      pageHeader({ title: "No such page" }),
+      empty("The console has no view at this address", null, home),
+    );
+    return;
+  }
+
+  const [, load, ...styles] = row;
+
+  update(root, loading());
+
+  try {
+    const [view] = await Promise.all([load(), ...styles.map(loadStyle)]);
+
+    signal.throwIfAborted();
+    update(root);
+    await view.mount(root, route, signal);
+  } catch (error) {
+    // A browser does not ask twice for a module that failed to load.
+    update(
+      root,
+      failed(error, () => location.reload()),
+    );
+  }
+}
+
+/**
+ * @param {HTMLElement} main
+ * @param {AbortSignal} signal
+ * @param {(route: Route) => void} onRoute
+ */
+export function startRouter(main, signal, onRoute) {
+  let view = new AbortController();
+
+  function leave() {
+    view.abort();
+    document.querySelectorAll("dialog").forEach((dialog) => dialog.close());
+  }
+
+  /** @param {Event} [navigation] */
+  function show(navigation) {
+    const [route, root] = [currentRoute(), h("div", { class: "view" })];
+
+    leave();
+    view = new AbortController();
+    document.title = "Mesh console";
+
+    main.replaceChildren(root);
+    onRoute(route);
+    mount(root, route, view.signal);
+
+    if (navigation) {
+      main.focus({ preventScroll: true });
+      scrollTo(0, 0);
+    }
+  }
+
+  addEventListener("hashchange", show, { signal });
+  signal.addEventListener("abort", leave);
+  show();
+}

@@ -1,0 +1,18 @@
+// Every view. The first row that matches wins, and ":name" matches a segment.
+
+/**
+ * @typedef {object} View
+ * @property {(
+ *   root: HTMLElement,
+ *   route: import("./lib/url.mjs").Route,
+ *   signal: AbortSignal,
+ * ) => void | Promise<void>} mount
+ *
+ * @typedef {[path: string, load: () => Promise<View>, ...styles: string[]]} Row
+ *   A style is the name of a sheet in views/, less its ".css".
+ */
+
+/** @type {Row[]} */
+export const ROUTES = [
+  ["agents", () => import("./views/agents.mjs"), "agents"],
+];
