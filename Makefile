@@ -1,7 +1,10 @@
 # make          build/ngx_mesh_module.so and build/meshctl
+# make install  both, with the manual, under PREFIX; "make uninstall" undoes it
+# make deb      the Debian package, in build
 # make demo     a running mesh, shown scene by scene (KEEP=1 leaves it up)
 # make test     the unit tests and the Test::Nginx suites
 # make interop  the official A2A and MCP SDKs, through nginx
+# make trial    the README's steps, from the package and from "make install"
 # make lint     formatters, linters and the include rule
 # make bench    the module beside plain proxy_pass
 #
@@ -122,6 +125,41 @@ $(BUILD)/unit/%: $(BUILD)/asan/t/unit/%.o $(BUILD)/asan/libmesh.a
 	$(CC) $(SANITIZE) -o $@ $^ -lcmocka $(LIBS)
 
 
+PREFIX     ?= /usr/local
+BINDIR      = $(PREFIX)/bin
+MODULESDIR  = $(PREFIX)/lib/nginx/modules
+MANDIR      = $(PREFIX)/share/man
+DOCDIR      = $(PREFIX)/share/doc/ngx_mesh_module
+BASHDIR     = $(PREFIX)/share/bash-completion/completions
+FISHDIR     = $(PREFIX)/share/fish/vendor_completions.d
+ZSHDIR      = $(PREFIX)/share/zsh/site-functions
+
+INSTALLER = $(foreach name,DESTDIR BINDIR MODULESDIR MANDIR DOCDIR BASHDIR \
+	FISHDIR ZSHDIR,$(name)="$($(name))") tools/install
+
+DEB      := libnginx-mod-http-mesh
+DEB_TREE := $(BUILD)/deb/$(DEB)
+
+.PHONY: install uninstall deb
+
+install: all
+	@$(INSTALLER) put
+
+uninstall:
+	@$(INSTALLER) remove
+
+# dpkg-buildpackage writes beside the source, so it is given a copy.  The flags
+# and the folders are Debian's, whatever this make was told.
+deb:
+	@tools/need deb
+	@rm -rf $(BUILD)/deb $(BUILD)/$(DEB)_*.deb && mkdir -p $(DEB_TREE)
+	@cp -R LICENSE Makefile README.md conf config config.make debian docs \
+		ngx_mesh_module.c src tools $(DEB_TREE)
+	@cd $(DEB_TREE) && env -u MAKEFLAGS -u MAKELEVEL -u NGINX_FLAGS \
+		dpkg-buildpackage --build=binary --no-sign --jobs-try=$(JOBS)
+	@cp $(BUILD)/deb/$(DEB)_*.deb $(BUILD) && echo built $(BUILD)/$(DEB)_*.deb
+
+
 # Each of these installs what it lacks before it builds.
 
 export BUILD NGINX NGINX_SRC
@@ -131,7 +169,7 @@ export TEST_MESHCTL      := $(abspath $(MESHCTL))
 
 BUILD_ALL = $(MAKE) -s --no-print-directory -j$(JOBS) all
 
-.PHONY: demo test unit interop bench lint
+.PHONY: demo test unit trial interop bench lint
 
 demo:
 	@tools/need demo
@@ -147,6 +185,11 @@ test:
 
 unit: $(UNITS)
 	@for test in $^; do $$test || exit 1; done
+
+trial:
+	@tools/need trial
+	@$(BUILD_ALL)
+	env -u NGINX prove t/package
 
 interop:
 	@tools/need interop
