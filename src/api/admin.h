@@ -29,7 +29,8 @@ typedef enum {
     MESH_ADMIN_CONTROL, /* it acts on the shared state */
     MESH_ADMIN_TRIAGE,  /* it changes dead letters, in the store */
     MESH_ADMIN_RERUN,   /* it calls an agent */
-    MESH_ADMIN_DECIDE   /* it decides an item of the inbox */
+    MESH_ADMIN_DECIDE,  /* it decides an item of the inbox */
+    MESH_ADMIN_TRIAL    /* it reads, but takes a call's body */
 } mesh_admin_kind_t;
 
 typedef struct {
@@ -96,6 +97,12 @@ typedef struct {
     mesh_inbox_rc_t    rc;
 } mesh_admin_inbox_t;
 
+/* The call that is asked about. */
+typedef struct {
+    mesh_str_t from;
+    mesh_str_t to;
+} mesh_admin_trial_t;
+
 /* While its request is "pending", a stream's reply is its next frames. */
 typedef struct {
     bool on;
@@ -131,6 +138,7 @@ typedef struct {
     mesh_admin_letters_t letters;
     mesh_admin_rerun_t   rerun;
     mesh_admin_inbox_t   inbox;
+    mesh_admin_trial_t   trial;
     mesh_admin_stream_t  stream;
     mesh_admin_live_t    live;
     mesh_msec_t          deadline;  /* of "wait", on the monotonic clock */
@@ -151,7 +159,8 @@ typedef struct {
 static inline bool
 mesh_admin_takes_handoff(const mesh_admin_t *admin)
 {
-    return admin->kind == MESH_ADMIN_RERUN || admin->kind == MESH_ADMIN_DECIDE;
+    return admin->kind == MESH_ADMIN_RERUN || admin->kind == MESH_ADMIN_DECIDE
+           || admin->kind == MESH_ADMIN_TRIAL;
 }
 
 

@@ -409,6 +409,25 @@ mesh_params_new_input(mesh_admin_t *admin, mesh_str_t value)
 }
 
 
+static bool
+mesh_params_from(mesh_admin_t *admin, mesh_str_t value)
+{
+    admin->trial.from = value;
+
+    return true;
+}
+
+
+static bool
+mesh_params_to(mesh_admin_t *admin, mesh_str_t value)
+{
+    admin->trial.to = value;
+    admin->agent = mesh_policy_agent(admin->policy, value);
+
+    return true;
+}
+
+
 /* clang-format off */
 
 #define MESH_PARAMS_FILTER                                                     \
@@ -481,6 +500,11 @@ const mesh_param_t mesh_params[] = {
       "a whole number from 0 to 1000000000" },
     { "tokens", MESH_PARAMS_GRANT, MESH_PARAM_SCALAR, mesh_params_tokens,
       "a whole number from 0 to 1000000000" },
+
+    { "from", MESH_PARAMS_TRIAL, MESH_PARAM_STRING, mesh_params_from,
+      "an agent's name" },
+    { "to", MESH_PARAMS_TRIAL, MESH_PARAM_STRING, mesh_params_to,
+      "an agent's name" },
 
     { "feedback", MESH_PARAMS_INPUT, MESH_PARAM_JSON, mesh_params_feedback,
       "JSON" },

@@ -33,6 +33,7 @@
 #define MESH_PARAMS_DECISION 0x2000
 #define MESH_PARAMS_RULE     0x4000
 #define MESH_PARAMS_STATS    0x8000
+#define MESH_PARAMS_TRIAL    0x100000
 
 #define MESH_PARAMS_LIST                                                       \
     (MESH_PARAMS_LIMIT | MESH_PARAMS_AFTER | MESH_PARAMS_ORDER)
@@ -92,6 +93,7 @@ extern const mesh_param_t mesh_params[];
 json_t *mesh_view_status(mesh_admin_t *admin, mesh_txn_t *txn);
 json_t *mesh_view_metrics(mesh_admin_t *admin, mesh_txn_t *txn);
 json_t *mesh_view_mesh(mesh_admin_t *admin, mesh_txn_t *txn);
+json_t *mesh_view_explain(mesh_admin_t *admin, mesh_txn_t *txn);
 json_t *mesh_view_agents(mesh_admin_t *admin, mesh_txn_t *txn);
 json_t *mesh_view_agent(mesh_admin_t *admin, mesh_txn_t *txn);
 json_t *mesh_view_sessions(mesh_admin_t *admin, mesh_txn_t *txn);

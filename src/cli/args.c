@@ -126,6 +126,18 @@ const mesh_option_t mesh_args_options[MESH_NOPTIONS] = {
         "wait this long for its end (default 10s, at most 60s)",
         MESH_ARGS_BODY, "wait", 0 },
 
+    [MESH_OPTION_FORMAT] = { "--format", "mermaid|dot",
+        "the drawing's language (default mermaid)",
+        MESH_ARGS_LOCAL, NULL, 0 },
+
+    [MESH_OPTION_POLICY] = { "--policy", "FILE",
+        "use this mesh file, and no gateway",
+        MESH_ARGS_LOCAL, NULL, 0 },
+
+    [MESH_OPTION_STORE] = { "--store", "DIR",
+        "the folder that mesh_store names",
+        MESH_ARGS_LOCAL, NULL, 0 },
+
     [MESH_OPTION_URL] = { "--url", "URL",
         "the mesh_admin location (default: $MESH_URL)",
         MESH_ARGS_LOCAL, NULL, 0 },

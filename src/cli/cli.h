@@ -14,7 +14,7 @@
 #include "base/buf.h"
 
 
-#define MESH_CLI_MAX_OPERANDS 2
+#define MESH_CLI_MAX_OPERANDS 3
 
 /* A command's set of options has one bit for each. */
 #define MESH_TAKES(option) ((uint64_t) 1 << MESH_OPTION_##option)
@@ -57,6 +57,9 @@ typedef enum {
     MESH_OPTION_FEEDBACK,
     MESH_OPTION_INPUT,
     MESH_OPTION_WAIT,
+    MESH_OPTION_FORMAT,
+    MESH_OPTION_POLICY,
+    MESH_OPTION_STORE,
     MESH_OPTION_URL,
     MESH_OPTION_TOKEN_FILE,
     MESH_OPTION_CACERT,

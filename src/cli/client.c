@@ -287,9 +287,10 @@ mesh_client_perform(mesh_client_t *client, const mesh_buf_t *route,
     mesh_buf_free(&url);
 
     if (ok && body != NULL) {
-        ok = !body->failed
-             && mesh_client_set(client, POSTFIELDSIZE, (long) body->len)
-             && mesh_client_set(client, POSTFIELDS, body->data);
+        ok =
+            !body->failed
+            && mesh_client_set(client, POSTFIELDSIZE, (long) body->len)
+            && mesh_client_set(client, POSTFIELDS, body->len ? body->data : "");
     }
 
     return ok ? curl_easy_perform(client->curl) : CURLE_OUT_OF_MEMORY;

@@ -1,13 +1,16 @@
+#include "cli/backup.h"
 #include "cli/brief.h"
 #include "cli/command.h"
 #include "cli/complete.h"
 #include "cli/desk.h"
+#include "cli/graph.h"
 #include "cli/help.h"
 #include "cli/local.h"
 #include "cli/manual.h"
 #include "cli/remote.h"
 #include "cli/tail.h"
 #include "cli/term.h"
+#include "cli/trial.h"
 #include "cli/view.h"
 
 
@@ -55,6 +58,24 @@ const mesh_command_t mesh_command_table[] = {
       "'amount < 100' '{\"amount\": 42}'",
       0,
       mesh_local_eval, NULL, NULL },
+
+    { "explain", "FROM TO JSON",
+      "Say how a call would fare; FROM is - for an entry call",
+      "shop payments '{\"amount\": 42}' --policy mesh.yaml",
+      MESH_COMMAND_REMOTE | MESH_TAKES(POLICY),
+      mesh_trial_run, "explain", mesh_trial_view },
+
+    { "graph", "",
+      "Draw the gateway's mesh, in Mermaid or DOT",
+      "--format dot | dot -Tsvg > mesh.svg",
+      MESH_COMMAND_GATEWAY | MESH_TAKES(FORMAT),
+      mesh_graph_run, "mesh", NULL },
+
+    { "graph", "FILE",
+      "Draw a mesh file",
+      "mesh.yaml > mesh.mmd",
+      MESH_TAKES(FORMAT),
+      mesh_graph_run, NULL, NULL },
 
     { "status", "",
       "Show the health of the gateway and its store",
@@ -226,6 +247,18 @@ const mesh_command_t mesh_command_table[] = {
       "--since 7d > decisions.jsonl",
       MESH_COMMAND_LIST | MESH_COMMAND_ITEMS | MESH_TAKES(RULE),
       mesh_desk_export, "inbox/feedback", NULL },
+
+    { "backup", "STORE_DIR DEST",
+      "Copy a store, even one in use, to a new folder",
+      "/var/lib/nginx/mesh /var/backups/mesh-monday",
+      0,
+      mesh_backup_run, NULL, NULL },
+
+    { "backup", "DEST",
+      "Copy the store that --store names",
+      "--store /var/lib/nginx/mesh /var/backups/mesh-monday",
+      MESH_TAKES(STORE),
+      mesh_backup_run, NULL, NULL },
 
     { "help", "",
       "List the commands",

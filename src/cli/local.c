@@ -1,7 +1,6 @@
 #include "cli/body.h"
 #include "cli/local.h"
 #include "cli/term.h"
-#include "policy/policy.h"
 
 
 typedef struct {
@@ -55,22 +54,33 @@ mesh_local_summarize(mesh_buf_t *out, const char *path,
 }
 
 
+mesh_policy_t *
+mesh_local_load(const char *path)
+{
+    mesh_policy_t      *policy;
+    mesh_local_report_t report = { .path = path };
+
+    policy = mesh_policy_load(path, mesh_local_report, &report);
+
+    (void) mesh_term_flush(&report.out, stderr);
+
+    return policy;
+}
+
+
 mesh_exit_t
 mesh_local_check(const mesh_cli_t *cli)
 {
-    mesh_buf_t          summary = { 0 };
-    mesh_policy_t      *policy;
-    mesh_local_report_t report = { .path = cli->operands[0] };
+    mesh_buf_t     summary = { 0 };
+    mesh_policy_t *policy;
 
-    policy = mesh_policy_load(report.path, mesh_local_report, &report);
-
-    (void) mesh_term_flush(&report.out, stderr);
+    policy = mesh_local_load(cli->operands[0]);
 
     if (policy == NULL) {
         return MESH_EXIT_FAILED;
     }
 
-    mesh_local_summarize(&summary, report.path, policy);
+    mesh_local_summarize(&summary, cli->operands[0], policy);
     mesh_policy_free(policy);
 
     return mesh_term_flush(&summary, stdout) ? MESH_EXIT_OK : MESH_EXIT_FAILED;

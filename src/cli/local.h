@@ -8,7 +8,11 @@
 
 
 #include "cli/cli.h"
+#include "policy/policy.h"
 
+
+/* Prints the file's errors and warnings; NULL if there is an error. */
+mesh_policy_t *mesh_local_load(const char *path);
 
 mesh_exit_t mesh_local_check(const mesh_cli_t *cli);
 mesh_exit_t mesh_local_eval(const mesh_cli_t *cli);

@@ -87,7 +87,7 @@ mesh_remote_say_more(const char *next)
 }
 
 
-static bool
+bool
 mesh_remote_print(const mesh_cli_t *cli, const json_t *reply)
 {
     mesh_buf_t out = { 0 };

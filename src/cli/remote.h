@@ -17,6 +17,9 @@ typedef json_t *(*mesh_remote_fetch_pt)(mesh_exchange_t *exchange);
 typedef mesh_exit_t (*mesh_remote_verdict_pt)(const json_t *reply);
 
 
+/* Through the command's view, or as JSON. */
+bool mesh_remote_print(const mesh_cli_t *cli, const json_t *reply);
+
 /* Prints what "fetch" gets.  A "verdict" on that may still fail the command. */
 mesh_exit_t mesh_remote_run(const mesh_cli_t *cli, mesh_remote_fetch_pt fetch,
                             mesh_remote_verdict_pt verdict);
