@@ -214,4 +214,23 @@ scenario 'a reviewer sees the method and the path' => sub {
       'but no query, which may hold a credential';
 };
 
+scenario 'a delivery that is sent elsewhere has failed' => sub {
+    my $gw = gateway(policy => policy('pattern: queue'));
+
+    for my $case ([ 303 => 'delivered' ], [ 307 => 'failed' ]) {
+        my ($status, $end) = @$case;
+
+        mock->plan(payments => "status=$status&header=Location:/there");
+
+        my $reply = $gw->call(payments => @LARGE);
+
+        approve($gw);
+
+        is $gw->await_ticket($reply, $end)->{reply}{status}, $status, $end;
+    }
+
+    is $gw->await_item(kind => 'escalation')->{code}, 'DeliveryFailed',
+      'and a person is told';
+};
+
 done_testing;

@@ -82,6 +82,13 @@ ngx_mesh_chore_delivered(void *data, const ngx_mesh_result_t *result)
     own->result.again = ngx_mesh_chore_may_pass_later(result);
     own->result.told = result->kept;
 
+    /* unless it has spent the approval, a redirect asks for the call again */
+
+    if (own->result.code == MESH_OK
+        && result->status >= NGX_HTTP_SPECIAL_RESPONSE) {
+        own->result.code = MESH_CALL_REJECTED;
+    }
+
     ngx_mesh_writer_post(&own->job);
 }
 
