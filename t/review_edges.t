@@ -233,4 +233,15 @@ scenario 'a delivery that is sent elsewhere has failed' => sub {
       'and a person is told';
 };
 
+scenario "an approval's recorded reply is not put down to a key" => sub {
+    my $gw = gateway(policy => policy('hold: 0'));
+
+    $gw->call(@PAY);
+    approve($gw);
+    $gw->settle->call(@PAY) for 1, 2;
+
+    is_deeply [ map { $_->{rule} } $gw->events(type => 'mesh.call.admitted') ],
+      [qw(entry_points review)], 'the rule of each admission';
+};
+
 done_testing;
