@@ -244,4 +244,20 @@ scenario "an approval's recorded reply is not put down to a key" => sub {
       [qw(entry_points review)], 'the rule of each admission';
 };
 
+scenario 'a correction with no place in the body decides nothing' => sub {
+    my $gw =
+      gateway(policy => policy('hold: 0', payments => 'handoff_root: input'));
+
+    for my $body ('{"amount":20000}', 'amount=20000') {
+        $gw->call(@PAY, body => $body);
+
+        my $item = $gw->await_item;
+
+        is $gw->decide($item, approve => correction => { amount => 9 })->status,
+          422, $body;
+    }
+
+    is scalar $gw->inbox(state => 'open'), 2, 'both items stay open';
+};
+
 done_testing;

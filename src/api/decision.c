@@ -254,13 +254,10 @@ mesh_decision_vet(mesh_admin_t *admin)
                           "The mesh file no longer has this call's agent, or "
                           "its edge.");
 
-    } else if (to->handoff_root.len != 0
-               && mesh_decision_field(item->handoff, "").type
-                      == MESH_JSON_ABSENT)
-    {
+    } else if (to->handoff_root.len != 0 && item->rootless) {
         mesh_admin_refuse(admin, 422,
-                          "This call's body is not JSON, so it has no "
-                          "handoff_root to put a correction at.");
+                          "This call's body has no handoff_root to put a "
+                          "correction at; approve it as it is, or reject it.");
 
     } else if (mesh_decision_complete(admin, &handoff)
                && !mesh_screen_vet(to, route, mesh_buf_str(&handoff), &why))

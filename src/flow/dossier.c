@@ -76,6 +76,7 @@ static const struct {
     mesh_dossier_value(owed),
     mesh_dossier_value(stalls),
     mesh_dossier_text(item.operation, MESH_ITEM_MESSAGE_MAX),
+    mesh_dossier_value(item.rootless),
 };
 
 

@@ -32,6 +32,7 @@ mesh_intake_begin(mesh_dossier_t *dossier, const mesh_item_t *draft)
                   .entry_point = draft->entry_point,
                   .chain = draft->chain,
                   .handoff = draft->handoff,
+                  .rootless = draft->rootless,
                   .parcel = draft->parcel },
     };
 }

@@ -87,9 +87,10 @@ typedef struct {
     mesh_str_t         skill;
     mesh_str_t         assignee; /* a human agent; or empty */
     mesh_str_t         entry_point;
-    mesh_str_t         chain;   /* for mesh_chain_next() */
-    mesh_str_t         handoff; /* JSON; or any bytes, if it was unreadable */
-    mesh_str_t         parcel;  /* only of one that the gateway delivers */
+    mesh_str_t         chain;    /* for mesh_chain_next() */
+    mesh_str_t         handoff;  /* JSON; or any bytes, if it was unreadable */
+    bool               rootless; /* it is the whole body, for want of one */
+    mesh_str_t         parcel;   /* only of one that the gateway delivers */
 
     /* A second review is an item of its own. */
     uint32_t previous;

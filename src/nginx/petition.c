@@ -172,6 +172,7 @@ ngx_mesh_petition_describe(const ngx_mesh_call_t *call, mesh_item_t *item)
         .why = review->why,
         .skill = review->rule->skill,
         .handoff = review->handoff,
+        .rootless = review->rootless,
     };
 
     /* what the gateway sends has no caller to send it again */

@@ -29,6 +29,7 @@ typedef struct {
     const mesh_review_t *rule; /* that fired; NULL if it only has its item */
     mesh_str_t           why;
     mesh_str_t           handoff;
+    ngx_flag_t           rootless; /* it has none, so that is the whole body */
     mesh_likeness_t      request;
 
     ngx_mesh_job_t *job;

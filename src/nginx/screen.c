@@ -97,9 +97,9 @@ ngx_mesh_screen_stop(ngx_mesh_call_t *call, const mesh_json_scan_t *scan,
     review->rule = rule;
     review->why = mesh_buf_str(&why);
     review->request = request;
-    review->handoff = scan->rc == MESH_JSON_OK && scan->values[0].type
-                          ? scan->values[0].raw
-                          : scan->body;
+    review->rootless =
+        scan->rc != MESH_JSON_OK || scan->values[0].type == MESH_JSON_ABSENT;
+    review->handoff = review->rootless ? scan->body : scan->values[0].raw;
 
     call->plan.rule = rule->name;
     call->plan.pending = call->plan.observe && rule->kind == MESH_ITEM_HANDOVER
