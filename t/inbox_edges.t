@@ -107,4 +107,23 @@ scenario 'a rejection leaves an overdue halt' => sub {
     is state_of($gw), 'halted', 'for an operator to lift';
 };
 
+scenario 'corrections cannot fill the store' => sub {
+    my $gw = gateway(
+        store  => 'store max_size=2m',
+        policy => 'agents: {planner: {}, payments: {review: {hold: 0}}}'
+    );
+
+    $gw->flood(20, 'payments');
+
+    my $correction = { note => 'x' x 50_000 };
+    my @replies =
+      map { $gw->decide($_, 'approve', correction => $correction) } 1 .. 20;
+
+    is $replies[0]->status,  200, 'the first has room';
+    is $replies[-1]->status, 413, 'the last has none';
+
+    is $gw->decide(20, 'approve')->status, 200, 'its item can still be decided';
+    is $gw->call('planner')->verdict,      200, 'and other calls pass';
+};
+
 done_testing;

@@ -311,7 +311,12 @@ mesh_admin_decided(mesh_admin_t *admin)
 {
     admin->deadline = admin->now.mono + admin->wait;
 
-    if (admin->inbox.rc != MESH_INBOX_DECIDED) {
+    if (admin->inbox.rc == MESH_INBOX_NO_ROOM) {
+        mesh_admin_refuse(admin, 413,
+                          "The inbox has no room for this \"data\" and "
+                          "\"correction\"; shorten them, or raise max_size.");
+
+    } else if (admin->inbox.rc != MESH_INBOX_DECIDED) {
         mesh_admin_conflict(admin, MESH_CONFLICT_ITEM_NOT_OPEN,
                             "This item has been decided already.");
     }

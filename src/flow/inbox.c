@@ -5,6 +5,7 @@
 #include "flow/inbox.h"
 #include "flow/intake.h"
 #include "flow/sequel.h"
+#include "store/retention.h"
 
 
 #define MESH_INBOX_BODIES (MESH_ITEM_HANDOFF | MESH_ITEM_PARCEL)
@@ -71,6 +72,22 @@ mesh_inbox_file(mesh_flow_t *flow, const mesh_item_t *item, bool grouped)
 }
 
 
+/* A bare decision always has room; bodies may take reviews' quota once more. */
+
+static bool
+mesh_inbox_has_room(mesh_txn_t *txn, const mesh_item_t *item,
+                    const mesh_item_answer_t *answer)
+{
+    size_t len;
+
+    len = answer->data.len + answer->correction.len;
+
+    return len == 0 || item->kind == MESH_ITEM_ESCALATION
+           || mesh_store_bytes(txn, MESH_TABLE_REVIEWS) + len
+                  <= 2 * mesh_retention_quota(txn->store, MESH_TABLE_REVIEWS);
+}
+
+
 mesh_inbox_rc_t
 mesh_inbox_decide(mesh_flow_t *flow, uint32_t id, mesh_item_state_t state,
                   const mesh_item_answer_t *answer)
@@ -83,6 +100,9 @@ mesh_inbox_decide(mesh_flow_t *flow, uint32_t id, mesh_item_state_t state,
 
     } else if (dossier.item.state != MESH_ITEM_OPEN) {
         rc = MESH_INBOX_NOT_OPEN;
+
+    } else if (!mesh_inbox_has_room(&flow->txn, &dossier.item, answer)) {
+        rc = MESH_INBOX_NO_ROOM;
 
     } else {
         rc = MESH_INBOX_DECIDED;

@@ -21,7 +21,8 @@ typedef struct {
 typedef enum {
     MESH_INBOX_DECIDED = 0,
     MESH_INBOX_NO_ITEM,
-    MESH_INBOX_NOT_OPEN
+    MESH_INBOX_NOT_OPEN,
+    MESH_INBOX_NO_ROOM /* for the answer's data and correction */
 } mesh_inbox_rc_t;
 
 
