@@ -50,7 +50,7 @@ manager:
       #  provider: slack
       #  channel_id: C0123456789
       #  skills: [finance]
-      #  message_template: "{{priority}}: item {{item}} wants {{amount}} paid"
+      #  message_template: "Item {{inbox.item}} wants {{amount}} paid"
 
 agents:
   writer:

@@ -126,4 +126,24 @@ scenario 'corrections cannot fill the store' => sub {
     is $gw->call('planner')->verdict,      200, 'and other calls pass';
 };
 
+scenario "an item's names do not hide a handoff's from a template" => sub {
+    my $gw = gateway(hooks => ['oncall'], policy => <<~'YAML');
+        agents: {payments: {review: {hold: 0}}}
+        manager:
+          escalation:
+            targets:
+              - type: webhook
+                connection: oncall
+                payload_template: ["{{item}} {{tier}}", "{{inbox.item}}"]
+        YAML
+
+    $gw->call(payments =>
+          body => { item => 'book', tier => 'gold', inbox => { item => 9 } });
+
+    my ($hook) = mock->await('oncall', 1);
+
+    is_deeply from_json($hook->{body}), [ 'book gold', '1' ],
+      "nor does a handoff's hide the item's";
+};
+
 done_testing;

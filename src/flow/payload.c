@@ -19,13 +19,20 @@ typedef enum {
 /* clang-format off */
 
 #define MESH_PAYLOAD_NAME(name, form)                                          \
-    { MESH_STR(#name), offsetof(mesh_payload_t, name), MESH_PAYLOAD_##form }
+    { MESH_STR(#name), MESH_STR(#name),                                        \
+      offsetof(mesh_payload_t, name), MESH_PAYLOAD_##form }
+
+/* A handoff may well have an "item" or a "tier", so templates say "inbox.". */
+#define MESH_PAYLOAD_ITEM(name, form)                                          \
+    { MESH_STR(#name), MESH_STR("inbox." #name),                               \
+      offsetof(mesh_payload_t, name), MESH_PAYLOAD_##form }
 
 /* From here on, a name without a value is left out of the default body. */
 #define MESH_PAYLOAD_OPTIONAL offsetof(mesh_payload_t, count)
 
 static const struct {
     mesh_str_t          name;
+    mesh_str_t          placeholder;
     size_t              offset;
     mesh_payload_form_t form;
 } mesh_payload_names[] = {
@@ -43,12 +50,12 @@ static const struct {
     MESH_PAYLOAD_NAME(error, TEXT),
     MESH_PAYLOAD_NAME(count, NUMBER),
     MESH_PAYLOAD_NAME(dead_letter, TEXT),
-    MESH_PAYLOAD_NAME(item, TEXT),
-    MESH_PAYLOAD_NAME(kind, TEXT),
-    MESH_PAYLOAD_NAME(skill, TEXT),
-    MESH_PAYLOAD_NAME(tier, NUMBER),
-    MESH_PAYLOAD_NAME(deadline, TEXT),
-    MESH_PAYLOAD_NAME(rule, TEXT),
+    MESH_PAYLOAD_ITEM(item, TEXT),
+    MESH_PAYLOAD_ITEM(kind, TEXT),
+    MESH_PAYLOAD_ITEM(skill, TEXT),
+    MESH_PAYLOAD_ITEM(tier, NUMBER),
+    MESH_PAYLOAD_ITEM(deadline, TEXT),
+    MESH_PAYLOAD_ITEM(rule, TEXT),
 };
 
 /* clang-format on */
@@ -207,7 +214,7 @@ mesh_payload_lookup(void *data, mesh_str_t name)
     payload = data;
 
     for (i = 0; i < mesh_countof(mesh_payload_names); i++) {
-        if (mesh_str_eq(name, mesh_payload_names[i].name)) {
+        if (mesh_str_eq(name, mesh_payload_names[i].placeholder)) {
             return mesh_payload_value(payload, i);
         }
     }

@@ -17,10 +17,11 @@ typedef struct {
 /* The names that an escalation has itself; any other is of the handoff. */
 
 static const char *const mesh_payload_builtins[] = {
-    "id",          "time",           "reason", "priority",    "message",
-    "session_id",  "correlation_id", "caller", "agent",       "depth",
-    "agent_chain", "error",          "count",  "dead_letter", "item",
-    "kind",        "skill",          "tier",   "deadline",    "rule",
+    "id",          "time",        "reason",         "priority",
+    "message",     "session_id",  "correlation_id", "caller",
+    "agent",       "depth",       "agent_chain",    "error",
+    "count",       "dead_letter", "inbox.item",     "inbox.kind",
+    "inbox.skill", "inbox.tier",  "inbox.deadline", "inbox.rule",
 };
 
 
