@@ -250,6 +250,20 @@ mesh_retention_sweep(mesh_retention_t *retention, mesh_txn_t *txn, bool crowded)
 }
 
 
+/* Sessions may have half of all, as far as reviews leave their room unused. */
+
+static uint64_t
+mesh_retention_loan(mesh_txn_t *txn, uint64_t quota)
+{
+    uint64_t spare;
+
+    spare = mesh_retention_quota(txn->store, MESH_TABLE_REVIEWS);
+    spare -= mesh_min(mesh_store_bytes(txn, MESH_TABLE_REVIEWS), spare);
+
+    return mesh_min(spare, mesh_retention_limit(txn->store) / 2 - quota);
+}
+
+
 void
 mesh_retention_run(mesh_retention_t *retention, mesh_txn_t *txn, size_t added)
 {
@@ -267,7 +281,8 @@ mesh_retention_run(mesh_retention_t *retention, mesh_txn_t *txn, size_t added)
     } while (--passes && retention->sweep != 0 && (crowded || deleted));
 
     retention->behind = deleted == MESH_RETENTION_ROWS;
-    retention->full = mesh_rows_bytes(txn) > quota;
+    retention->full =
+        mesh_rows_bytes(txn) > quota + mesh_retention_loan(txn, quota);
 
     mesh_retention_clear_shelves(retention, txn);
     mesh_retention_prune(retention, txn);

@@ -208,6 +208,12 @@ test_the_quota_of_sessions(void **state)
     assert_true(scribe.retention.full);
     assert_int_equal(rows_in(MESH_TABLE_SESSIONS), n);
 
+    /* with no reviews they have half of the 512 KiB that is for data */
+
+    begin(false);
+    assert_true(mesh_rows_bytes(&txn) > MIB / 4);
+    end();
+
     elapse(2 * MESH_HOUR);
 
     for (i = 0; i < 3; i++) {
