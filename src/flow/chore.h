@@ -28,14 +28,14 @@ struct mesh_chore_s {
     uint32_t          token;
 
     /* The item's, with "item", a resume's "actor", and a halt's cause. */
-    mesh_event_t       about;
-    mesh_item_origin_t origin;
-    uint32_t           hops;
-    uint32_t           calls;
-    uint32_t           tokens;
-    bool               pardons; /* a resume lifts an Overdue halt */
-    mesh_str_t         parcel;
-    char               data[];
+    mesh_event_t  about;
+    mesh_origin_t origin;
+    uint32_t      hops;
+    uint32_t      calls;
+    uint32_t      tokens;
+    bool          pardons; /* a resume lifts an Overdue halt */
+    mesh_str_t    parcel;
+    char          data[];
 };
 
 typedef struct {

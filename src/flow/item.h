@@ -55,8 +55,6 @@ typedef enum {
     MESH_USES
 } mesh_use_t;
 
-typedef mesh_origin_t mesh_item_origin_t;
-
 typedef struct {
     mesh_msec_t time;
     mesh_str_t  actor;    /* empty if a deadline decided */
@@ -79,18 +77,18 @@ typedef struct {
     mesh_msec_t       deadline;
 
     /* Its call, its "rule", its reason's code, and when it was made. */
-    mesh_event_t       about;
-    mesh_item_origin_t origin;
-    mesh_likeness_t    request;
-    mesh_str_t         operation; /* its method and path */
-    mesh_str_t         why;       /* the precise reason, as a sentence */
-    mesh_str_t         skill;
-    mesh_str_t         assignee; /* a human agent; or empty */
-    mesh_str_t         entry_point;
-    mesh_str_t         chain;    /* for mesh_chain_next() */
-    mesh_str_t         handoff;  /* JSON; or any bytes, if it was unreadable */
-    bool               rootless; /* it is the whole body, for want of one */
-    mesh_str_t         parcel;   /* only of one that the gateway delivers */
+    mesh_event_t    about;
+    mesh_origin_t   origin;
+    mesh_likeness_t request;
+    mesh_str_t      operation; /* its method and path */
+    mesh_str_t      why;       /* the precise reason, as a sentence */
+    mesh_str_t      skill;
+    mesh_str_t      assignee; /* a human agent; or empty */
+    mesh_str_t      entry_point;
+    mesh_str_t      chain;    /* for mesh_chain_next() */
+    mesh_str_t      handoff;  /* JSON; or any bytes, if it was unreadable */
+    bool            rootless; /* it is the whole body, for want of one */
+    mesh_str_t      parcel;   /* only of one that the gateway delivers */
 
     /* A second review is an item of its own. */
     uint32_t previous;
