@@ -214,4 +214,50 @@ scenario 'a reviewer sees the method and the path' => sub {
       'but no query, which may hold a credential';
 };
 
+scenario 'a delivery that is sent elsewhere has failed' => sub {
+    my $gw = gateway(policy => policy('pattern: queue'));
+
+    for my $case ([ 303 => 'delivered' ], [ 307 => 'failed' ]) {
+        my ($status, $end) = @$case;
+
+        mock->plan(payments => "status=$status&header=Location:/there");
+
+        my $reply = $gw->call(payments => @LARGE);
+
+        approve($gw);
+
+        is $gw->await_ticket($reply, $end)->{reply}{status}, $status, $end;
+    }
+
+    is $gw->await_item(kind => 'escalation')->{code}, 'DeliveryFailed',
+      'and a person is told';
+};
+
+scenario "an approval's recorded reply is not put down to a key" => sub {
+    my $gw = gateway(policy => policy('hold: 0'));
+
+    $gw->call(@PAY);
+    approve($gw);
+    $gw->settle->call(@PAY) for 1, 2;
+
+    is_deeply [ map { $_->{rule} } $gw->events(type => 'mesh.call.admitted') ],
+      [qw(entry_points review)], 'the rule of each admission';
+};
+
+scenario 'a correction with no place in the body decides nothing' => sub {
+    my $gw =
+      gateway(policy => policy('hold: 0', payments => 'handoff_root: input'));
+
+    for my $body ('{"amount":20000}', 'amount=20000') {
+        $gw->call(@PAY, body => $body);
+
+        my $item = $gw->await_item;
+
+        is $gw->decide($item, approve => correction => { amount => 9 })->status,
+          422, $body;
+    }
+
+    is scalar $gw->inbox(state => 'open'), 2, 'both items stay open';
+};
+
 done_testing;
