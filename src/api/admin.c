@@ -164,6 +164,7 @@ mesh_admin_observe(mesh_admin_t *admin, mesh_state_t *state)
     live->spans_exported = mesh_state_board(state)->spans_exported;
     live->spans_dropped = mesh_state_board(state)->spans_dropped;
     live->meter = mesh_state_meter(state);
+    live->trend = mesh_state_trend(state);
 
     if (admin->agent == NULL && admin->route->view != mesh_view_agents
         && admin->route->view != mesh_view_metrics)

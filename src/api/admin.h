@@ -50,6 +50,7 @@ typedef struct {
     uint64_t            spans_exported;
     uint64_t            spans_dropped;
     const mesh_meter_t *meter;  /* which is read in place */
+    const mesh_trend_t *trend;  /* as is this */
     mesh_admin_agent_t *agents; /* one for each of the page */
 } mesh_admin_live_t;
 
@@ -103,6 +104,11 @@ typedef struct {
     mesh_str_t to;
 } mesh_admin_trial_t;
 
+typedef struct {
+    mesh_msec_t range; /* each is 0 unless it was given */
+    mesh_msec_t step;
+} mesh_admin_traffic_t;
+
 /* While its request is "pending", a stream's reply is its next frames. */
 typedef struct {
     bool on;
@@ -139,6 +145,7 @@ typedef struct {
     mesh_admin_rerun_t   rerun;
     mesh_admin_inbox_t   inbox;
     mesh_admin_trial_t   trial;
+    mesh_admin_traffic_t traffic;
     mesh_admin_stream_t  stream;
     mesh_admin_live_t    live;
     mesh_msec_t          deadline;  /* of "wait", on the monotonic clock */

@@ -261,6 +261,28 @@ mesh_params_weeks(mesh_admin_t *admin, mesh_str_t value)
 
 
 static bool
+mesh_params_period(mesh_str_t value, mesh_msec_t *period)
+{
+    return mesh_time_parse_duration(value, period) && *period != 0
+           && *period % MESH_TREND_STEP == 0 && *period <= MESH_TREND_SPAN;
+}
+
+
+static bool
+mesh_params_range(mesh_admin_t *admin, mesh_str_t value)
+{
+    return mesh_params_period(value, &admin->traffic.range);
+}
+
+
+static bool
+mesh_params_step(mesh_admin_t *admin, mesh_str_t value)
+{
+    return mesh_params_period(value, &admin->traffic.step);
+}
+
+
+static bool
 mesh_params_decision(mesh_admin_t *admin, mesh_str_t value)
 {
     admin->inbox.answer.decision = value;
@@ -484,6 +506,11 @@ const mesh_param_t mesh_params[] = {
       "a rule's name" },
     { "weeks", MESH_PARAMS_STATS, MESH_PARAM_SCALAR, mesh_params_weeks,
       "a number from 1 to 53" },
+
+    { "range", MESH_PARAMS_TRAFFIC, MESH_PARAM_SCALAR, mesh_params_range,
+      "a multiple of 5s, up to 1h" },
+    { "step", MESH_PARAMS_TRAFFIC, MESH_PARAM_SCALAR, mesh_params_step,
+      "a multiple of 5s, up to 1h" },
 
     { "decision", MESH_PARAMS_DECISION, MESH_PARAM_STRING, mesh_params_decision,
       "a string of at most 4096 bytes" },

@@ -32,6 +32,7 @@ static const mesh_admin_route_t mesh_admin_routes[] = {
     MESH_ROUTE_GET("v1/mesh", mesh_view_mesh, 0),
     { "v1/explain", MESH_ADMIN_TRIAL, 0, mesh_view_explain,
       MESH_PARAMS_TRIAL, 0 },
+    MESH_ROUTE_GET("v1/traffic", mesh_view_traffic, MESH_PARAMS_TRAFFIC),
     MESH_ROUTE_GET("v1/events", mesh_view_events,
         MESH_PARAMS_LIST | MESH_PARAMS_EVENTS),
     MESH_ROUTE_GET("v1/events/stream", mesh_view_stream,
@@ -211,8 +212,8 @@ mesh_admin_route(mesh_admin_t *admin, mesh_str_t method, mesh_str_t path,
     if (admin->route == NULL) {
         return mesh_admin_refuse(admin, 404,
                                  "There is no such route; those under v1/ are "
-                                 "status, mesh, agents, sessions, inbox, "
-                                 "dead-letters and events.");
+                                 "status, mesh, traffic, agents, sessions, "
+                                 "inbox, dead-letters and events.");
     }
 
     admin->kind = admin->route->kind;
@@ -224,8 +225,10 @@ mesh_admin_route(mesh_admin_t *admin, mesh_str_t method, mesh_str_t path,
 
     if (admin->route->view == mesh_view_metrics) {
         admin->limit = mesh_max(admin->policy->nagents, 1);
-        admin->hasty = true;
     }
+
+    admin->hasty = admin->route->view == mesh_view_metrics
+                   || admin->route->view == mesh_view_traffic;
 
     path = mesh_arena_copy(&admin->arena, path);
     actor = mesh_arena_copy(&admin->arena, actor);

@@ -12,17 +12,10 @@ typedef struct {
     mesh_str_t name;
 } mesh_series_name_t;
 
-/* A series, with the names that the policy has for its keys. */
-typedef struct {
-    mesh_series_key_t    key;
-    mesh_str_t           agent;
-    mesh_str_t           caller;
-    const mesh_series_t *series;
-} mesh_series_row_t;
-
 typedef struct {
     mesh_series_name_t *names; /* in the order of their keys */
     size_t              nnames;
+    bool                by_edge; /* refusals and failures keep their callers */
     mesh_buf_t          rows;
 } mesh_series_list_t;
 
@@ -85,7 +78,7 @@ static const bool mesh_series_reasons[MESH_CODES] = {
 /* clang-format on */
 
 
-static mesh_str_t
+mesh_str_t
 mesh_series_mode(bool observed)
 {
     return observed ? mesh_str("observe") : mesh_str("enforce");
@@ -166,19 +159,59 @@ mesh_series_name(const mesh_series_list_t *list, uint64_t key, mesh_str_t *name)
 static void
 mesh_series_gather(mesh_series_list_t *list, const mesh_meter_table_t *table)
 {
-    uint32_t          place;
     mesh_series_row_t row;
 
-    for (place = 0; place < table->places; place++) {
-        row.series = mesh_meter_read(table, place, &row.key);
+    for (row.place = 0; row.place < table->places; row.place++) {
+        row.series = mesh_meter_read(table, row.place, &row.key);
+        if (row.series == NULL) {
+            continue;
+        }
 
-        if (row.series != NULL
-            && mesh_series_name(list, row.key.agent, &row.agent)
+        if (!list->by_edge && row.key.kind != MESH_SERIES_CALLS) {
+            row.key.caller = 0;
+        }
+
+        if (mesh_series_name(list, row.key.agent, &row.agent)
             && mesh_series_name(list, row.key.caller, &row.caller))
         {
             mesh_buf_add(&list->rows, &row, sizeof(row));
         }
     }
+}
+
+
+static size_t
+mesh_series_sort(mesh_buf_t *rows, int (*compare)(const void *, const void *))
+{
+    size_t n;
+
+    n = rows->len / sizeof(mesh_series_row_t);
+
+    if (n != 0) {
+        qsort(rows->data, n, sizeof(mesh_series_row_t), compare);
+    }
+
+    return n;
+}
+
+
+size_t
+mesh_series_counters(mesh_admin_t *admin,
+                     int (*compare)(const void *, const void *),
+                     mesh_buf_t *rows)
+{
+    mesh_series_list_t list = { .by_edge = true };
+
+    if (mesh_series_index(&list, admin)) {
+        mesh_series_gather(&list, &admin->live.meter->counters);
+
+    } else {
+        list.rows.failed = true;
+    }
+
+    *rows = list.rows;
+
+    return mesh_series_sort(rows, compare);
 }
 
 
@@ -219,11 +252,15 @@ mesh_series_histogram(mesh_buf_t *out, const mesh_histogram_t *histogram,
 }
 
 
-/* "bound" is the last of the labels, and is left for a histogram to set. */
+/*
+ * "bound" is the last of the labels, and is left for a histogram to set.  A
+ * counter has "more" added to it.
+ */
 
 static void
 mesh_series_sample(mesh_buf_t *out, unsigned kind, const mesh_series_t *series,
-                   const mesh_label_t *labels, mesh_label_t *bound)
+                   uint64_t more, const mesh_label_t *labels,
+                   mesh_label_t *bound)
 {
     if (kind == MESH_SERIES_DURATIONS) {
         mesh_series_histogram(out, (const mesh_histogram_t *) series, labels,
@@ -232,12 +269,12 @@ mesh_series_sample(mesh_buf_t *out, unsigned kind, const mesh_series_t *series,
     }
 
     mesh_prometheus_sample(out, mesh_series_families[kind].name, labels,
-                           series->value);
+                           series->value + more);
 }
 
 
 static void
-mesh_series_row(mesh_buf_t *out, const mesh_series_row_t *row)
+mesh_series_row(mesh_buf_t *out, const mesh_series_row_t *row, uint64_t more)
 {
     bool calls = row->key.kind == MESH_SERIES_CALLS;
 
@@ -252,7 +289,7 @@ mesh_series_row(mesh_buf_t *out, const mesh_series_row_t *row)
         { .name = NULL },
     };
 
-    mesh_series_sample(out, row->key.kind, row->series, labels,
+    mesh_series_sample(out, row->key.kind, row->series, more, labels,
                        &labels[mesh_countof(labels) - 2]);
 }
 
@@ -272,7 +309,7 @@ mesh_series_overflow(mesh_buf_t *out, const mesh_meter_t *meter, unsigned kind)
         kind == MESH_SERIES_DURATIONS ? &meter->histograms : &meter->counters;
 
     if (table->used == table->limit) {
-        mesh_series_sample(out, kind, &meter->overflow[kind].series, labels,
+        mesh_series_sample(out, kind, &meter->overflow[kind].series, 0, labels,
                            &labels[1]);
     }
 }
@@ -283,20 +320,26 @@ mesh_series_tables(mesh_buf_t *out, const mesh_meter_t *meter, mesh_buf_t *list)
 {
     size_t             i, n;
     unsigned           kind;
-    mesh_series_row_t *rows;
+    uint64_t           more;
+    mesh_series_row_t *rows, *row;
 
     rows = (mesh_series_row_t *) list->data;
-    n = list->len / sizeof(*rows);
-
-    if (n != 0) {
-        qsort(rows, n, sizeof(*rows), mesh_series_compare_rows);
-    }
+    n = mesh_series_sort(list, mesh_series_compare_rows);
 
     for (i = 0, kind = MESH_SERIES_CALLS; kind < MESH_SERIES_KINDS; kind++) {
         mesh_prometheus_family(out, &mesh_series_families[kind]);
 
         while (i < n && rows[i].key.kind == kind) {
-            mesh_series_row(out, &rows[i++]);
+            row = &rows[i++];
+
+            /* series that differed only in their callers are one metric */
+
+            for (more = 0;
+                 i < n && mesh_series_compare_rows(row, &rows[i]) == 0; i++) {
+                more += rows[i].series->value;
+            }
+
+            mesh_series_row(out, row, more);
         }
 
         mesh_series_overflow(out, meter, kind);

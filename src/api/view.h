@@ -34,6 +34,7 @@
 #define MESH_PARAMS_RULE     0x4000
 #define MESH_PARAMS_STATS    0x8000
 #define MESH_PARAMS_TRIAL    0x100000
+#define MESH_PARAMS_TRAFFIC  0x10000
 
 #define MESH_PARAMS_LIST                                                       \
     (MESH_PARAMS_LIMIT | MESH_PARAMS_AFTER | MESH_PARAMS_ORDER)
@@ -94,6 +95,7 @@ json_t *mesh_view_status(mesh_admin_t *admin, mesh_txn_t *txn);
 json_t *mesh_view_metrics(mesh_admin_t *admin, mesh_txn_t *txn);
 json_t *mesh_view_mesh(mesh_admin_t *admin, mesh_txn_t *txn);
 json_t *mesh_view_explain(mesh_admin_t *admin, mesh_txn_t *txn);
+json_t *mesh_view_traffic(mesh_admin_t *admin, mesh_txn_t *txn);
 json_t *mesh_view_agents(mesh_admin_t *admin, mesh_txn_t *txn);
 json_t *mesh_view_agent(mesh_admin_t *admin, mesh_txn_t *txn);
 json_t *mesh_view_sessions(mesh_admin_t *admin, mesh_txn_t *txn);

@@ -172,6 +172,8 @@ ngx_mesh_worker_tick_handler(ngx_event_t *ev)
 
     ngx_mesh_zone_unlock(ngx_mesh_worker.mmcf);
 
+    mesh_trend_sample(mesh_state_trend(state), ngx_mesh_zone_now().mono);
+
     ngx_mesh_writer_poke(0);
     ngx_add_timer(ev, NGX_MESH_WORKER_TICK);
 }

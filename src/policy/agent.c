@@ -22,6 +22,13 @@ mesh_agent_read_type(mesh_load_t *ld, const mesh_pair_t *pair, void *draft)
 }
 
 
+uint64_t
+mesh_policy_agent_key(mesh_str_t name)
+{
+    return mesh_load_key(name, MESH_SEED_AGENT);
+}
+
+
 /* In a map, the key is the name. */
 
 static mesh_text_t
@@ -105,7 +112,7 @@ mesh_agent_declare(mesh_load_t *ld, mesh_agent_t *agent, mesh_text_t name)
     }
 
     agent->name = name.text;
-    agent->key = mesh_load_key(name.text, MESH_SEED_AGENT);
+    agent->key = mesh_policy_agent_key(name.text);
     agent->type = mesh_str("llm");
     agent->mark = name.node->mark;
 

@@ -260,6 +260,9 @@ void mesh_policy_free(mesh_policy_t *policy);
 const mesh_agent_t *mesh_policy_agent(const mesh_policy_t *policy,
                                       mesh_str_t           name);
 
+/* The key that an agent of this name has, in any policy. */
+uint64_t mesh_policy_agent_key(mesh_str_t name);
+
 /* "from" is NULL for an entry call.  Returns NULL if nothing leads there. */
 const mesh_route_t *mesh_policy_route(const mesh_policy_t *policy,
                                       const mesh_agent_t  *from,

@@ -106,6 +106,7 @@ struct mesh_state_s {
     mesh_msec_t        reviewed; /* a hint: self-healing's last round */
 
     mesh_meter_t meter;
+    mesh_trend_t trend;
 
     uint64_t       begun; /* the ring's head before the journalled step */
     mesh_journal_t journal;

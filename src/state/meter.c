@@ -163,7 +163,8 @@ mesh_meter_call(mesh_meter_t *meter, const mesh_plan_t *plan, mesh_code_t code)
     mesh_meter_count(meter, key, 1);
 
     if (code != MESH_OK) {
-        key = mesh_meter_key(MESH_SERIES_REFUSALS, &plan->subject, agent, code);
+        key.kind = MESH_SERIES_REFUSALS;
+        key.code = (uint8_t) code;
         mesh_meter_count(meter, key, 1);
     }
 }
@@ -180,12 +181,15 @@ mesh_meter_event(mesh_meter_t *meter, const mesh_event_t *event, uint64_t agent)
 
     case MESH_EVENT_FAILED:
         key.kind = MESH_SERIES_FAILURES;
+        key.caller =
+            event->caller.len ? mesh_policy_agent_key(event->caller) : 0;
         mesh_meter_count(meter, key, 1);
 
         /* fall through */
 
     case MESH_EVENT_COMPLETED:
         key.kind = MESH_SERIES_DURATIONS;
+        key.caller = 0;
         key.code = MESH_OK;
         mesh_meter_time(meter, key, event->head.duration);
         break;

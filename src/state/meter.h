@@ -33,8 +33,8 @@ typedef enum {
 } mesh_series_kind_t;
 
 typedef struct {
-    uint64_t agent; /* 0 if the policy has none such */
-    uint64_t caller;
+    uint64_t agent;  /* 0 if the policy has none such */
+    uint64_t caller; /* of calls, refusals and failures */
     uint8_t  kind;
     uint8_t  code;
     bool     observed;

@@ -60,6 +60,8 @@ mesh_state_create(void *memory, size_t size, uint64_t id, mesh_msec_t wall)
         mesh_state_carve(&p, state->nagents * sizeof(mesh_agent_slot_t));
 
     (void) mesh_state_carve(&p, mesh_meter_create(&state->meter, p, size));
+    (void) mesh_state_carve(
+        &p, mesh_trend_create(&state->trend, &state->meter, p, size));
 
     rest =
         size - (size_t) (p - (char *) memory) - (size_t) 4 * MESH_STATE_ALIGN;
@@ -102,6 +104,13 @@ mesh_meter_t *
 mesh_state_meter(mesh_state_t *state)
 {
     return &state->meter;
+}
+
+
+mesh_trend_t *
+mesh_state_trend(mesh_state_t *state)
+{
+    return &state->trend;
 }
 
 

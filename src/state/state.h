@@ -4,7 +4,7 @@
  *
  * The caller holds one lock around every function here and in step.h, and calls
  * mesh_state_recover() first.  Each is atomic even if its process is killed.
- * Only the ring, the board and the meter may be used without the lock.
+ * Only the ring, the board, the meter and the trend may be used without it.
  */
 
 #ifndef MESH_STATE_STATE_H
@@ -13,11 +13,11 @@
 
 #include "core/breaker.h"
 #include "core/vitals.h"
-#include "state/meter.h"
 #include "state/ring.h"
+#include "state/trend.h"
 
 
-#define MESH_STATE_MIN_SIZE    (212 * (size_t) 1024)
+#define MESH_STATE_MIN_SIZE    (220 * (size_t) 1024)
 #define MESH_STATE_MAX_WORKERS 2048
 
 
@@ -71,6 +71,7 @@ mesh_state_t *mesh_state_create(void *memory, size_t size, uint64_t id,
 mesh_ring_t  *mesh_state_ring(mesh_state_t *state);
 mesh_board_t *mesh_state_board(mesh_state_t *state);
 mesh_meter_t *mesh_state_meter(mesh_state_t *state);
+mesh_trend_t *mesh_state_trend(mesh_state_t *state);
 
 void mesh_state_recover(mesh_state_t *state);
 
