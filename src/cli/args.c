@@ -126,6 +126,14 @@ const mesh_option_t mesh_args_options[MESH_NOPTIONS] = {
         "wait this long for its end (default 10s, at most 60s)",
         MESH_ARGS_BODY, "wait", 0 },
 
+    [MESH_OPTION_OUTPUT] = { "--output", "FILE",
+        "write to this new file, not to stdout; or -o FILE",
+        MESH_ARGS_LOCAL, NULL, 0 },
+
+    [MESH_OPTION_OVERWRITE] = { "--overwrite", NULL,
+        "even if that file exists",
+        MESH_ARGS_LOCAL, NULL, 0 },
+
     [MESH_OPTION_FORMAT] = { "--format", "mermaid|dot",
         "the drawing's language (default mermaid)",
         MESH_ARGS_LOCAL, NULL, 0 },
@@ -242,6 +250,42 @@ mesh_args_read_word(mesh_cli_t *cli, const char *word)
 }
 
 
+const char *
+mesh_args_letter(size_t id)
+{
+    return id == MESH_OPTION_OUTPUT ? "o" : NULL;
+}
+
+
+/* To a command that has no such option, "-o" is an operand. */
+
+static const char *
+mesh_args_spell_out(const mesh_cli_t *cli, const char *word)
+{
+    size_t                id;
+    uint64_t              options;
+    const char           *letter;
+    const mesh_command_t *command;
+
+    if (strcmp(word, "-h") == 0) {
+        return "--help";
+    }
+
+    command = cli->name != NULL ? mesh_command_lookup(cli->name) : NULL;
+    options = command != NULL ? mesh_command_options(command) : UINT64_MAX;
+
+    for (id = 0; id < MESH_NOPTIONS && word[0] == '-'; id++) {
+        letter = mesh_args_letter(id);
+
+        if (letter && strcmp(word + 1, letter) == 0 && (options >> id & 1)) {
+            return mesh_args_options[id].name;
+        }
+    }
+
+    return word;
+}
+
+
 bool
 mesh_args_parse(mesh_cli_t *cli, char **argv)
 {
@@ -252,7 +296,7 @@ mesh_args_parse(mesh_cli_t *cli, char **argv)
     options = true;
 
     for (/* void */; *argv != NULL; argv += n) {
-        word = options && strcmp(*argv, "-h") == 0 ? "--help" : *argv;
+        word = options ? mesh_args_spell_out(cli, *argv) : *argv;
         n = 1;
 
         if (!options || strncmp(word, "--", 2) != 0) {

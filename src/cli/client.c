@@ -417,25 +417,17 @@ mesh_client_read_header(char *data, size_t size, size_t n, void *context)
 }
 
 
-bool
-mesh_client_lines(mesh_client_t *client, const mesh_buf_t *route)
+static bool
+mesh_client_get(mesh_client_t *client, const mesh_buf_t *route,
+                const char *type)
 {
     json_t *reply;
-
-    client->next[0] = '\0';
-
-    if (!mesh_client_set(client, HEADERFUNCTION, mesh_client_read_header)
-        || !mesh_client_set(client, HEADERDATA, client))
-    {
-        mesh_term_error("cannot set up libcurl");
-        return false;
-    }
 
     if (!mesh_client_fetch(client, route, NULL)) {
         return false;
     }
 
-    if (mesh_client_gives(client, "application/x-ndjson", &client->status)) {
+    if (mesh_client_gives(client, type, &client->status)) {
         return true;
     }
 
@@ -446,6 +438,29 @@ mesh_client_lines(mesh_client_t *client, const mesh_buf_t *route)
     json_decref(reply);
 
     return false;
+}
+
+
+bool
+mesh_client_text(mesh_client_t *client, const mesh_buf_t *route)
+{
+    return mesh_client_get(client, route, "application/json");
+}
+
+
+bool
+mesh_client_lines(mesh_client_t *client, const mesh_buf_t *route)
+{
+    client->next[0] = '\0';
+
+    if (!mesh_client_set(client, HEADERFUNCTION, mesh_client_read_header)
+        || !mesh_client_set(client, HEADERDATA, client))
+    {
+        mesh_term_error("cannot set up libcurl");
+        return false;
+    }
+
+    return mesh_client_get(client, route, "application/x-ndjson");
 }
 
 

@@ -41,6 +41,9 @@ mesh_exit_t mesh_client_open(mesh_client_t *client, const mesh_cli_t *cli);
 json_t *mesh_client_call(mesh_client_t *client, const mesh_buf_t *route,
                          const mesh_buf_t *body);
 
+/* GETs JSON into "reply", and leaves it unparsed. */
+bool mesh_client_text(mesh_client_t *client, const mesh_buf_t *route);
+
 /*
  * GETs JSON Lines into "reply", and the cursor of their Mesh-Next into "next",
  * which is empty on the last page.

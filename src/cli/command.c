@@ -8,6 +8,7 @@
 #include "cli/local.h"
 #include "cli/manual.h"
 #include "cli/remote.h"
+#include "cli/suggest.h"
 #include "cli/tail.h"
 #include "cli/term.h"
 #include "cli/trial.h"
@@ -76,6 +77,13 @@ const mesh_command_t mesh_command_table[] = {
       "mesh.yaml > mesh.mmd",
       MESH_TAKES(FORMAT),
       mesh_graph_run, NULL, NULL },
+
+    { "suggest", "",
+      "Write a starting mesh file from the traffic that was observed",
+      "--since 7d -o suggested.yaml",
+      MESH_COMMAND_GATEWAY | MESH_TAKES(SINCE) | MESH_TAKES(OUTPUT)
+          | MESH_TAKES(OVERWRITE),
+      mesh_suggest_run, "events", NULL },
 
     { "status", "",
       "Show the health of the gateway and its store",
@@ -337,7 +345,7 @@ mesh_command_options(const mesh_command_t *command)
 
 
 const mesh_command_t *
-mesh_command_find(const char *name)
+mesh_command_lookup(const char *name)
 {
     const mesh_command_t *command;
 
@@ -347,9 +355,23 @@ mesh_command_find(const char *name)
         }
     }
 
-    mesh_term_error("there is no command \"%s\"; see \"meshctl --help\"", name);
-
     return NULL;
+}
+
+
+const mesh_command_t *
+mesh_command_find(const char *name)
+{
+    const mesh_command_t *command;
+
+    command = mesh_command_lookup(name);
+
+    if (command == NULL) {
+        mesh_term_error("there is no command \"%s\"; see \"meshctl --help\"",
+                        name);
+    }
+
+    return command;
 }
 
 

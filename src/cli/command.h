@@ -24,7 +24,8 @@
 extern const mesh_command_t mesh_command_table[];
 
 
-/* Says that there is no such command before it returns NULL. */
+/* Both return NULL if there is no such command, and the second says so. */
+const mesh_command_t *mesh_command_lookup(const char *name);
 const mesh_command_t *mesh_command_find(const char *name);
 
 /* The row that follows the command's last form. */

@@ -188,6 +188,16 @@ mesh_complete_operands(const mesh_command_t *command)
 }
 
 
+static void
+mesh_complete_letter(mesh_buf_t *out, const char *before, size_t id,
+                     const char *after)
+{
+    if (mesh_args_letter(id) != NULL) {
+        mesh_buf_printf(out, "%s%s%s", before, mesh_args_letter(id), after);
+    }
+}
+
+
 /* The names of the options in the set, each after a space. */
 
 static void
@@ -198,6 +208,7 @@ mesh_complete_names(mesh_buf_t *out, uint64_t options)
     for (id = 0; id < MESH_NOPTIONS; id++) {
         if (options >> id & 1) {
             mesh_buf_printf(out, " %s", mesh_args_options[id].name);
+            mesh_complete_letter(out, " -", id, "");
         }
     }
 }
@@ -266,7 +277,9 @@ mesh_complete_bash(mesh_buf_t *out)
         option = &mesh_args_options[id];
 
         if (option->value != NULL) {
-            mesh_buf_printf(out, "    %s:*) offer=", option->name);
+            mesh_buf_printf(out, "    %s:*", option->name);
+            mesh_complete_letter(out, " | -", id, ":*");
+            mesh_buf_add_text(out, ") offer=");
             mesh_complete_offer(out, &mesh_complete_bash_dialect,
                                 option->value);
             mesh_buf_add_text(out, " ;;\n");
@@ -290,8 +303,11 @@ mesh_complete_zsh_options(mesh_buf_t *out, uint64_t options)
             continue;
         }
 
-        mesh_buf_printf(out, " \\\n        \"%s%s[", option->name,
-                        option->value ? "=" : "");
+        mesh_buf_add_text(out, " \\\n        ");
+        mesh_complete_letter(out, "{-", id, ",");
+        mesh_buf_printf(out, "%s%s%s\"[", option->name,
+                        option->value ? "=" : "",
+                        mesh_args_letter(id) ? "}" : "");
         mesh_complete_quote(out, option->help, "\"$`\\", "\\");
         mesh_buf_add_text(out, "]");
 
@@ -367,6 +383,7 @@ mesh_complete_fish_command(mesh_buf_t *out, const char *name, uint64_t options)
 
         mesh_buf_printf(out, "complete -c meshctl -n '__meshctl_in %s' -l %s",
                         name, option->name + 2);
+        mesh_complete_letter(out, " -s ", id, "");
 
         if (option->value != NULL) {
             mesh_buf_add_text(out, " -x");

@@ -73,6 +73,20 @@ mesh_exchange_get(mesh_exchange_t *exchange)
 
 
 json_t *
+mesh_exchange_route(mesh_exchange_t *exchange, const char *route)
+{
+    json_t    *reply;
+    mesh_buf_t path = { 0 };
+
+    mesh_buf_add_text(&path, route);
+    reply = mesh_client_call(&exchange->client, &path, NULL);
+    mesh_buf_free(&path);
+
+    return reply;
+}
+
+
+json_t *
 mesh_exchange_post(mesh_exchange_t *exchange)
 {
     return mesh_client_call(&exchange->client, &exchange->route,

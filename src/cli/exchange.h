@@ -30,6 +30,9 @@ void mesh_exchange_add(mesh_exchange_t *exchange, const char *name,
 json_t *mesh_exchange_get(mesh_exchange_t *exchange);
 json_t *mesh_exchange_post(mesh_exchange_t *exchange);
 
+/* GETs another route than the command's. */
+json_t *mesh_exchange_route(mesh_exchange_t *exchange, const char *route);
+
 /* Follows the cursors from --after, and joins up to "limit" items in a list. */
 json_t *mesh_exchange_list(mesh_exchange_t *exchange, size_t limit);
 

@@ -1,3 +1,4 @@
+#include <ctype.h>
 #include <errno.h>
 #include <wchar.h>
 
@@ -107,6 +108,67 @@ mesh_term_add_json(mesh_buf_t *out, mesh_str_t json)
 
         n = mesh_max(n, 1);
     }
+}
+
+
+static bool
+mesh_term_is_plain(mesh_str_t text)
+{
+    static const char *const words[] = { "null", "true", "false", "yes", "no",
+                                         "on",   "off",  "y",     "n" };
+
+    size_t  i;
+    uint8_t c;
+
+    for (i = 0; i < mesh_countof(words); i++) {
+        if (mesh_str_caseeq(text, mesh_str(words[i]))) {
+            return false;
+        }
+    }
+
+    for (i = 0; i < text.len; i++) {
+        c = (uint8_t) text.data[i];
+
+        if (!isalpha(c) && (i == 0 || !(isdigit(c) || c == '_' || c == '-'))) {
+            return false;
+        }
+    }
+
+    return text.len != 0;
+}
+
+
+void
+mesh_term_add_yaml(mesh_buf_t *out, mesh_str_t text)
+{
+    size_t   n;
+    uint32_t code;
+
+    if (mesh_term_is_plain(text)) {
+        mesh_buf_add_str(out, text);
+        return;
+    }
+
+    mesh_buf_add_text(out, "\"");
+
+    for (/* void */; text.len; text.data += n, text.len -= n) {
+        n = mesh_str_utf8_len(text);
+        code = n ? mesh_term_decode(text.data, n) : 0xfffd;
+
+        /* YAML has no place for U+FFFE and U+FFFF */
+
+        if (n != 0 && mesh_term_is_safe(code) && (code | 1) != 0xffff) {
+            mesh_buf_add_text(out, code == '"' || code == '\\' ? "\\" : "");
+            mesh_buf_add(out, text.data, n);
+
+        } else {
+            mesh_buf_printf(out, code > 0xffff ? "\\U%08x" : "\\u%04x", code);
+        }
+
+        n = mesh_max(n, 1);
+    }
+
+    mesh_buf_add_text(out, "\"");
 }
 
 

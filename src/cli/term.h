@@ -19,6 +19,9 @@ void mesh_term_add(mesh_buf_t *out, mesh_str_t text);
 /* Likewise for a line of JSON, which keeps its meaning. */
 void mesh_term_add_json(mesh_buf_t *out, mesh_str_t json);
 
+/* Likewise for a YAML scalar, which is quoted unless it is a plain word. */
+void mesh_term_add_yaml(mesh_buf_t *out, mesh_str_t text);
+
 /* The columns that text takes up, once it has been made harmless. */
 size_t mesh_term_width(mesh_str_t text);
 

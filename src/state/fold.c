@@ -59,12 +59,27 @@ mesh_fold_find(mesh_state_t *state, uint64_t key, mesh_now_t now)
 }
 
 
+static bool
+mesh_fold_is_deeper(const mesh_fold_t *fold, const mesh_event_t *refusal)
+{
+    mesh_str_t   packed = { sizeof(fold->sample), fold->sample };
+    mesh_event_t kept;
+
+    return refusal->head.depth != 0 && mesh_event_unpack(&packed, &kept)
+           && refusal->head.depth > kept.head.depth;
+}
+
+
 bool
 mesh_fold_absorb(mesh_state_t *state, const mesh_event_t *refusal,
                  bool in_session, mesh_now_t now)
 {
     uint64_t     key;
     mesh_fold_t *fold;
+
+    /* a call that was only observed went on, so its route and depth matter */
+
+    bool observed = refusal->head.flags & MESH_EVENT_OBSERVED;
 
     /* what differs from call to call makes no two refusals different */
 
@@ -73,11 +88,13 @@ mesh_fold_absorb(mesh_state_t *state, const mesh_event_t *refusal,
                   .decision = refusal->head.decision,
                   .code = refusal->head.code,
                   .flags = refusal->head.flags & MESH_EVENT_OBSERVED,
-                  .status = refusal->head.status },
-        .session = in_session ? refusal->session : mesh_str(""),
+                  .status = refusal->head.status,
+                  .depth = observed ? refusal->head.depth : 0 },
+        .session = in_session || observed ? refusal->session : mesh_str(""),
         .caller = refusal->caller,
-        .agent = refusal->head.code == MESH_UNKNOWN_AGENT ? mesh_str("")
-                                                          : refusal->agent,
+        .agent = refusal->head.code == MESH_UNKNOWN_AGENT && !observed
+                     ? mesh_str("")
+                     : refusal->agent,
         .actor = refusal->actor,
     };
 
@@ -104,7 +121,7 @@ mesh_fold_absorb(mesh_state_t *state, const mesh_event_t *refusal,
         return false;
     }
 
-    if (fold->head.folded++ == 0) {
+    if (fold->head.folded++ == 0 || mesh_fold_is_deeper(fold, &sample)) {
         mesh_journal_save(&state->journal, fold->sample, sizeof(fold->sample));
         mesh_event_pack(&sample, fold->sample);
     }
