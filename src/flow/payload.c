@@ -1,3 +1,4 @@
+#include <ctype.h>
 #include <errno.h>
 #include <inttypes.h>
 
@@ -162,6 +163,41 @@ mesh_payload_describe(mesh_payload_t *payload, mesh_flow_t *flow,
 }
 
 
+/* To its item, or else to its session, or else to the inbox. */
+
+static void
+mesh_payload_link(mesh_payload_t *payload, mesh_flow_t *flow, mesh_buf_t *text)
+{
+    size_t        i;
+    mesh_str_t    name;
+    unsigned char c;
+
+    if (flow->policy->console_url.len == 0) {
+        return;
+    }
+
+    name = payload->item.len ? payload->item : payload->session_id;
+
+    mesh_buf_add_str(text, flow->policy->console_url);
+    mesh_buf_add_text(text, payload->item.len ? "/#/inbox/"
+                            : name.len        ? "/#/sessions/"
+                                              : "/#/inbox");
+
+    for (i = 0; i < name.len; i++) {
+        c = (unsigned char) name.data[i];
+
+        if (c < 0x80 && (isalnum(c) || c == '-' || c == '_')) {
+            mesh_buf_add(text, &c, 1);
+
+        } else {
+            mesh_buf_printf(text, "%%%02X", c);
+        }
+    }
+
+    payload->url = mesh_payload_keep(payload, flow, text);
+}
+
+
 void
 mesh_payload_make(mesh_payload_t *payload, mesh_flow_t *flow, uint64_t id,
                   const mesh_event_t *event, const mesh_item_t *item,
@@ -200,6 +236,7 @@ mesh_payload_make(mesh_payload_t *payload, mesh_flow_t *flow, uint64_t id,
         mesh_payload_number(payload, flow, event->letter, &text);
 
     mesh_payload_describe(payload, flow, event, item, &text);
+    mesh_payload_link(payload, flow, &text);
 
     mesh_buf_free(&text);
 }
@@ -217,6 +254,12 @@ mesh_payload_lookup(void *data, mesh_str_t name)
         if (mesh_str_eq(name, mesh_payload_names[i].placeholder)) {
             return mesh_payload_value(payload, i);
         }
+    }
+
+    /* a file that sets no console_url may mean the handoff's field */
+
+    if (payload->url.len != 0 && mesh_str_is(name, "console_url")) {
+        return payload->url;
     }
 
     return mesh_quote_find(payload->quotes, name);
@@ -237,6 +280,7 @@ mesh_payload_say_default(const mesh_payload_t *payload, mesh_chat_text_t *text)
         { ", session ", payload->session_id },
         { ", skill ", payload->skill },
         { ", due ", payload->deadline },
+        { "\n", payload->url },
         { "\n", payload->message },
     };
 
@@ -257,7 +301,7 @@ static void
 mesh_payload_say(mesh_payload_t *payload, const mesh_target_t *target,
                  mesh_buf_t *out)
 {
-    mesh_chat_text_t text = { .chat = target->chat };
+    mesh_chat_text_t text = { .chat = target->chat, .link = payload->url };
 
     if (target->payload != NULL && !payload->summary) {
         mesh_template_say(target->payload, mesh_payload_lookup, payload, &text);
@@ -265,7 +309,7 @@ mesh_payload_say(mesh_payload_t *payload, const mesh_target_t *target,
 
     if (mesh_str_trim(mesh_buf_str(&text.buf)).len == 0) {
         mesh_buf_free(&text.buf);
-        text = (mesh_chat_text_t){ .chat = target->chat };
+        text = (mesh_chat_text_t){ .chat = target->chat, .link = payload->url };
 
         mesh_payload_say_default(payload, &text);
     }
@@ -317,6 +361,11 @@ mesh_payload_render(mesh_payload_t *payload, const mesh_target_t *target,
                                  ? payload->chain_json
                                  : value);
         }
+    }
+
+    if (payload->url.len != 0) {
+        mesh_buf_add_text(out, ",\"url\":");
+        mesh_buf_add_json(out, payload->url);
     }
 
     mesh_buf_add_text(out, "}");

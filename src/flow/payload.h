@@ -32,6 +32,7 @@ typedef struct {
     mesh_str_t deadline;
     mesh_str_t rule;
 
+    mesh_str_t   url; /* of its view in the console */
     mesh_str_t   chain_json;
     mesh_str_t   quotes;
     bool         summary;

@@ -339,6 +339,7 @@ static const mesh_block_t mesh_keys_mesh = {
         READ("token_budget", mesh_value_count_or_off, file, token_budget),
         READ("child_budget_share", mesh_care_read_rate, file,
              child_budget_share),
+        READ("console_url", mesh_target_read_console, file, console_url),
 
         LATER("retry_backoff"),
         LATER("loop_detection"),

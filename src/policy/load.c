@@ -169,6 +169,7 @@ mesh_load_read(mesh_load_t *ld, const mesh_node_t *root)
     }
 
     ld->policy->name = ld->file.name.text;
+    ld->policy->console_url = ld->file.console_url;
     ld->policy->escalates = ld->file.escalates;
 
     mesh_load_link_limits(ld);

@@ -212,6 +212,7 @@ typedef struct {
 /* What the file says once, for the whole mesh. */
 typedef struct {
     mesh_text_t          name;
+    mesh_str_t           console_url;
     mesh_count_t         max_chain_events;
     mesh_count_t         max_agent_calls;
     mesh_count_t         token_budget;

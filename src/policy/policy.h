@@ -225,7 +225,8 @@ typedef struct {
     const mesh_edge_t  *entry_points; /* if none, see "open" */
     size_t              nentry_points;
 
-    bool                      escalates; /* manager.enabled */
+    bool                      escalates;   /* manager.enabled */
+    mesh_str_t                console_url; /* with no final "/"; or empty */
     mesh_target_t            *targets;
     size_t                    ntargets;
     const mesh_quote_t       *quotes;

@@ -370,3 +370,66 @@ mesh_target_link(mesh_load_t *ld)
         }
     }
 }
+
+
+/* None of these characters can end a link, or be markup, in any channel. */
+
+static bool
+mesh_target_is_console(mesh_str_t url)
+{
+    size_t     i;
+    mesh_str_t scheme, host;
+
+    for (i = 0; i < url.len; i++) {
+        if (strchr("abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
+                   "0123456789-._~:/%[]",
+                   url.data[i])
+            == NULL)
+        {
+            return false;
+        }
+    }
+
+    scheme = mesh_str_cut(&url, '/');
+
+    if (mesh_str_cut(&url, '/').len != 0) {
+        return false;
+    }
+
+    host = mesh_str_cut(&url, '/');
+
+    return host.len != 0 && host.data[0] != ':'
+           && (mesh_str_caseeq(scheme, mesh_str("http:"))
+               || mesh_str_caseeq(scheme, mesh_str("https:")));
+}
+
+
+void
+mesh_target_read_console(mesh_load_t *ld, const mesh_pair_t *pair, void *field)
+{
+    mesh_text_t url = { 0 };
+
+    mesh_value_text(ld, pair, &url);
+
+    if (url.text.len == 0) {
+        return;
+    }
+
+    /* the value is not quoted, as it may hold a password */
+
+    if (url.text.len > MESH_TARGET_MAX_URL || !mesh_target_is_console(url.text))
+    {
+        mesh_notes_error(&ld->notes, pair->value->mark,
+                         "\"console_url\" must be an http or https URL such "
+                         "as https://ops.example/admin/, of at most %d bytes, "
+                         "with no user, query or fragment",
+                         MESH_TARGET_MAX_URL);
+        return;
+    }
+
+    while (mesh_str_ends(url.text, mesh_str("/"))) {
+        url.text.len--;
+    }
+
+    *(mesh_str_t *) field = url.text;
+}

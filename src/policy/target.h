@@ -9,6 +9,9 @@
 #include "policy/load.h"
 
 
+#define MESH_TARGET_MAX_URL 512
+
+
 void mesh_target_read_all(mesh_load_t *ld, const mesh_pair_t *pair, void *file);
 void mesh_target_read_method(mesh_load_t *ld, const mesh_pair_t *pair,
                              void *field);
@@ -22,6 +25,10 @@ void mesh_target_read_skills(mesh_load_t *ld, const mesh_pair_t *pair,
                              void *field);
 void mesh_target_read_tiers(mesh_load_t *ld, const mesh_pair_t *pair,
                             void *field);
+
+/* Into a mesh_str_t: where the links in escalations lead. */
+void mesh_target_read_console(mesh_load_t *ld, const mesh_pair_t *pair,
+                              void *field);
 
 /* Once the agents are known. */
 void mesh_target_link(mesh_load_t *ld);

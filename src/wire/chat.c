@@ -223,9 +223,33 @@ mesh_chat_add_own(mesh_chat_text_t *text, mesh_str_t words)
 }
 
 
+/* A template may open the brackets itself, to give the link a label. */
+
+static void
+mesh_chat_add_link(mesh_chat_text_t *text)
+{
+    bool brackets;
+
+    brackets =
+        (text->chat == MESH_CHAT_SLACK || text->chat == MESH_CHAT_DISCORD)
+        && !mesh_str_ends(mesh_buf_str(&text->buf), mesh_str("<"));
+
+    mesh_chat_add_own(text, mesh_str(brackets ? "<" : ""));
+    mesh_chat_add_own(text, text->link);
+    mesh_chat_add_own(text, mesh_str(brackets ? ">" : ""));
+
+    text->linked = true;
+}
+
+
 void
 mesh_chat_add_value(mesh_chat_text_t *text, mesh_str_t value)
 {
+    if (value.len != 0 && mesh_str_eq(value, text->link)) {
+        mesh_chat_add_link(text);
+        return;
+    }
+
     /* or "<{{name}}>" would leave it to the value whom Slack notifies */
 
     if (text->chat == MESH_CHAT_SLACK
@@ -255,6 +279,17 @@ mesh_chat_write(const mesh_chat_text_t *text, mesh_str_t channel,
 
     mesh_buf_add_text(out, mesh_chats[text->chat].before);
     mesh_buf_add_json(out, mesh_buf_str(&text->buf));
+
+    /* a TextRun is a link only as a whole, so one more follows the text's */
+
+    if (text->chat == MESH_CHAT_TEAMS && text->linked) {
+        mesh_buf_add_text(
+            out, "},{\"type\":\"TextRun\",\"text\":\" Open in the console\","
+                 "\"selectAction\":{\"type\":\"Action.OpenUrl\",\"url\":");
+        mesh_buf_add_json(out, text->link);
+        mesh_buf_add_text(out, "}");
+    }
+
     mesh_buf_add_text(out, mesh_chats[text->chat].after);
     mesh_buf_add_text(out, "}");
 

@@ -22,12 +22,14 @@ typedef enum {
     MESH_CHATS
 } mesh_chat_t;
 
-/* A message in the making.  Set "chat", zero the rest, and free "buf". */
+/* A message in the making.  Set the first two, zero the rest, free "buf". */
 typedef struct {
     mesh_chat_t chat;
+    mesh_str_t  link; /* the one value that is shown as a link; or empty */
     mesh_buf_t  buf;
     size_t      units; /* of UTF-16, which is what providers count */
     bool        cut;
+    bool        linked;
 } mesh_chat_text_t;
 
 /* What a reply says of a message. */
