@@ -14,5 +14,7 @@
 
 /** @type {Row[]} */
 export const ROUTES = [
+  ["activity", () => import("./views/activity.mjs"), "activity", "events"],
   ["agents", () => import("./views/agents.mjs"), "agents"],
+  ["agents/:name", () => import("./views/agent.mjs"), "agents", "events"],
 ];

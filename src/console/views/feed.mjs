@@ -1,0 +1,109 @@
+// A window on the events that match a query: always a run of them with no gap,
+// newest first, and of a bounded size however fast they come.
+
+import { list } from "../lib/api.mjs";
+import { loadStatus, status } from "../lib/status.mjs";
+import { stream } from "../lib/stream.mjs";
+
+const PAGE = 100;
+const LIVE_ROWS = 200;
+const MAX_ROWS = 1000;
+
+export class Feed {
+  /** @type {any[]} */
+  events = [];
+
+  /**
+   * Where older events go on; null if there are none.
+   * @type {string | null}
+   */
+  older = null;
+
+  /** How many have arrived that are not in the window yet. */
+  waiting = 0;
+
+  /** How many arrived and were never in it. */
+  skipped = 0;
+
+  /** It has paged so far back that it has let its newest events go. */
+  adrift = false;
+
+  /** The stream could not go on from where it was. */
+  broken = false;
+
+  /** @type {import("../lib/stream.mjs").State | "connecting"} */
+  state = "connecting";
+
+  /** @type {unknown} */
+  error;
+
+  /**
+   * The last of those that wait, oldest first.
+   * @type {any[]}
+   */
+  #arrived = [];
+
+  /**
+   * @param {import("../lib/url.mjs").Query} query
+   * @param {AbortSignal} signal
+   */
+  constructor(query, signal) {
+    this.query = query;
+    this.signal = signal;
+  }
+
+  /** Reads the newest page, and follows the stream from there. */
+  async start() {
+    // The page then covers all events up to the last that the status names.
+    await loadStatus(this.signal);
+
+    const known = status.store.last_event ?? 0;
+
+    await this.loadOlder();
+
+    stream({
+      query: this.query,
+      signal: this.signal,
+      after: Math.max(known, this.events[0]?.id ?? 0),
+      onEvents: (events) => {
+        this.waiting += events.length;
+        this.#arrived = this.#arrived.concat(events).slice(-LIVE_ROWS);
+      },
+      onGap: () => (this.broken = true),
+      onState: (state, error) => Object.assign(this, { state, error }),
+    });
+  }
+
+  async loadOlder() {
+    const { items, next } = await list("events", {
+      query: { ...this.query, order: "desc", after: this.older },
+      limit: PAGE,
+      signal: this.signal,
+    });
+    const all = this.events.concat(items);
+
+    this.events = all.slice(-MAX_ROWS);
+    this.adrift ||= all.length > MAX_ROWS;
+    this.older = next;
+  }
+
+  /** Moves the window up to the newest event. */
+  advance() {
+    if (this.waiting === 0) {
+      return;
+    }
+
+    const all = this.#arrived.reverse().concat(this.events);
+    const skipped = this.waiting - this.#arrived.length;
+
+    this.events = all.slice(0, LIVE_ROWS);
+
+    if (skipped > 0 || all.length > LIVE_ROWS) {
+      this.older = String(this.events[LIVE_ROWS - 1].id);
+    }
+
+    this.skipped += skipped;
+    this.waiting = 0;
+    this.#arrived = [];
+  }
+}
