@@ -9,6 +9,9 @@ const PAGE = 100;
 const LIVE_ROWS = 200;
 const MAX_ROWS = 1000;
 
+// When every row is new at every turn, a screenful is all that is worth building.
+const FLOOD_ROWS = 40;
+
 export class Feed {
   /** @type {any[]} */
   events = [];
@@ -94,15 +97,15 @@ export class Feed {
     }
 
     const all = this.#arrived.reverse().concat(this.events);
-    const skipped = this.waiting - this.#arrived.length;
+    const room = this.waiting > LIVE_ROWS ? FLOOD_ROWS : LIVE_ROWS;
 
-    this.events = all.slice(0, LIVE_ROWS);
+    this.events = all.slice(0, room);
 
-    if (skipped > 0 || all.length > LIVE_ROWS) {
-      this.older = String(this.events[LIVE_ROWS - 1].id);
+    if (all.length > room) {
+      this.older = String(all[room - 1].id);
     }
 
-    this.skipped += skipped;
+    this.skipped += Math.max(this.waiting - room, 0);
     this.waiting = 0;
     this.#arrived = [];
   }
