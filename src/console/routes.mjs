@@ -15,6 +15,7 @@
 /** @type {Row[]} */
 export const ROUTES = [
   ["activity", () => import("./views/activity.mjs"), "activity", "events"],
+  ["", () => import("./views/overview.mjs"), "overview", "graph"],
   ["agents", () => import("./views/agents.mjs"), "agents"],
   ["agents/:name", () => import("./views/agent.mjs"), "agents", "events"],
 ];
