@@ -16,6 +16,13 @@
 export const ROUTES = [
   ["activity", () => import("./views/activity.mjs"), "activity", "events"],
   ["", () => import("./views/overview.mjs"), "overview", "graph"],
+  ["sessions", () => import("./views/sessions.mjs"), "session"],
+  ["sessions/:id", () => import("./views/session.mjs"), "session", "waterfall"],
+  ["inbox", () => import("./views/inbox.mjs"), "inbox"],
+  ["inbox/stats", () => import("./views/inbox-stats.mjs"), "inbox"],
+  ["inbox/:id", () => import("./views/item.mjs"), "inbox", "waterfall"],
+  ["dead-letters", () => import("./views/letters.mjs"), "letters"],
+  ["dead-letters/:id", () => import("./views/letter.mjs"), "letters"],
   ["agents", () => import("./views/agents.mjs"), "agents"],
   ["agents/:name", () => import("./views/agent.mjs"), "agents", "events"],
 ];

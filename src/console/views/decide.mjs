@@ -1,0 +1,187 @@
+// Sends decisions, after asking: of one item, or of several.
+
+import { ApiError, get, post } from "../lib/api.mjs";
+import { h, update } from "../lib/dom.mjs";
+import { plural, relative } from "../lib/format.mjs";
+import { print } from "../lib/json.mjs";
+import { ask } from "../parts/dialog.mjs";
+import { explain } from "../parts/states.mjs";
+import { LABELS, choices, headline, undecided, verdict } from "./items.mjs";
+import { BUDGETS, grantFields, grants } from "./limits.mjs";
+
+/**
+ * @typedef {import("./items.mjs").Verb} Verb
+ * @typedef {import("../parts/form.mjs").Field} Field
+ * @typedef {{ item: any, done: boolean, text: string }} Result
+ */
+
+const PREVIEW = 240;
+
+/** @type {Field} */
+export const MESSAGE = {
+  name: "message",
+  label: "Message",
+  type: "textarea",
+  hint: "Optional. For the caller, and the record.",
+};
+
+/**
+ * @param {any} item
+ * @param {object} decision
+ * @returns {Promise<any>} The item, decided.
+ * @throws If someone else was quicker, an error that says who.
+ */
+export async function decide({ id }, decision) {
+  try {
+    return await post(["inbox", id, "decision"], decision);
+  } catch (error) {
+    const late = error instanceof ApiError && error.status === 409;
+    const now = late && (await get(["inbox", id]).catch(() => null));
+
+    if (!now || undecided(now)) {
+      throw error;
+    }
+
+    throw new Error(
+      `Your decision was not recorded: this was already ${verdict(now)}, ${relative(now.decided_at)}.`,
+      { cause: error },
+    );
+  }
+}
+
+/**
+ * The fields with which an approval gives a session more of what it ran out of.
+ * @param {any} item
+ */
+async function grantsFor({ code, session }) {
+  if (!BUDGETS.some(({ cause }) => cause === code)) {
+    return [];
+  }
+
+  try {
+    const [found, mesh] = await Promise.all([
+      get(["sessions", session]),
+      get("mesh"),
+    ]);
+
+    return grantFields(found, mesh.limits);
+  } catch {
+    // Nothing can be proposed, but a grant can still be made.
+    return BUDGETS.filter(({ cause }) => cause === code).map(
+      ({ name }) =>
+        /** @type {Field} */ ({ name, label: `More ${name}`, type: "number" }),
+    );
+  }
+}
+
+/**
+ * @param {any} item
+ * @param {Verb} verb
+ * @returns {Promise<any>} The item, decided, unless the user thought better.
+ */
+export async function decideOne(item, verb) {
+  /** @type {Field[]} */
+  const fields =
+    verb === "answer"
+      ? [{ name: "answer", label: "Answer", type: "textarea", required: true }]
+      : [...(verb === "approve" ? await grantsFor(item) : []), MESSAGE];
+
+  /** @param {Record<string, string>} values */
+  function run(values) {
+    if (
+      /^\s*(approve|reject|resolve|escalate)\s*$/i.test(values.answer ?? "")
+    ) {
+      throw new Error("That word is a decision: use its button, or say more.");
+    }
+
+    return decide(item, {
+      decision: values.answer ?? verb,
+      message: values.message || undefined,
+      ...grants(values),
+    });
+  }
+
+  return ask({
+    title: `${LABELS[verb]} item ${item.id}?`,
+    text: `${headline(item)}. ${choices(item)[verb]} This cannot be undone.`,
+    fields,
+    confirm: LABELS[verb],
+    danger: verb === "reject",
+    run,
+  });
+}
+
+/**
+ * Shows the start of each handoff, so that nothing is approved unseen.
+ * @param {any[]} items
+ * @param {HTMLElement[]} places
+ * @param {AbortSignal} signal
+ */
+async function preview(items, places, signal) {
+  for (const [at, { id }] of items.entries()) {
+    const text = await get(["inbox", id], { signal }).then(
+      ({ handoff }) => (handoff ? print(handoff) : ""),
+      explain,
+    );
+
+    update(places[at], text.slice(0, PREVIEW), text.length > PREVIEW && "…");
+  }
+}
+
+/**
+ * @param {any[]} items Each has the verb among its choices.
+ * @param {Verb} verb
+ * @returns {Promise<Result[] | undefined>}
+ */
+export async function decideMany(items, verb) {
+  const places = items.map(() => h("code", {}, "…"));
+  const progress = h("p", { role: "status" }, "This cannot be undone.");
+  const closed = new AbortController();
+  const rows = items.map((item, at) =>
+    h(
+      "li",
+      {},
+      h("strong", {}, `${item.id}: ${headline(item)}`),
+      item.kind !== "escalation" && places[at],
+      h("small", {}, choices(item)[verb]),
+    ),
+  );
+
+  /** @param {Record<string, string>} values */
+  async function run({ message }) {
+    const decision = { decision: verb, message: message || undefined };
+    const results = [];
+
+    for (const item of items) {
+      update(progress, `Deciding ${results.length + 1} of ${items.length}…`);
+      results.push(
+        await decide(item, decision).then(
+          (decided) => ({ item, done: true, text: verdict(decided) }),
+          (error) => ({ item, done: false, text: explain(error) }),
+        ),
+      );
+    }
+
+    return results;
+  }
+
+  preview(items, places, closed.signal);
+
+  return ask({
+    title: `${LABELS[verb]} ${plural(items.length, "item")}?`,
+    text: h(
+      "div",
+      { class: "stack" },
+      h(
+        "ul",
+        { class: "inbox-batch", tabindex: 0, "aria-label": "Items" },
+        rows,
+      ),
+      progress,
+    ),
+    fields: [MESSAGE],
+    confirm: LABELS[verb],
+    danger: verb === "reject",
+    run,
+  }).finally(() => closed.abort());
+}

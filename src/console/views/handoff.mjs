@@ -1,0 +1,93 @@
+// A handoff for someone who does not read JSON, and what a correction changes.
+
+import { h } from "../lib/dom.mjs";
+import { count } from "../lib/format.mjs";
+import { members, pretty } from "../lib/json.mjs";
+import { jsonView, textView } from "../parts/code.mjs";
+import { notice } from "../parts/page.mjs";
+
+/** @typedef {import("../lib/json.mjs").Raw} Raw */
+
+const MAX_FIELDS = 60;
+const MAX_LEVEL = 3;
+const MAX_CHANGES = 100;
+
+/**
+ * A string keeps its quotes, so that "10" is not taken for 10, nor its lines for
+ * further fields.
+ * @param {Raw} raw
+ * @returns {Node}
+ */
+function readable(raw, level = 0) {
+  if (typeof raw.value === "string") {
+    return h("q", { class: "handoff-text" }, raw.value);
+  }
+
+  const fields = members(raw);
+
+  if (fields.length === 0) {
+    return h("span", { class: "handoff-literal" }, pretty(raw));
+  }
+
+  if (fields.length > MAX_FIELDS / 2 ** level || level === MAX_LEVEL) {
+    return jsonView(raw);
+  }
+
+  return h(
+    "dl",
+    { class: "handoff" },
+    fields.map(([key, value]) => [
+      h("dt", {}, Array.isArray(raw.value) ? `${Number(key) + 1}.` : key),
+      h("dd", {}, readable(value, level + 1)),
+    ]),
+  );
+}
+
+/** @param {{ handoff: Raw, handoff_format: string }} item */
+export function handoffView({ handoff, handoff_format: format }) {
+  if (format === "json") {
+    return [
+      readable(handoff),
+      h(
+        "details",
+        { class: "handoff-source" },
+        h("summary", { class: "muted" }, "As JSON"),
+        jsonView(handoff, "Handoff"),
+      ),
+    ];
+  }
+
+  return [
+    notice(
+      "warn",
+      format === "binary"
+        ? "This is not text. A ? stands for each byte that cannot be shown."
+        : "This is not JSON, or is JSON that programs may read in different ways, as with a field that is there twice. Read all of it.",
+    ),
+    textView(handoff.value, "Handoff"),
+  ];
+}
+
+/** @param {import("./diff.mjs").Change[]} changes */
+export function changesView(changes) {
+  const rows = changes
+    .slice(0, MAX_CHANGES)
+    .map(({ path, before, after }) =>
+      h(
+        "li",
+        {},
+        h("code", {}, path || "The whole handoff"),
+        h("small", {}, !before ? " added" : after ? " changed" : " removed"),
+        before && h("del", { class: "bad" }, pretty(before)),
+        after && h("ins", { class: "good" }, pretty(after)),
+      ),
+    );
+
+  return h(
+    "ul",
+    { class: "handoff-changes", "aria-label": "Changes" },
+    rows,
+    changes.length > MAX_CHANGES &&
+      h("li", {}, `And ${count(changes.length - MAX_CHANGES)} more.`),
+  );
+}

@@ -1,0 +1,410 @@
+// What waits for a person, the most urgent first.
+
+import { list } from "../lib/api.mjs";
+import { h, update } from "../lib/dom.mjs";
+import { count, plural } from "../lib/format.mjs";
+import { may, status } from "../lib/status.mjs";
+import { href, setQuery } from "../lib/url.mjs";
+import { badge } from "../parts/badge.mjs";
+import { filters } from "../parts/form.mjs";
+import { itemLink, sessionLink } from "../parts/links.mjs";
+import { button, card, notice, pageHeader } from "../parts/page.mjs";
+import { empty, live } from "../parts/states.mjs";
+import { table } from "../parts/table.mjs";
+import { ago } from "../parts/time.mjs";
+import { decideMany } from "./decide.mjs";
+import { deadline, inboxTabs } from "./inbox-parts.mjs";
+import {
+  LABELS,
+  byUrgency,
+  choices,
+  headline,
+  undecided,
+  verdict,
+} from "./items.mjs";
+
+/**
+ * @typedef {import("./items.mjs").Verb} Verb
+ * @typedef {import("../lib/url.mjs").Route} Route
+ * @typedef {{ items: any[], more: boolean }} Listing
+ */
+
+const PAGE = 50;
+const MAX_OPEN = 10_000;
+const MAX_DECIDED = 1000;
+const DECIDED = "approved,rejected,resolved,answered,timed_out";
+
+// A long inbox is fetched less often: this much later for each item.
+const REST_MS = 4;
+
+/** @type {Verb[]} */
+const TOGETHER = ["approve", "reject", "resolve"];
+
+/** @type {import("../parts/form.mjs").Field[]} */
+const FILTERS = [
+  {
+    name: "state",
+    label: "State",
+    options: [
+      ["", "Not decided"],
+      [DECIDED, "Decided"],
+      ...["approved", "rejected", "resolved", "answered"],
+      ["timed_out", "timed out"],
+    ],
+  },
+  {
+    name: "kind",
+    label: "Kind",
+    options: [
+      ["", "Any"],
+      "pause",
+      "queue",
+      "handover",
+      "question",
+      "escalation",
+    ],
+  },
+  {
+    name: "priority",
+    label: "Priority",
+    options: [["", "Any"], "P1", "P2", "P3"],
+  },
+  { name: "skill", label: "Skill", placeholder: "Any" },
+  { name: "agent", label: "Agent", placeholder: "Any" },
+  { name: "session", label: "Session", placeholder: "Any" },
+];
+
+/** @type {import("../parts/form.mjs").Field} */
+const OTHERS = { name: "others", label: "Other skills too", type: "checkbox" };
+
+const reviewer = () => status.user.scope === "review";
+
+/** @param {any} item */
+const selectable = (item) =>
+  item.state === "open" &&
+  may("decide", item.skill) &&
+  TOGETHER.some((verb) => choices(item)[verb]);
+
+/**
+ * @param {Route} route
+ * @param {AbortSignal} signal
+ * @returns {Promise<Listing>}
+ */
+async function fetchItems({ query }, signal) {
+  const state = query.state ?? "open,waiting";
+  const open = state.split(",").every((state) => undecided({ state }));
+  const given = FILTERS.map(({ name }) => [name, query[name]]);
+  const own = reviewer() && !query.others && !query.skill;
+
+  const { items, next } = await list("inbox", {
+    query: {
+      ...Object.fromEntries(given),
+      state,
+      order: open ? "asc" : "desc",
+    },
+    limit: open ? MAX_OPEN : MAX_DECIDED,
+    signal,
+  });
+  const wanted = items.filter((item) => !own || may("decide", item.skill));
+
+  return { items: open ? byUrgency(wanted) : wanted, more: next !== null };
+}
+
+/** @type {import("../parts/table.mjs").Column<any>[]} */
+const COLUMNS = [
+  {
+    label: "Item",
+    class: "inbox-what",
+    cell: (item) => [
+      h("a", { href: href(["inbox", item.id]) }, headline(item)),
+      h("span", { class: "muted" }, ` #${item.id}`),
+      h("p", { class: "muted" }, item.reason),
+    ],
+  },
+  {
+    label: "When",
+    class: "tight",
+    cell: (item) =>
+      undecided(item)
+        ? deadline(item)
+        : [
+            h("div", { title: verdict(item) }, badge(item.state)),
+            h("small", {}, item.decided_by, " ", ago(item.decided_at)),
+          ],
+  },
+  { label: "Priority", class: "tight", cell: (item) => badge(item.priority) },
+  { label: "Kind", class: "tight wide-only", cell: (item) => item.kind },
+  { label: "Skill", cell: (item) => item.skill },
+  {
+    label: "Session",
+    class: "inbox-session wide-only",
+    cell: (item) => sessionLink(item.session),
+  },
+];
+
+/**
+ * @param {import("./decide.mjs").Result[]} results
+ * @param {() => unknown} dismiss
+ */
+function report(results, dismiss) {
+  const done = results.filter((result) => result.done).length;
+
+  return card(
+    {
+      title: `Decided ${count(done)} of ${plural(results.length, "item")}`,
+      actions: button("Dismiss", dismiss, { small: true }),
+    },
+    h(
+      "ul",
+      { class: "inbox-batch", tabindex: 0, "aria-label": "Results" },
+      results
+        .toSorted((a, b) => Number(a.done) - Number(b.done))
+        .map(({ item, done, text }) =>
+          h(
+            "li",
+            {},
+            h(
+              "div",
+              { class: "row" },
+              badge(done ? "done" : "failed"),
+              itemLink(item.id),
+              h("span", {}, text),
+            ),
+          ),
+        ),
+    ),
+  );
+}
+
+/** @param {Route} route */
+function nothing({ query }) {
+  if (FILTERS.some(({ name }) => query[name])) {
+    return empty("No item matches", "Clear the filters to see what waits.");
+  }
+
+  return empty(
+    reviewer() && !query.others ? "Nothing waits for you" : "Nothing waits",
+    "A call that needs a person shows up here by itself.",
+  );
+}
+
+/** The items that are ticked, and the controls for them. */
+class Selection {
+  /** @type {Set<string>} */
+  ids = new Set();
+
+  /** @param {() => void} redraw */
+  constructor(redraw) {
+    this.redraw = redraw;
+  }
+
+  /**
+   * @param {any[]} items
+   * @param {string} label
+   */
+  box(items, label) {
+    const all = items.every(({ id }) => this.ids.has(id));
+
+    return h("input", {
+      type: "checkbox",
+      "aria-label": label,
+      checked: all,
+      onchange: () => {
+        items.forEach(({ id }) => this.ids[all ? "delete" : "add"](id));
+        this.redraw();
+      },
+    });
+  }
+
+  /** @returns {import("../parts/table.mjs").Column<any>} */
+  column() {
+    return {
+      label: "Select",
+      head: h("span", { class: "unseen" }, "Select"),
+      class: "tight inbox-tick",
+      cell: (item) =>
+        selectable(item)
+          ? h("label", {}, this.box([item], `Select item ${item.id}`))
+          : " ",
+    };
+  }
+
+  /**
+   * A decision is on offer if it suits every item that is ticked.
+   * @param {any[]} items The whole list.
+   * @param {any[]} rows Those of this page that can be ticked.
+   * @param {(items: any[], verb: Verb) => unknown} decide
+   */
+  controls(items, rows, decide) {
+    const ticked = items.filter((i) => this.ids.has(i.id) && selectable(i));
+    const verbs = TOGETHER.filter((verb) =>
+      ticked.every((item) => choices(item)[verb]),
+    );
+
+    return [
+      rows.length > 0 &&
+        h(
+          "label",
+          { class: "row" },
+          this.box(rows, "Select page"),
+          "Select page",
+        ),
+      ticked.length > 0 && [
+        h("strong", {}, `${count(ticked.length)} selected`),
+        verbs.map((verb) =>
+          button(LABELS[verb], () => decide(ticked, verb), {
+            key: verb,
+            small: true,
+            kind: verb === "reject" ? "danger" : undefined,
+          }),
+        ),
+        verbs.length === 0 && h("small", {}, "No one decision suits them all."),
+      ],
+    ];
+  }
+}
+
+/**
+ * @param {number} page From 0.
+ * @param {number} total
+ * @param {(page: number) => unknown} turn
+ */
+function pager(page, total, turn) {
+  const [first, last] = [page * PAGE + 1, Math.min((page + 1) * PAGE, total)];
+
+  return h(
+    "div",
+    { class: "row inbox-pager", key: "pager" },
+    total <= PAGE
+      ? h("span", { class: "muted" }, plural(total, "item"))
+      : [
+          h(
+            "span",
+            { class: "muted" },
+            `${count(first)}–${count(last)} of ${count(total)}`,
+          ),
+          button("Previous", () => turn(page - 1), {
+            small: true,
+            disabled: page === 0,
+          }),
+          button("Next", () => turn(page + 1), {
+            small: true,
+            disabled: last === total,
+          }),
+        ],
+  );
+}
+
+/** @type {import("../routes.mjs").View["mount"]} */
+export function mount(root, route, signal) {
+  const [body, results] = [
+    h("div", { class: "stack" }),
+    h("div", { role: "status" }),
+  ];
+  const selection = new Selection(redraw);
+
+  /** @type {Listing} */
+  let listing;
+  let due = 0;
+
+  async function load() {
+    if (Date.now() >= due) {
+      const query = route.query;
+
+      listing = await fetchItems(route, signal);
+      due =
+        query === route.query ? Date.now() + listing.items.length * REST_MS : 0;
+    }
+
+    return listing;
+  }
+
+  function reload() {
+    due = 0;
+
+    return refresh();
+  }
+
+  function redraw() {
+    update(body, render(listing));
+  }
+
+  /**
+   * @param {any[]} items
+   * @param {Verb} verb
+   */
+  async function decide(items, verb) {
+    const outcome = await decideMany(items, verb);
+
+    if (outcome) {
+      selection.ids.clear();
+      update(
+        results,
+        report(outcome, () => update(results)),
+      );
+      results.querySelector("ul")?.focus();
+      await reload();
+    }
+  }
+
+  /** @param {number} page */
+  function turn(page) {
+    setQuery(route, { page: page > 0 && page + 1 });
+    redraw();
+  }
+
+  /** @param {Listing} data */
+  function render({ items, more }) {
+    const asked = Math.max(Number.parseInt(route.query.page) || 1, 1);
+    const page = Math.min(asked, Math.ceil(items.length / PAGE)) - 1;
+    const rows = items.slice(page * PAGE, (page + 1) * PAGE);
+    const tickable = rows.filter(selectable);
+
+    return [
+      more &&
+        notice(
+          "warn",
+          `There are more items than are listed: up to ${count(MAX_OPEN)} of the oldest open ones, or ${count(MAX_DECIDED)} of the newest decided. Use a filter to see the rest.`,
+        ),
+      card(
+        { flush: true },
+        items.length === 0
+          ? nothing(route)
+          : [
+              h(
+                "div",
+                { class: "row inbox-tools" },
+                selection.controls(items, tickable, decide),
+                pager(page, items.length, turn),
+              ),
+              table({
+                label: "Inbox",
+                columns: tickable.length
+                  ? [selection.column(), ...COLUMNS]
+                  : COLUMNS,
+                rows,
+                key: (item) => item.id,
+                href: (item) => href(["inbox", item.id]),
+              }),
+            ],
+      ),
+    ];
+  }
+
+  const refresh = live(body, signal, { load, render, every: 2000 });
+
+  root.append(
+    pageHeader({
+      title: "Inbox",
+      text: reviewer() && `Your skills: ${status.user.skills.join(", ")}.`,
+    }),
+    inboxTabs("items"),
+    filters(route, reviewer() ? [...FILTERS, OTHERS] : FILTERS, () => {
+      setQuery(route, { page: null });
+      selection.ids.clear();
+      reload();
+    }),
+    results,
+    body,
+  );
+}

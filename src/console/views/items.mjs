@@ -1,0 +1,128 @@
+// What the inbox's items are called, their order, and what can be done to them.
+
+import { CAUSES } from "./limits.mjs";
+
+/**
+ * @typedef {"approve" | "reject" | "resolve" | "escalate" | "answer"} Verb
+ */
+
+/** @type {Record<Verb, string>} */
+export const LABELS = {
+  approve: "Approve",
+  reject: "Reject",
+  resolve: "Resolve",
+  escalate: "Escalate",
+  answer: "Answer",
+};
+
+const SECOND = "A manager reviews it again.";
+
+/** @type {Record<string, Partial<Record<Verb, string>>>} */
+const EFFECTS = {
+  pause: {
+    approve: "The call passes, once.",
+    reject: "The call is refused, with your message.",
+    escalate: SECOND,
+  },
+  queue: {
+    approve: "The gateway delivers the call, once.",
+    reject: "The call is never delivered.",
+    escalate: SECOND,
+  },
+  handover: {
+    approve: "The session goes on, and the call may pass once.",
+    reject: "The call is refused, and the session stays halted.",
+    resolve: "You have dealt with it yourself. The session stays halted.",
+    answer: "The caller can read your answer. The session stays halted.",
+    escalate: SECOND,
+  },
+  help: {
+    answer: "The agent can read your answer.",
+    approve: "The agent is told yes.",
+    reject: "The agent is told no.",
+    resolve: "The item is closed.",
+  },
+  halt: {
+    approve: "The halt that it tells of is lifted.",
+    resolve: "The item is closed, and the session stays as it is.",
+  },
+  escalation: { resolve: "The item is closed. Nothing else changes." },
+};
+
+/**
+ * The decisions that make sense for an item, the likeliest first, each with
+ * what it does. A question has none: it has a form of its own.
+ * @param {any} item
+ * @returns {Partial<Record<Verb, string>>}
+ */
+export function choices({ kind, code, previous }) {
+  const sort =
+    kind !== "escalation"
+      ? kind
+      : code === "HelpRequested"
+        ? "help"
+        : Object.hasOwn(CAUSES, code)
+          ? "halt"
+          : kind;
+  const { escalate, ...rest } = EFFECTS[sort] ?? {};
+
+  // There is never a third review.
+  return escalate && !previous ? { ...rest, escalate } : rest;
+}
+
+/** @param {any} item */
+export const undecided = ({ state }) => state === "open" || state === "waiting";
+
+/** @param {any} item */
+export function headline({ kind, code, caller, agent }) {
+  const who = caller ?? "A client";
+
+  if (kind === "question") {
+    return `${who} asks ${agent}`;
+  }
+
+  if (kind === "handover") {
+    return `A call to ${agent} is handed over`;
+  }
+
+  if (kind !== "escalation") {
+    return `${who} wants to call ${agent}`;
+  }
+
+  if (code === "HelpRequested") {
+    return `${agent ?? caller} asks for help`;
+  }
+
+  return agent ? `${code} at ${agent}` : code;
+}
+
+/**
+ * The overdue first, by priority and age, since their deadlines have moved on;
+ * then the others by deadline; last those that have none.
+ * @param {any[]} items
+ */
+export function byUrgency(items) {
+  /** @param {any} item */
+  const rank = ({ overdue, priority, deadline, id }) => [
+    overdue ? 0 : 1,
+    overdue ? 0 : deadline ? Date.parse(deadline) : Number.MAX_SAFE_INTEGER,
+    Number(priority.slice(1)),
+    Number(id),
+  ];
+
+  return items
+    .map((item) => ({ item, rank: rank(item) }))
+    .sort((a, b) => a.rank.reduce((by, n, at) => by || n - b.rank[at], 0))
+    .map(({ item }) => item);
+}
+
+/**
+ * "approved by ada"
+ * @param {any} item One that is decided.
+ */
+export function verdict({ state, decided_by: who, corrected }) {
+  const what =
+    state.replace("_", " ") + (corrected ? " with a correction" : "");
+
+  return who ? `${what} by ${who}` : what;
+}

@@ -1,0 +1,126 @@
+// A session's events: fetching them, and telling each with the rule behind it.
+
+import { list } from "../lib/api.mjs";
+import { h } from "../lib/dom.mjs";
+import { clock, count, duration, exact, plural } from "../lib/format.mjs";
+import { itemLink, letterLink } from "../parts/links.mjs";
+
+const MAX_EVENTS = 20_000;
+
+/** @type {Record<string, [string, import("../parts/badge.mjs").Tone]>} */
+const TYPES = {
+  "mesh.call.admitted": ["Admitted", "info"],
+  "mesh.call.refused": ["Refused", "bad"],
+  "mesh.call.completed": ["Completed", "good"],
+  "mesh.call.failed": ["Failed", "bad"],
+  "session.created": ["Session begun", "plain"],
+  "session.halted": ["Session halted", "bad"],
+  "session.resumed": ["Session resumed", "good"],
+  "human.input.requested": ["Held for a person", "wait"],
+  "human.input.received": ["Decided", "good"],
+  "human.input.timeout": ["Deadline missed", "bad"],
+  "human.input.dropped": ["No room in the inbox", "bad"],
+  "human.call.delivered": ["Delivered", "good"],
+  "human.call.undelivered": ["Not delivered", "bad"],
+  "breaker.opened": ["Breaker opened", "bad"],
+  "breaker.closed": ["Breaker closed", "good"],
+  "manager.retry": ["Retried", "warn"],
+  "manager.degradation": ["Given to a stand-in", "warn"],
+  "manager.escalated": ["Escalated", "warn"],
+  "manager.escalation.delivered": ["Target told", "plain"],
+  "manager.escalation.delayed": ["Target not yet told", "warn"],
+  "manager.escalation.abandoned": ["Target never told", "bad"],
+  "deadletter.created": ["Kept as a dead letter", "warn"],
+  "deadletter.dropped": ["No room for a dead letter", "bad"],
+  "deadletter.replayed": ["Replayed", "good"],
+  "deadletter.reopened": ["Replay failed", "bad"],
+  "admin.session.halt": ["Halt asked for", "plain"],
+  "admin.session.resume": ["Resume asked for", "plain"],
+  "admin.deadletter.replay": ["Replay asked for", "plain"],
+  "admin.deadletter.discard": ["Letter discarded", "plain"],
+  "admin.agent.rerun": ["Rerun asked for", "plain"],
+};
+
+/** A session's first events, of which only the new ones are asked for. */
+export class SessionLog {
+  /** @type {any[]} */
+  events = [];
+
+  /**
+   * @param {string} session
+   * @param {AbortSignal} signal
+   * @returns {Promise<boolean>} Whether anything may have happened since.
+   */
+  async follow(session, signal) {
+    if (this.full) {
+      return true;
+    }
+
+    const { items } = await list("events", {
+      query: { session, after: this.events.at(-1)?.id },
+      limit: MAX_EVENTS - this.events.length,
+      signal,
+    });
+
+    this.events = this.events.concat(items);
+
+    return items.length > 0;
+  }
+
+  get full() {
+    return this.events.length >= MAX_EVENTS;
+  }
+}
+
+/** @param {any} event */
+function particulars(event) {
+  const { code, status, attempts, rule, limit, actor } = event;
+  const told = event.type.startsWith("manager.escalation.");
+
+  return [
+    !told && code && code !== "Operator" && code,
+    rule && [told ? "" : "rule ", h("code", {}, rule)],
+    limit != null && `limit ${count(limit)}`,
+    status && `status ${status}`,
+    attempts > 1 && plural(attempts, "attempt"),
+    event.duration_ms != null && `took ${duration(event.duration_ms)}`,
+    event.delay_ms != null && `after ${duration(event.delay_ms)}`,
+    event.tokens && plural(event.tokens, "token"),
+    actor && ["by ", h("span", { class: "name" }, actor)],
+    event.enforced === false && "observed, not enforced",
+    itemLink(event.item),
+    letterLink(event.dead_letter),
+  ].filter(Boolean);
+}
+
+/**
+ * @param {any[]} events
+ * @param {boolean} [dated] For events that may lie days apart.
+ */
+export function steps(events, dated) {
+  return h(
+    "ol",
+    { class: "steps" },
+    events.map((event) => {
+      const [title, tone] = TYPES[event.type] ?? [event.type, "plain"];
+      const time = dated ? exact(event.time).slice(0, -4) : clock(event.time);
+
+      return h(
+        "li",
+        { key: event.id, class: tone },
+        h(
+          "div",
+          { class: "steps-head" },
+          h("strong", {}, title),
+          h("small", { title: exact(event.time) }, time),
+        ),
+        h(
+          "p",
+          { class: "muted" },
+          particulars(event).map((part, at) => [at > 0 && " · ", part]),
+        ),
+        event.detail && h("p", {}, event.detail),
+      );
+    }),
+  );
+}
