@@ -7,6 +7,7 @@
 #include "outbox_test.h"
 
 #include "flow/escalation.h"
+#include "flow/payload.h"
 
 
 #define MESH                                                                   \
@@ -297,6 +298,44 @@ test_a_blank_message_is_not_sent(void **state)
 }
 
 
+static void
+run_links(mesh_flow_t *flow, void *data)
+{
+    static const struct {
+        uint32_t    item;
+        const char *session;
+        const char *url;
+    } cases[] = {
+        { 7, "one", "http://ops/a/#/inbox/7" },
+        { 0, "a-1:b.c", "http://ops/a/#/sessions/a-1%3Ab%2Ec" },
+        { 0, "", "http://ops/a/#/inbox" },
+    };
+
+    size_t         i;
+    mesh_item_t    item = { 0 };
+    mesh_payload_t payload;
+
+    for (i = 0; i < mesh_countof(cases); i++) {
+        item.id = cases[i].item;
+        item.about.head.code = MESH_HELP_REQUESTED;
+        item.about.session = mesh_str(cases[i].session);
+
+        mesh_payload_make(&payload, flow, 1, &item.about, &item, mesh_str(""));
+        assert_true(mesh_str_is(payload.url, cases[i].url));
+        mesh_payload_free(&payload);
+    }
+}
+
+
+static void
+test_a_link_leads_to_the_nearest_view(void **state)
+{
+    start_scribe(8 * MIB,
+                 "mesh: {console_url: 'http://ops/a/'}\n" MESH HOOK("a"));
+    perform(run_links, NULL);
+}
+
+
 int
 main(void)
 {
@@ -309,6 +348,7 @@ main(void)
         flow_test(test_a_storm_with_a_plain_key),
         flow_test(test_a_channel_keeps_its_pace),
         flow_test(test_a_blank_message_is_not_sent),
+        flow_test(test_a_link_leads_to_the_nearest_view),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);
