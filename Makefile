@@ -169,7 +169,7 @@ export TEST_MESHCTL      := $(abspath $(MESHCTL))
 
 BUILD_ALL = $(MAKE) -s --no-print-directory -j$(JOBS) all
 
-.PHONY: demo test unit trial interop bench lint
+.PHONY: demo test unit schemas trial interop bench lint
 
 demo:
 	@tools/need demo
@@ -180,11 +180,18 @@ demo:
 test:
 	@tools/need test
 	@$(BUILD_ALL) $(UNITS)
-	@$(MAKE) -s --no-print-directory unit
+	@$(MAKE) -s --no-print-directory unit schemas
 	env -u NGINX prove -j2 t/*.t
 
 unit: $(UNITS)
 	@for test in $^; do $$test || exit 1; done
+
+schemas: all $(BUILD)/schemas/keys $(BUILD)/schemas/routes t/schemas/node_modules
+	node --test --test-reporter=spec t/schemas/*.mjs
+
+$(BUILD)/schemas/%: $(BUILD)/obj/t/schemas/%.o $(ARCHIVE)
+	@mkdir -p $(@D)
+	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBS)
 
 trial:
 	@tools/need trial
@@ -206,8 +213,9 @@ lint:
 	@$(MAKE) -s --no-print-directory $(NGX_TREE)/objs/Makefile node_modules
 	@JOBS=$(JOBS) tools/lint
 
-node_modules t/interop/node_modules: %node_modules: %package-lock.json
+node_modules t/interop/node_modules t/schemas/node_modules: \
+		%node_modules: %package-lock.json
 	cd $(@D) && npm ci --loglevel=error --no-fund --no-audit --ignore-scripts
 	@touch $@
 
--include $(wildcard $(BUILD)/obj/src/*/*.d $(BUILD)/asan/*/*/*.d)
+-include $(wildcard $(BUILD)/obj/*/*/*.d $(BUILD)/asan/*/*/*.d)

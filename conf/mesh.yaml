@@ -1,3 +1,5 @@
+# yaml-language-server: $schema=../docs/mesh.schema.json
+
 # A newsroom of six agents and an editor. "meshctl check mesh.yaml" checks a
 # change, and a reload of nginx applies it.
 

@@ -11,8 +11,6 @@ import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { fileURLToPath } from "node:url";
 
-import express from "express";
-
 // The SDKs expect this global, which Debian 12's Node 18 lacks.
 globalThis.crypto ??= webcrypto;
 
@@ -60,6 +58,8 @@ export async function freePort() {
  * next `outages` POSTs get 503.
  */
 export async function site(t, path = "/") {
+  // Not imported above: suites that lack the SDKs use the rest of this file.
+  const { default: express } = await import("express");
   const app = express();
   const self = { router: express.Router(), direct: [], outages: 0 };
 

@@ -1,0 +1,333 @@
+openapi: 3.1.0
+info:
+  title: ngx_mesh_module agents' API
+  version: 0.1.0
+  description:
+    For the agents themselves; agent-api.md is its manual. A later version may
+    add fields to a reply, and values to its enumerations.
+  license: { name: BSD-2-Clause, identifier: BSD-2-Clause }
+
+servers:
+  - url: "{origin}{prefix}"
+    variables:
+      origin: { default: "http://localhost:8080" }
+      prefix:
+        default: /mesh
+        description: The location that has `mesh_api`.
+
+security:
+  - { context: [] }
+  - {}
+
+tags:
+  - name: Agent
+    description: What an agent may ask of the gateway.
+
+paths:
+  /v1/heartbeat:
+    post:
+      tags: [Agent]
+      operationId: sendHeartbeat
+      summary: Give a sign of life
+      requestBody:
+        content:
+          application/json:
+            schema: { $ref: "#/components/schemas/HeartbeatRequest" }
+      responses:
+        "200":
+          description: It is noted.
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/Heartbeat" }
+        "400": { $ref: "#/components/responses/BadRequest" }
+        "403": { $ref: "#/components/responses/Forbidden" }
+        "404": { $ref: "#/components/responses/NotFound" }
+        "413": { $ref: "#/components/responses/BodyTooLarge" }
+        default: { $ref: "#/components/responses/Failure" }
+
+  /v1/escalate:
+    post:
+      tags: [Agent]
+      operationId: escalate
+      summary: Ask a person for help
+      parameters:
+        - name: Mesh-Session
+          in: header
+          description:
+            In place of a context, where `mesh_caller` names the agent.
+          schema: { type: string, examples: [ticket-4711] }
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: { $ref: "#/components/schemas/EscalationRequest" }
+      responses:
+        "202":
+          description: The item is on disk.
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/Escalation" }
+          headers:
+            Mesh-Ticket:
+              description: The `ticket`.
+              required: true
+              schema: { type: string }
+        "400": { $ref: "#/components/responses/BadRequest" }
+        "403": { $ref: "#/components/responses/Forbidden" }
+        "404": { $ref: "#/components/responses/NotFound" }
+        "413": { $ref: "#/components/responses/BodyTooLarge" }
+        "503": { $ref: "#/components/responses/Unavailable" }
+        default: { $ref: "#/components/responses/Failure" }
+
+  /v1/tickets/{ticket}:
+    get:
+      tags: [Agent]
+      operationId: getTicket
+      summary: Learn what has become of a request to a person
+      security: []
+      parameters:
+        - name: ticket
+          in: path
+          required: true
+          description: It is its own credential.
+          schema: { type: string }
+      responses:
+        "200":
+          description: Its state.
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/Ticket" }
+        "404": { $ref: "#/components/responses/NotFound" }
+        "503": { $ref: "#/components/responses/Unavailable" }
+        default: { $ref: "#/components/responses/Failure" }
+
+components:
+  securitySchemes:
+    context:
+      type: apiKey
+      in: header
+      name: Mesh-Context
+      description:
+        The context of a call that the agent is serving. Without it,
+        `mesh_caller` or the body names the agent.
+
+  responses:
+    BadRequest:
+      description: A field is bad, or the session is someone else's.
+      headers:
+        Mesh-Error:
+          description: The `code`, where it is one of a call's refusals.
+          schema: { type: string }
+      content:
+        application/problem+json:
+          schema: { $ref: "#/components/schemas/Problem" }
+
+    Forbidden:
+      description: The agent is not identified, or speaks for another.
+      headers:
+        Mesh-Error:
+          description: The `code`, where it is one of a call's refusals.
+          schema: { type: string }
+      content:
+        application/problem+json:
+          schema: { $ref: "#/components/schemas/Problem" }
+
+    NotFound:
+      description: There is no such agent or ticket.
+      headers:
+        Mesh-Error:
+          description: The `code`, where it is one of a call's refusals.
+          schema: { type: string }
+      content:
+        application/problem+json:
+          schema: { $ref: "#/components/schemas/Problem" }
+
+    BodyTooLarge:
+      description: The body is over 64 KiB.
+      headers:
+        Mesh-Error:
+          description: The `code`, where it is one of a call's refusals.
+          schema: { type: string }
+      content:
+        application/problem+json:
+          schema: { $ref: "#/components/schemas/Problem" }
+
+    Unavailable:
+      description: The inbox is full, or the store has failed.
+      headers:
+        Mesh-Error:
+          description: The `code`, where it is one of a call's refusals.
+          schema: { type: string }
+        Retry-After:
+          description: Seconds.
+          schema: { type: integer }
+      content:
+        application/problem+json:
+          schema: { $ref: "#/components/schemas/Problem" }
+
+    Failure:
+      description: A wrong method (405), or a lack of memory (500).
+      content:
+        application/problem+json:
+          schema: { $ref: "#/components/schemas/Problem" }
+
+  schemas:
+    Priority: { type: string, enum: [P1, P2, P3] }
+
+    Problem:
+      type: object
+      description: RFC 9457 problem details.
+      required: [type, title, status, detail, code]
+      properties:
+        type: { type: string, format: uri }
+        title: { type: string }
+        status: { type: integer }
+        detail: { type: string }
+        code:
+          type: string
+          enum:
+            - BadRequest
+            - ContextMissing
+            - ContextInvalid
+            - ContextExpired
+            - Forbidden
+            - UnknownAgent
+            - NotFound
+            - MethodNotAllowed
+            - BodyTooLarge
+            - InternalError
+            - InboxFull
+            - StoreUnavailable
+
+    HeartbeatRequest:
+      type: object
+      properties:
+        agent:
+          type: string
+          description:
+            Who asks. It must agree with the context and with `mesh_caller`.
+          examples: [writer]
+
+    Heartbeat:
+      type: object
+      required: [agent, state]
+      properties:
+        agent: { type: string }
+        state: { type: string, enum: [healthy, unwatched] }
+
+    EscalationRequest:
+      type: object
+      description: It needs a `reason` or a `message`, of 4,096 bytes in all.
+      properties:
+        reason: { type: string, examples: [The customer threatens to sue.] }
+        message:
+          type: string
+          description: Joined to `reason`.
+          examples: [See her last mail.]
+        priority: { $ref: "#/components/schemas/Priority", default: P2 }
+        skill:
+          type: string
+          description: Who should see it.
+          maxLength: 64
+          examples: [legal]
+        data:
+          description: Any JSON; it is the item's handoff.
+          examples:
+            - { order: 17 }
+        agent:
+          type: string
+          description:
+            Who asks. It must agree with the context and with `mesh_caller`.
+          examples: [writer]
+
+    Escalation:
+      type: object
+      required: [ticket, item, status]
+      properties:
+        ticket: { type: string }
+        item:
+          type: string
+          description: A decimal number.
+          pattern: ^[1-9][0-9]*$
+        status: { type: string, enum: [open] }
+
+    ItemKind:
+      type: string
+      enum: [escalation, pause, queue, handover, question]
+
+    ItemState:
+      type: string
+      enum:
+        - waiting
+        - open
+        - approved
+        - rejected
+        - resolved
+        - answered
+        - timed_out
+
+    Ticket:
+      type: object
+      required:
+        - session
+        - kind
+        - state
+        - status
+        - deadline
+        - decision
+        - message
+        - reply
+        - data
+        - answer
+      properties:
+        session: { type: string }
+        kind: { $ref: "#/components/schemas/ItemKind" }
+        state: { $ref: "#/components/schemas/ItemState" }
+        status:
+          type: string
+          enum:
+            - pending
+            - approved
+            - delivered
+            - failed
+            - unknown
+            - lapsed
+            - rejected
+            - resolved
+            - answered
+            - timed_out
+        deadline: { type: [string, "null"], format: date-time }
+        decision: { type: [string, "null"] }
+        message: { type: [string, "null"] }
+        reply:
+          anyOf:
+            - { $ref: "#/components/schemas/AgentReply" }
+            - { type: "null" }
+        data: { description: Any JSON that came with the decision. }
+        answer:
+          { anyOf: [{ $ref: "#/components/schemas/Answer" }, { type: "null" }] }
+
+    AgentReply:
+      type: object
+      description: The reply to a call that was delivered.
+      required: [status]
+      properties:
+        status: { type: [integer, "null"] }
+        body: { type: [string, "null"] }
+        body_base64:
+          type: string
+          contentEncoding: base64
+          description: In place of `body`, if that is not UTF-8.
+
+    Answer:
+      type: object
+      description:
+        A person's answer to a question. At a deadline it is the agent's
+        `fallback_response`, with `timeout`.
+      required: [human_decision]
+      properties:
+        human_decision: { description: A person's is a string. }
+        human_message: { description: A person's is a string. }
+        human_data: { description: Any JSON. }
+        from_agent: { description: The name of the agent that asked. }
+      additionalProperties: true

@@ -1,0 +1,275 @@
+// Every operation of both descriptions, through a real nginx.  The client
+// validates whatever it sends and gets, so a bare request is a check too.
+
+import assert from "node:assert/strict";
+import { Buffer } from "node:buffer";
+import { test } from "node:test";
+
+import { BOUNDED, until } from "../interop/lib/rig.mjs";
+import { Description } from "./lib/client.mjs";
+import { same, tables } from "./lib/product.mjs";
+import { Stage } from "./lib/stage.mjs";
+
+const ADMIN = new Description("docs/openapi-admin.yaml");
+const AGENTS = new Description("docs/openapi-agents.yaml");
+
+const BINARY = Buffer.from([0xff, 0xfe, 0]);
+const HUGE = { reason: "x".repeat(70000) };
+
+// These take 10,000 letters, a tree 200 deep, and a resume that lags.
+const OUT_OF_REACH = [
+  "BulkDiscard.next",
+  "BulkReplay.next",
+  "Call.parent",
+  "decideItem 202",
+];
+
+async function refused(reply, verdict) {
+  const { status, body } = await reply;
+
+  assert.equal(`${status} ${body.code}`, verdict);
+}
+
+async function sessions(stage) {
+  const { admin } = stage;
+  const session = "ticket-4711";
+  const context = await stage.contextOf("writer", session);
+  const rerun = (agent, values) =>
+    admin.send("rerunAgent", { session, agent, ...values });
+
+  await stage.call("critic", { context, body: '{"done": false}' });
+  await stage.call("critic", { context, body: '{"done": false}' });
+  await stage.call("payments", { context });
+  await stage.call("flaky", { session });
+  await stage.call("nobody", { session });
+  await stage.call("critic", { context, folder: "observed" });
+
+  assert.equal((await rerun("writer")).body.status, "completed");
+  assert.equal(
+    (await rerun("slow", { wait: 0, body: { new_input: {} } })).status,
+    202,
+  );
+  await refused(rerun("critic"), "409 NoInput");
+
+  await admin.ok("haltSession", { session });
+  await refused(rerun("writer"), "409 SessionHalted");
+  await admin.ok("resumeSession", { session });
+  await admin.ok("getSession", { session });
+
+  for (const to of ["critic", "payments", "nobody"]) {
+    await admin.ok("explainCall", { to, body: { amount: 20000 } });
+    await admin.ok("explainCall", { from: "writer", to, body: {} });
+  }
+}
+
+async function letters(stage) {
+  const { admin } = stage;
+  const letter = await stage.letter(BINARY);
+
+  await admin.ok("getDeadLetter", { letter });
+  await admin.ok("listDeadLetterGroups");
+  await refused(admin.send("replayDeadLetter", { letter }), "409 ForceNeeded");
+
+  const failed = await admin.ok("replayDeadLetter", { letter, force: true });
+
+  assert.equal(failed.state, "open");
+  await admin.ok("listDeadLetters");
+
+  await admin.ok("discardDeadLetter", { letter });
+  await refused(admin.send("discardDeadLetter", { letter }), "409 NotOpen");
+
+  const values = { letter: await stage.letter(), force: true, wait: 0 };
+
+  await stage.holding("broken", async () => {
+    assert.equal((await admin.send("replayDeadLetter", values)).status, 202);
+  });
+}
+
+async function inbox(stage) {
+  const { admin, agents } = stage;
+  const decide = ({ item }, body) => admin.send("decideItem", { item, body });
+  const ends = ({ ticket }, status) =>
+    until(
+      `a ticket is ${status}`,
+      async () => (await agents.ok("getTicket", { ticket })).status === status,
+    );
+
+  for (const body of [BINARY, "text", '{"amount": 20000}']) {
+    const queued = await stage.item("archive", body);
+
+    await ends(queued, "pending");
+    await decide(queued, { decision: "approve", hops: 1 });
+    await ends(queued, "delivered");
+  }
+
+  const paused = await stage.item("payments");
+  const correction = { items: [1, 2, 3] };
+
+  await refused(
+    decide(paused, { decision: "approve", correction }),
+    "422 BadCorrection",
+  );
+  await decide(paused, { decision: "reject" });
+  await refused(decide(paused, { decision: "reject" }), "409 NotOpen");
+
+  const question = await stage.item("editor");
+
+  await decide(question, { decision: "Ship it.", data: { by: "Friday" } });
+  await ends(question, "answered");
+  await ends(await stage.item("absent"), "timed_out");
+
+  const page = await admin.send("exportFeedback", { limit: 2 });
+
+  assert.equal(page.body.length, 2);
+  assert.ok(page.headers.has("Mesh-Next"));
+}
+
+async function help(stage) {
+  const { admin, agents } = stage;
+  const context = await stage.contextOf("writer", "help");
+  const writer = agents.with({ "Mesh-Context": context });
+  const body = { reason: "Stuck." };
+  const { ticket, item } = await writer.ok("escalate", { body });
+
+  await admin.ok("getItem", { item });
+  await agents.ok("getTicket", { ticket });
+  await writer.ok("sendHeartbeat");
+
+  for (const id of ["sendHeartbeat", "escalate"]) {
+    const forger = agents.with({ "Mesh-Context": "forged" });
+
+    await refused(agents.force(id), "403 ContextMissing");
+    await refused(forger.force(id), "403 ContextInvalid");
+    await refused(writer.force(id, { body: { agent: "x" } }), "403 Forbidden");
+    await refused(writer.force(id, { body: [] }), "400 BadRequest");
+    await refused(writer.force(id, { body: HUGE }), "413 BodyTooLarge");
+    await refused(writer.force(id, { method: "PUT" }), "405 MethodNotAllowed");
+  }
+
+  await refused(agents.send("getTicket", { ticket: "x" }), "404 NotFound");
+  await refused(
+    agents.send("sendHeartbeat", { body: { agent: "x" } }),
+    "404 UnknownAgent",
+  );
+}
+
+async function events({ admin }) {
+  const [first] = await admin.ok("streamEvents", { after: "0" });
+  const [notice] = await admin.ok("streamEvents", { after: "1000000" });
+
+  assert.equal(first.id, 1);
+  assert.equal(notice.type, "stream.reset");
+}
+
+async function files({ anonymous }) {
+  for (const path of tables.assets) {
+    const file = path.replace("console/", "");
+    const [id, values] = path ? ["getConsoleFile", { file }] : ["getConsole"];
+    const { status, headers } = await anonymous.send(id, values);
+    const again = { ...values, "If-None-Match": headers.get("ETag") };
+
+    assert.equal(status, 200);
+    assert.equal((await anonymous.send(id, again)).status, 304);
+  }
+
+  const missing = await anonymous.send("getConsoleFile", { file: "x" });
+
+  assert.equal(missing.status, 404);
+}
+
+/** Each value that is suggested for each parameter and field, one at a time. */
+async function parameters(stage) {
+  const context = await stage.contextOf("writer", "samples");
+  const writer = stage.agents.with({ "Mesh-Context": context });
+
+  for (const client of [stage.admin, writer]) {
+    const { description } = client;
+
+    for (const [id, operation] of description.operations) {
+      const send = async (values, fields) => {
+        const least = await stage.least(id, operation);
+        const body = fields ? { ...least.body, ...fields } : least.body;
+
+        await client.ok(id, { ...least, ...values, body });
+      };
+
+      await send();
+
+      for (const { name, schema, in: place } of operation.parameters) {
+        for (const value of place === "path"
+          ? []
+          : description.samples(schema)) {
+          await send({ [name]: value });
+        }
+      }
+
+      for (const [name, schema] of Object.entries(operation.fields)) {
+        for (const value of description.samples(schema)) {
+          await send({}, { [name]: value });
+        }
+      }
+    }
+  }
+}
+
+async function errors(stage) {
+  const { admin, anonymous, reader } = stage;
+
+  for (const [id, operation] of ADMIN.operations) {
+    if (operation.security) {
+      continue;
+    }
+
+    const least = await stage.least(id, operation);
+    const send = (client, more) => client.force(id, { ...least, ...more });
+
+    await refused(send(anonymous), "401 Unauthorized");
+    await refused(send(admin, { colour: "red" }), "400 BadRequest");
+    await refused(send(admin, { method: "PUT" }), "405 MethodNotAllowed");
+
+    for (const { name } of operation.parameters.filter(
+      (p) => p.in === "path",
+    )) {
+      await refused(send(admin, { [name]: "999999" }), "404 NotFound");
+    }
+
+    if (operation.method === "POST") {
+      await refused(send(admin, { body: HUGE }), "413 BodyTooLarge");
+    }
+
+    if (operation.method === "POST" && id !== "explainCall") {
+      await refused(send(reader), "403 Forbidden");
+    }
+  }
+
+  assert.equal((await reader.ok("getStatus")).user.scope, "read");
+}
+
+/** What the steps before have left behind, to the last page. */
+async function lists({ admin }) {
+  for (const id of ["listEvents", "listItems", "listSessions"]) {
+    let page = await admin.ok(id);
+
+    while (page.next) {
+      page = await admin.ok(id, { after: page.next });
+    }
+  }
+}
+
+test("both APIs are as described", BOUNDED, async (t) => {
+  const stage = await Stage.start(t, ADMIN, AGENTS);
+  const steps = { sessions, letters, inbox, help, events, files };
+
+  for (const [name, step] of Object.entries({
+    ...steps,
+    parameters,
+    errors,
+    lists,
+  })) {
+    await t.test(name, () => step(stage));
+  }
+
+  await t.test("every field and every success has been seen", () => {
+    same([...ADMIN.unseen, ...AGENTS.unseen], OUT_OF_REACH, "unseen");
+  });
+});
