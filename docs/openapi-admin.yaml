@@ -66,6 +66,31 @@ paths:
         "403": { $ref: "#/components/responses/Forbidden" }
         default: { $ref: "#/components/responses/Failure" }
 
+  /v1/traffic:
+    get:
+      tags: [Gateway]
+      operationId: getTraffic
+      summary: Count calls by edge and over time
+      parameters:
+        - name: range
+          in: query
+          description: "Seconds or a duration: a multiple of 5s, up to 1h."
+          schema: { type: string, default: 1h }
+        - name: step
+          in: query
+          description: "Seconds or a duration: a multiple of 5s, up to 1h."
+          schema: { type: string, default: 5s }
+      responses:
+        "200":
+          description: The counts.
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/Traffic" }
+        "400": { $ref: "#/components/responses/BadRequest" }
+        "401": { $ref: "#/components/responses/Unauthorized" }
+        "403": { $ref: "#/components/responses/Forbidden" }
+        default: { $ref: "#/components/responses/Failure" }
+
   /v1/explain:
     post:
       tags: [Gateway]
@@ -1492,6 +1517,111 @@ components:
         entry_point:
           type: [string, "null"]
           description: Of a human_agent.
+
+    Traffic:
+      type: object
+      required: [time, started, edges, edges_truncated, history]
+      properties:
+        time: { type: string, format: date-time }
+        started: { type: string, format: date-time }
+        edges:
+          type: array
+          items: { $ref: "#/components/schemas/TrafficEdge" }
+        edges_truncated: { type: boolean }
+        history:
+          type: object
+          required: [start, step, summary, series]
+          properties:
+            start: { type: string, format: date-time }
+            step: { type: number, description: Seconds. }
+            summary:
+              type: object
+              required:
+                - calls
+                - refused
+                - waiting
+                - would_refuse
+                - failed
+                - p50_ms
+                - p95_ms
+                - p99_ms
+              properties:
+                calls: { type: integer, format: int64 }
+                refused: { type: integer, format: int64 }
+                waiting: { type: integer, format: int64 }
+                would_refuse: { type: integer, format: int64 }
+                failed: { type: integer, format: int64 }
+                p50_ms: { type: [integer, "null"], format: int64 }
+                p95_ms: { type: [integer, "null"], format: int64 }
+                p99_ms: { type: [integer, "null"], format: int64 }
+            series:
+              type: object
+              description: Each has a value for each step from `start` on.
+              required:
+                - calls
+                - refused
+                - waiting
+                - would_refuse
+                - failed
+                - p50_ms
+                - p95_ms
+                - p99_ms
+              properties:
+                calls: { type: array, items: { type: integer, format: int64 } }
+                refused:
+                  { type: array, items: { type: integer, format: int64 } }
+                waiting:
+                  { type: array, items: { type: integer, format: int64 } }
+                would_refuse:
+                  { type: array, items: { type: integer, format: int64 } }
+                failed: { type: array, items: { type: integer, format: int64 } }
+                p50_ms:
+                  type: array
+                  items: { type: [integer, "null"], format: int64 }
+                p95_ms:
+                  type: array
+                  items: { type: [integer, "null"], format: int64 }
+                p99_ms:
+                  type: array
+                  items: { type: [integer, "null"], format: int64 }
+
+    TrafficEdge:
+      type: object
+      required:
+        - caller
+        - agent
+        - mode
+        - total
+        - per_minute
+        - refusals
+        - last_call
+        - last_refusal
+      properties:
+        caller:
+          type: [string, "null"]
+          description: Null for an entry call.
+        agent:
+          type: [string, "null"]
+          description: Null for an unknown agent.
+        mode: { type: string, enum: [enforce, observe] }
+        total: { $ref: "#/components/schemas/TrafficCounts" }
+        per_minute: { $ref: "#/components/schemas/TrafficCounts" }
+        refusals:
+          type: object
+          description: Counts, by code.
+          propertyNames: { $ref: "#/components/schemas/Code" }
+          additionalProperties: { type: integer, format: int64 }
+        last_call: { type: [string, "null"], format: date-time }
+        last_refusal: { type: [string, "null"], format: date-time }
+
+    TrafficCounts:
+      type: object
+      required: [admitted, refused, waiting, failed]
+      properties:
+        admitted: { type: integer, format: int64 }
+        refused: { type: integer, format: int64 }
+        waiting: { type: integer, format: int64 }
+        failed: { type: integer, format: int64 }
 
     Explanation:
       type: object

@@ -256,17 +256,23 @@ async function lists({ admin }) {
   }
 }
 
+const STEPS = [
+  sessions,
+  letters,
+  inbox,
+  help,
+  events,
+  files,
+  parameters,
+  errors,
+  lists,
+];
+
 test("both APIs are as described", BOUNDED, async (t) => {
   const stage = await Stage.start(t, ADMIN, AGENTS);
-  const steps = { sessions, letters, inbox, help, events, files };
 
-  for (const [name, step] of Object.entries({
-    ...steps,
-    parameters,
-    errors,
-    lists,
-  })) {
-    await t.test(name, () => step(stage));
+  for (const step of STEPS) {
+    await t.test(step.name, () => step(stage));
   }
 
   await t.test("every field and every success has been seen", () => {

@@ -9,6 +9,9 @@ import YAML from "yaml";
 
 import { follow, read } from "./product.mjs";
 
+// A longer enumeration is compared with the product's table instead.
+const MOST_SAMPLES = 8;
+
 /** The JSON texts in a body that is a sequence of them. */
 const SPLITTERS = {
   "application/x-ndjson": (text) => text.split("\n").filter(Boolean),
@@ -132,7 +135,7 @@ export class Description {
     const schema = this.follow(node);
     const samples =
       schema.examples ??
-      schema.enum ??
+      schema.enum?.slice(0, MOST_SAMPLES) ??
       (schema.items && [this.samples(schema.items)]) ??
       (schema.type === "boolean" ? [true] : [schema.default]);
 
