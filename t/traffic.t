@@ -9,7 +9,9 @@ use lib "$FindBin::Bin/lib";
 use Test::Mesh::Scenario;
 use Test::More;
 
-use List::Util qw(sum0);
+use List::Util          qw(sum0);
+use Test::Mesh::Meshctl qw(prints url);
+use Test::Mesh::Util    qw(write_file);
 
 my @ADA = (Authorization => 'Bearer token-of-ada');
 
@@ -93,12 +95,35 @@ scenario 'calls are counted by edge, declared or not' => sub {
     has $gw->get('traffic')->{history}{summary},
       { calls => 13, refused => 6, waiting => 1, failed => 2 }, 'the history';
 
+    local $ENV{MESH_URL}   = url($gw, '/admin');
+    local $ENV{MESH_TOKEN} = 'token-of-ada';
+
+    prints ['traffic'], qr/^clerk +writer +enforce +2 +0 +0 +1 +20/m;
+
     my $metrics = $gw->fetch(GET => '/admin/metrics', \@ADA)->body;
 
     is_deeply [ $metrics =~ /\{$_,mode="enforce"} (\d+)$/mg ], [2],
       "the metrics sum $_ over its callers"
       for 'agent="vault",code="RouteNotAllowed"',
       'agent="writer",code="CallRejected"';
+};
+
+scenario 'a replay counts on the edge of its call' => sub {
+    my $gw = metered();
+
+    mock->plan(writer => 'status=500', 'status=200');
+
+    my $reply = $gw->call(writer => context => $gw->context_of('planner'));
+    my $id    = $reply->header('Mesh-Dead-Letter');
+
+    $gw->post("dead-letters/$id/replay?force=true");
+
+    is_deeply counts(edges($gw->settle), 'total'),
+      {
+        '>planner'       => { admitted => 1 },
+        'planner>writer' => { admitted => 2, failed => 1 },
+      },
+      'and not as an entry call';
 };
 
 scenario 'observe mode is told apart' => sub {
@@ -138,6 +163,21 @@ scenario 'the history outlasts a reload and a killed worker' => sub {
 
     is $gw->restart->get('traffic')->{history}{summary}{calls}, 0,
       'a restart starts afresh';
+};
+
+scenario 'it needs no store' => sub {
+    my $gw = metered();
+
+    $gw->get('status');
+    $gw->stop;
+
+    write_file($gw->root . '/store/data.mdb', 'This is no database. ' x 2000);
+
+    $gw->expect_in_log(qr/mesh.*store/)->start->call('planner');
+
+    is_deeply edges($gw)->{'>planner'}{refusals}, { StoreUnavailable => 1 },
+      'and shows what is refused for want of one';
+    is scalar $gw->get('agents')->{items}->@*, 5, 'beside the agents';
 };
 
 scenario 'the range and the step' => sub {

@@ -97,6 +97,12 @@ const mesh_command_t mesh_command_table[] = {
       MESH_COMMAND_REMOTE,
       mesh_remote_get, "mesh", mesh_view_mesh },
 
+    { "traffic", "",
+      "Show who has called whom since nginx started",
+      "--json",
+      MESH_COMMAND_REMOTE,
+      mesh_remote_get, "traffic", mesh_view_traffic },
+
     { "sessions", "",
       "List sessions: active, paused, halted and ended",
       "--state halted",

@@ -163,6 +163,19 @@ mesh_view_list(mesh_buf_t *out, const char *heading, const char *format,
 
 
 void
+mesh_view_traffic(mesh_buf_t *out, const json_t *traffic)
+{
+    mesh_buf_add_text(out, "CALLER\tAGENT\tMODE\tADMITTED\tREFUSED\tWAITING\t"
+                           "FAILED\tLAST\n");
+    mesh_format_each(out, "",
+                     "{caller}\t{agent}\t{mode}\t{total.admitted}\t"
+                     "{total.refused}\t{total.waiting}\t{total.failed}\t"
+                     "{last_call}\n",
+                     json_object_get(traffic, "edges"));
+}
+
+
+void
 mesh_view_agents(mesh_buf_t *out, const json_t *list)
 {
     mesh_view_list(out, mesh_view_agent_heading, mesh_view_agent_format, list);

@@ -11,6 +11,7 @@
 
 void mesh_view_status(mesh_buf_t *out, const json_t *status);
 void mesh_view_mesh(mesh_buf_t *out, const json_t *mesh);
+void mesh_view_traffic(mesh_buf_t *out, const json_t *traffic);
 void mesh_view_agent(mesh_buf_t *out, const json_t *agent);
 void mesh_view_agents(mesh_buf_t *out, const json_t *list);
 void mesh_view_session(mesh_buf_t *out, const json_t *session);

@@ -148,6 +148,16 @@ mesh_meter_key(mesh_series_kind_t kind, const mesh_event_t *event,
 }
 
 
+static uint64_t
+mesh_meter_caller(const mesh_event_t *event)
+{
+    return event->caller.len ? mesh_policy_agent_key(event->caller) : 0;
+}
+
+
+/* A replay is no hop, but it counts for the caller of the call that it repeats.
+ */
+
 void
 mesh_meter_call(mesh_meter_t *meter, const mesh_plan_t *plan, mesh_code_t code)
 {
@@ -158,7 +168,8 @@ mesh_meter_call(mesh_meter_t *meter, const mesh_plan_t *plan, mesh_code_t code)
 
     key = mesh_meter_key(MESH_SERIES_CALLS, &plan->subject, agent,
                          mesh_event_decision_of(code));
-    key.caller = plan->from ? plan->from->key : 0;
+    key.caller =
+        plan->from ? plan->from->key : mesh_meter_caller(&plan->subject);
 
     mesh_meter_count(meter, key, 1);
 
@@ -181,8 +192,7 @@ mesh_meter_event(mesh_meter_t *meter, const mesh_event_t *event, uint64_t agent)
 
     case MESH_EVENT_FAILED:
         key.kind = MESH_SERIES_FAILURES;
-        key.caller =
-            event->caller.len ? mesh_policy_agent_key(event->caller) : 0;
+        key.caller = mesh_meter_caller(event);
         mesh_meter_count(meter, key, 1);
 
         /* fall through */

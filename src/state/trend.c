@@ -330,7 +330,7 @@ mesh_trend_pace(const mesh_trend_t *trend, uint32_t place, uint64_t value,
 
     return (mesh_trend_pace_t){
         .per_minute = (uint64_t) unseen + counts[0]
-                      + (share + MESH_MINUTE - 1) / MESH_MINUTE,
+                      + (share + MESH_MINUTE / 2) / MESH_MINUTE,
         .age = mesh_max(mono + MESH_TREND_ORIGIN - last * MESH_TREND_STEP, 0),
     };
 }
