@@ -181,6 +181,7 @@ test:
 	@tools/need test
 	@$(BUILD_ALL) $(UNITS)
 	@$(MAKE) -s --no-print-directory unit schemas
+	node --test --test-reporter=spec t/console/*.mjs
 	env -u NGINX prove -j2 t/*.t
 
 unit: $(UNITS)

@@ -14,7 +14,6 @@
 
 /** @type {Row[]} */
 export const ROUTES = [
-  ["activity", () => import("./views/activity.mjs"), "activity", "events"],
   ["", () => import("./views/overview.mjs"), "overview", "graph"],
   ["sessions", () => import("./views/sessions.mjs"), "session"],
   ["sessions/:id", () => import("./views/session.mjs"), "session", "waterfall"],
@@ -23,6 +22,7 @@ export const ROUTES = [
   ["inbox/:id", () => import("./views/item.mjs"), "inbox", "waterfall"],
   ["dead-letters", () => import("./views/letters.mjs"), "letters"],
   ["dead-letters/:id", () => import("./views/letter.mjs"), "letters"],
+  ["activity", () => import("./views/activity.mjs"), "activity", "events"],
   ["agents", () => import("./views/agents.mjs"), "agents"],
   ["agents/:name", () => import("./views/agent.mjs"), "agents", "events"],
 ];

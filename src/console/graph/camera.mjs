@@ -6,6 +6,7 @@
  */
 
 const LARGEST_FIT = 1.1;
+const LEGIBLE = 0.7;
 const LARGEST = 2.5;
 const LOWEST_FRAME = 220;
 const DRAG = 4; // pixels that a click may stray
@@ -139,7 +140,9 @@ export class Camera {
   resize(size) {
     this.size = size;
 
-    const height = Math.max(size.height * this.#fit, LOWEST_FRAME);
+    // A picture that is too small to read leaves room to zoom into.
+    const room = Math.min(size.height * LEGIBLE, innerHeight / 2);
+    const height = Math.max(size.height * this.#fit, room, LOWEST_FRAME);
 
     this.frame.style.height = `${Math.ceil(height)}px`;
     this.#set(this.x, this.y, this.fitted ? this.#fit : this.scale);

@@ -168,21 +168,22 @@ export class Graph {
 
   /** Lays it out anew only if its shape has changed, so that it holds still. */
   #arrange(/** @type {Omit<Scene, "layout">} */ { nodes, edges }) {
-    const downward = this.element.clientWidth < NARROW;
-    const dense = nodes.length > (downward ? 0 : ROOMY);
+    const narrow = this.element.clientWidth < NARROW;
+    const dense = narrow || nodes.length > ROOMY;
     const boxes = nodes.map((node) => measured(node, dense));
     const links = edges.map(({ from, to, kind }) => ({
       from: from.id,
       to: to.id,
       weak: kind !== "declared",
     }));
-    const shape = JSON.stringify([downward, boxes, links]);
+    const shape = JSON.stringify([narrow, boxes, links]);
 
     if (shape !== this.#shape) {
-      const gap = downward ? 60 : dense ? 84 : 120;
+      const across = layout(boxes, links, { gap: dense ? 84 : 120 });
+      const down = narrow && layout(boxes, links, { downward: true, gap: 72 });
 
       this.#shape = shape;
-      this.#layout = layout(boxes, links, { downward, gap });
+      this.#layout = down && down.width < across.width ? down : across;
     }
   }
 

@@ -25,6 +25,7 @@ import { layered } from "./layers.mjs";
  * @typedef {object} Layout
  * @property {number} width
  * @property {number} height
+ * @property {boolean} downward
  * @property {Map<string, Box>} boxes
  * @property {Course[]} courses In the order of the edges.
  *
@@ -33,6 +34,7 @@ import { layered } from "./layers.mjs";
 
 const MARGIN = 20;
 const SHELF_GAP = 22;
+const SHELF_SHAPE = 4;
 const NODE_ROOM = 0.25; // on either side of a node in its layer, by its size
 const MOST_ROOM = 12;
 const LANE_GAP = 12;
@@ -329,7 +331,7 @@ export function layout(nodes, edges, { downward = false, gap = 100 } = {}) {
 
   const rest = bounds([...inner, ...routes.flatMap(({ points }) => points)]);
 
-  shelve(outer, rest, 2.5);
+  shelve(outer, rest, SHELF_SHAPE);
 
   const all = [...inner, ...outer];
   let next = 0;
@@ -364,6 +366,7 @@ export function layout(nodes, edges, { downward = false, gap = 100 } = {}) {
   return {
     width: width + 2 * MARGIN,
     height: height + 2 * MARGIN,
+    downward,
     boxes,
     courses,
   };

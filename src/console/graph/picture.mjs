@@ -64,7 +64,7 @@ export function measured(node, dense) {
   }
 
   return dense
-    ? { id, width: Math.max(text + 38, 112), height: ONE_LINE }
+    ? { id, width: Math.max(text + 36, 88), height: ONE_LINE }
     : { id, width: Math.max(text + 54, 156), height: TWO_LINES };
 }
 
@@ -102,12 +102,14 @@ function caption({ kind, live, incoming }, measure) {
 }
 
 /**
- * The tags on an agent's top edge, from the right.
+ * The tags on an agent's border, from the right.
  * @param {Node} node
- * @param {number} right
- * @param {boolean} dense It has no caption to say what is wrong with it.
+ * @param {Box} box
+ * @param {boolean} below Arrowheads come in at its top.
  */
-function tags(node, right, dense) {
+function tags(node, { width: right, height }, below) {
+  const dense = height === ONE_LINE;
+  const y = below ? height - 4 : dense ? -10 : -8;
   const all = [
     dense && trouble(node.live),
     isReviewed(node) && { text: "review", tone: "wait" },
@@ -128,7 +130,7 @@ function tags(node, right, dense) {
       "g",
       {
         class: ["tag", tag.tone],
-        transform: `translate(${right} ${dense ? -10 : -8})`,
+        transform: `translate(${right - 4} ${y})`,
       },
       svg("rect", { width, height: 14, rx: 7 }),
       svg("text", { x: width / 2, y: 10.5 }, tag.text),
@@ -139,9 +141,10 @@ function tags(node, right, dense) {
 /**
  * @param {Node} node
  * @param {Box} box
- * @param {Scene["measure"]} measure
+ * @param {Scene} scene
  */
-function agentParts(node, { width, height }, measure) {
+function agentParts(node, box, { measure, layout }) {
+  const { width, height } = box;
   const wrong = trouble(node.live);
   const sign = node.policy?.human ? "person" : "agent";
   const dense = height === ONE_LINE;
@@ -171,7 +174,7 @@ function agentParts(node, { width, height }, measure) {
         { class: "caption", x: 43, y: 36 },
         wrong?.text ?? caption(node, measure),
       ),
-    tags(node, width - 4, dense),
+    tags(node, box, layout.downward),
   ];
 }
 
@@ -180,7 +183,8 @@ function agentParts(node, { width, height }, measure) {
  * @param {Scene} scene
  * @param {boolean} near
  */
-function drawNode(node, { layout, measure, stop, chosen }, near) {
+function drawNode(node, scene, near) {
+  const { layout, measure, stop, chosen } = scene;
   const box = /** @type {Box} */ (layout.boxes.get(node.id));
   const { x, y, width, height } = box;
   const linked = node.kind === "agent";
@@ -214,7 +218,7 @@ function drawNode(node, { layout, measure, stop, chosen }, near) {
           glyph("arrow", 10, 8, 0.75),
           svg("text", { class: "name", x: 28, y: 18 }, shortTitle(node)),
         ]
-      : agentParts(node, box, measure),
+      : agentParts(node, box, scene),
   );
 }
 
@@ -256,13 +260,13 @@ function look(edge, { measure, since }) {
   const stopped = counts.refused + counts.observed;
   const alarm = edge.total.refused > 0 ? "bad" : "warn";
 
-  if (stray || (stopped > 0 && stopped * 2 >= calls(counts))) {
+  if (stray || stopped * 2 > calls(counts)) {
     const tone = recent || stopped > 0 ? alarm : "plain";
 
     return { tone, mark: tone, n: stopped, whole: true };
   }
 
-  const failing = counts.failed > 0 && counts.failed * 2 >= counts.admitted;
+  const failing = counts.failed * 2 > counts.admitted;
 
   return {
     tone: failing ? "warn" : calls(counts) > 0 ? "info" : "plain",

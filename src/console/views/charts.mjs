@@ -124,7 +124,7 @@ function lines({ series, steps, x, y }) {
     const known = steps.map((figures) => value(figures) !== null);
     const parts = steps.map((figures, i) => {
       const point = `${x(i + 0.5)} ${y(value(figures))}`;
-      const alone = known[i + 1] ? "" : "m-1 0h2";
+      const alone = known[i + 1] ? "" : "m-2 0h4";
 
       return known[i] ? (known[i - 1] ? `L${point}` : `M${point}${alone}`) : "";
     });

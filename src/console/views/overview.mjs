@@ -30,8 +30,8 @@ const CHOICES = {
 /** @type {Record<string, string>} */
 const STEPS = { "5m": "5s", "15m": "15s", "1h": "1m" };
 
-// A picture of more edges than this is a hairball, and slow to keep up to date.
-const MOST_DRAWN = 600;
+// A picture of more than this is a hairball, and slow to keep up to date.
+const MOST_DRAWN = { agents: 200, edges: 600 };
 const MESH_LASTS = 15_000;
 
 const LEGEND = [
@@ -40,6 +40,7 @@ const LEGEND = [
   ["warn", "failing"],
   ["bad undeclared", "refused"],
   ["plain standby", "fallback"],
+  ["good", "healthy"],
 ];
 
 /**
@@ -215,7 +216,10 @@ function meshCard(route, signal) {
   /** @param {Data} data */
   function show(data) {
     const whole = model(data.mesh, data.agents, data.traffic);
-    const drawable = whole.edges.length <= MOST_DRAWN && whole.nodes.length > 0;
+    const drawable =
+      data.agents.length <= MOST_DRAWN.agents &&
+      whole.edges.length <= MOST_DRAWN.edges &&
+      whole.nodes.length > 0;
     const drawn = drawable && chosen(route, "show") === "graph";
     const measure = chosen(route, "count") === "rate" ? "rate" : "total";
     const again = () => show(data);
@@ -229,7 +233,9 @@ function meshCard(route, signal) {
         { hidden: !drawn },
         choice(route, "count", "Calls to count", again),
       ),
-      drawable && choice(route, "show", "Show as", again),
+      drawable
+        ? choice(route, "show", "Show as", again)
+        : whole.nodes.length > 0 && h("small", {}, "Too large to draw"),
     );
 
     if (drawn) {
