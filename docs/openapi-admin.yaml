@@ -1905,10 +1905,8 @@ components:
         wait:
           type: number
           minimum: 0
-          default: 10
-          description:
-            Seconds to wait; more than 60 means 60. A duration such as `500ms`
-            works too.
+          description: "Seconds to wait: 10 by default, and at most 60."
+          examples: [5]
         reason:
           type: string
           description: For the action's event.
@@ -2093,14 +2091,11 @@ components:
           type: boolean
           description:
             Replays a letter whose outcome is `unknown` or `degraded`.
-          default: false
         wait:
           type: number
           minimum: 0
-          default: 10
-          description:
-            Seconds to wait; more than 60 means 60. A duration such as `500ms`
-            works too.
+          description: "Seconds to wait: 10 by default, and at most 60."
+          examples: [5]
         reason:
           type: string
           description: For the action's event.
@@ -2135,7 +2130,6 @@ components:
           type: boolean
           description:
             Replays a letter whose outcome is `unknown` or `degraded`.
-          default: false
       additionalProperties: false
 
     BulkDiscardRequest:
@@ -2366,10 +2360,8 @@ components:
         wait:
           type: number
           minimum: 0
-          default: 10
-          description:
-            Seconds to wait; more than 60 means 60. A duration such as `500ms`
-            works too.
+          description: "Seconds to wait: 10 by default, and at most 60."
+          examples: [5]
       additionalProperties: false
 
     Stats:

@@ -224,7 +224,9 @@ components:
           type: string
           description: Joined to `reason`.
           examples: [See her last mail.]
-        priority: { $ref: "#/components/schemas/Priority", default: P2 }
+        priority:
+          $ref: "#/components/schemas/Priority"
+          description: P2 by default.
         skill:
           type: string
           description: Who should see it.

@@ -71,6 +71,30 @@ test("their enumerations are the product's", () => {
   same(admin.schemas.Problem.properties.code.enum, tables.problems, "problems");
 });
 
+test("the manual's examples are whole replies", () => {
+  for (const [description, page, heading, name] of [
+    [admin, "api", "`GET status`", "Status"],
+    [admin, "api", "`GET mesh`", "Mesh"],
+    [admin, "api", "`GET traffic`", "Traffic"],
+    [admin, "api", "`POST explain`", "Explanation"],
+    [admin, "api", "Agents", "Agent"],
+    [admin, "api", "Sessions", "SessionDetail"],
+    [admin, "api", "Rerunning an agent", "Rerun"],
+    [admin, "api", "Dead letters", "Letter"],
+    [admin, "api", "Groups", "LetterGroupPage"],
+    [admin, "api", "Many at once", "BulkReplay"],
+    [admin, "api", "`GET events`", "Event"],
+    [admin, "inbox-api", "`GET inbox`", "Item"],
+    [agents, "agent-api", "`POST escalate`", "Escalation"],
+    [agents, "agent-api", "`GET tickets/ID`", "Ticket"],
+  ]) {
+    const [, section] = read(`docs/${page}.md`).split(`# ${heading}\n`);
+    const [, example] = section.match(/^```json\n(.*?)^```/ms);
+
+    description.check({ $ref: name }, JSON.parse(example), name);
+  }
+});
+
 test("a field too many, too few or of another type fails, at any depth", () => {
   const rule = { $ref: "#/components/schemas/SessionDetail" };
   const time = "2026-03-02T09:00:00.000Z";

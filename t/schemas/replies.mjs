@@ -245,6 +245,32 @@ async function errors(stage) {
   assert.equal((await reader.ok("getStatus")).user.scope, "read");
 }
 
+/** The refusals that take a crowd. */
+async function crowds(stage) {
+  const { admin, agents } = stage;
+  const context = await stage.contextOf("writer", "crowd");
+  const writer = agents.with({ "Mesh-Context": context });
+  const ask = () => writer.send("escalate", { body: { reason: "Stuck." } });
+  const leave = new globalThis.AbortController();
+  const options = { headers: admin.headers, signal: leave.signal };
+
+  await Promise.all(Array.from({ length: 100 }, ask));
+  await refused(ask(), "503 InboxFull");
+
+  const streams = await Promise.all(
+    Array.from({ length: 64 }, () =>
+      fetch(`${admin.base}/v1/events/stream`, options),
+    ),
+  );
+
+  await refused(
+    admin.send("streamEvents", { after: "0" }),
+    "429 TooManyStreams",
+  );
+  assert.ok(streams.some((stream) => stream.ok));
+  leave.abort();
+}
+
 /** What the steps before have left behind, to the last page. */
 async function lists({ admin }) {
   for (const id of ["listEvents", "listItems", "listSessions"]) {
@@ -265,6 +291,7 @@ const STEPS = [
   files,
   parameters,
   errors,
+  crowds,
   lists,
 ];
 
