@@ -14,12 +14,14 @@
  * @property {number} asked In ms; before its start, if a person held it up.
  * @property {number} start
  * @property {number} end
+ * @property {boolean} going Its end is only the present.
  *
  * @typedef {{ agents: string[], times: number, nested: boolean }} Cycle
  * @typedef {{ from: number, to: number }} Span
  */
 
 const LONGEST_CYCLE = 16;
+const HOLDS = ["human.input.requested", "human.input.received"];
 
 const STEPS_MS = [
   ...[1, 2, 5, 10, 20, 50, 100, 200, 500],
@@ -56,7 +58,11 @@ function place(node, events, now) {
   const start = Date.parse(node.time);
   const asked = events.find(({ type }) => type === "human.input.requested");
   const held = !node.state || node.code === "ReviewPending";
-  const going = !node.state || node.state === "running";
+  const last = events.findLast(({ type }) => HOLDS.includes(type));
+  const decided =
+    last?.type === "human.input.received" && Date.parse(last.time);
+  const going = node.state ? node.state === "running" : !decided;
+  const ended = node.state ? start + (node.duration_ms ?? 0) : decided || start;
 
   return {
     id: node.call,
@@ -70,7 +76,8 @@ function place(node, events, now) {
     state: held ? "held" : node.state,
     asked: Math.min(start, asked ? Date.parse(asked.time) : start),
     start,
-    end: going ? Math.max(now, start) : start + (node.duration_ms ?? 0),
+    end: going ? Math.max(now, start) : ended,
+    going,
   };
 }
 
@@ -188,17 +195,14 @@ export function spanOf(calls) {
 }
 
 /**
- * Round times after the origin, for the axis of a span.
- * @param {Span} span
- * @param {number} origin
+ * Round times, from 0, for an axis so many ms long.
+ * @param {number} length
  * @param {number} most
  */
-export function ticks({ from, to }, origin, most) {
-  const step = STEPS_MS.find((ms) => (to - from) / ms <= most) ?? to - from;
-  const first = Math.ceil((from - origin) / step) * step;
-  const length = Math.ceil((to - origin - first) / step);
+export function ticks(length, most) {
+  const step = STEPS_MS.find((ms) => length / ms <= most) ?? length;
 
-  return Array.from({ length }, (_, at) => first + at * step);
+  return Array.from({ length: Math.ceil(length / step) }, (_, at) => at * step);
 }
 
 /**

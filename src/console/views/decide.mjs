@@ -6,6 +6,7 @@ import { plural, relative } from "../lib/format.mjs";
 import { print } from "../lib/json.mjs";
 import { ask } from "../parts/dialog.mjs";
 import { explain } from "../parts/states.mjs";
+import { MESSAGE } from "./fields.mjs";
 import { LABELS, choices, headline, undecided, verdict } from "./items.mjs";
 import { BUDGETS, grantFields, grants } from "./limits.mjs";
 
@@ -16,14 +17,6 @@ import { BUDGETS, grantFields, grants } from "./limits.mjs";
  */
 
 const PREVIEW = 240;
-
-/** @type {Field} */
-export const MESSAGE = {
-  name: "message",
-  label: "Message",
-  type: "textarea",
-  hint: "Optional. For the caller, and the record.",
-};
 
 /**
  * @param {any} item
@@ -111,6 +104,20 @@ export async function decideOne(item, verb) {
   });
 }
 
+/** @param {any} item */
+function excerpt({ handoff, handoff_format: format }) {
+  const text = handoff ? print(handoff) : "";
+  const doubt =
+    text.length > PREVIEW
+      ? "There is more to it."
+      : handoff && format !== "json" && "It is not plain JSON.";
+
+  return [
+    h("code", {}, text.slice(0, PREVIEW)),
+    doubt && h("p", { class: "warn toned" }, `${doubt} Open the item first.`),
+  ];
+}
+
 /**
  * Shows the start of each handoff, so that nothing is approved unseen.
  * @param {any[]} items
@@ -119,12 +126,10 @@ export async function decideOne(item, verb) {
  */
 async function preview(items, places, signal) {
   for (const [at, { id }] of items.entries()) {
-    const text = await get(["inbox", id], { signal }).then(
-      ({ handoff }) => (handoff ? print(handoff) : ""),
-      explain,
+    update(
+      places[at],
+      await get(["inbox", id], { signal }).then(excerpt, explain),
     );
-
-    update(places[at], text.slice(0, PREVIEW), text.length > PREVIEW && "…");
   }
 }
 
@@ -134,7 +139,7 @@ async function preview(items, places, signal) {
  * @returns {Promise<Result[] | undefined>}
  */
 export async function decideMany(items, verb) {
-  const places = items.map(() => h("code", {}, "…"));
+  const places = items.map(() => h("div", {}, "…"));
   const progress = h("p", { role: "status" }, "This cannot be undone.");
   const closed = new AbortController();
   const rows = items.map((item, at) =>

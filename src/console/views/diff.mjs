@@ -22,7 +22,7 @@ const shape = ({ value }) =>
  * @param {Raw} parent
  * @param {string} key
  */
-export function pathTo(path, parent, key) {
+function pathTo(path, parent, key) {
   if (shape(parent) === "array") {
     return `${path}[${key}]`;
   }

@@ -7,21 +7,15 @@ import { may, status } from "../lib/status.mjs";
 import { href, setQuery } from "../lib/url.mjs";
 import { badge } from "../parts/badge.mjs";
 import { filters } from "../parts/form.mjs";
-import { itemLink, sessionLink } from "../parts/links.mjs";
+import { sessionLink } from "../parts/links.mjs";
 import { button, card, notice, pageHeader } from "../parts/page.mjs";
 import { empty, live } from "../parts/states.mjs";
 import { table } from "../parts/table.mjs";
 import { ago } from "../parts/time.mjs";
 import { decideMany } from "./decide.mjs";
 import { deadline, inboxTabs } from "./inbox-parts.mjs";
-import {
-  LABELS,
-  byUrgency,
-  choices,
-  headline,
-  undecided,
-  verdict,
-} from "./items.mjs";
+import { byUrgency, headline, undecided, verdict } from "./items.mjs";
+import { Selection, report, selectable } from "./selection.mjs";
 
 /**
  * @typedef {import("./items.mjs").Verb} Verb
@@ -36,9 +30,6 @@ const DECIDED = "approved,rejected,resolved,answered,timed_out";
 
 // A long inbox is fetched less often: this much later for each item.
 const REST_MS = 4;
-
-/** @type {Verb[]} */
-const TOGETHER = ["approve", "reject", "resolve"];
 
 /** @type {import("../parts/form.mjs").Field[]} */
 const FILTERS = [
@@ -78,12 +69,6 @@ const FILTERS = [
 const OTHERS = { name: "others", label: "Other skills too", type: "checkbox" };
 
 const reviewer = () => status.user.scope === "review";
-
-/** @param {any} item */
-const selectable = (item) =>
-  item.state === "open" &&
-  may("decide", item.skill) &&
-  TOGETHER.some((verb) => choices(item)[verb]);
 
 /**
  * @param {Route} route
@@ -142,40 +127,6 @@ const COLUMNS = [
   },
 ];
 
-/**
- * @param {import("./decide.mjs").Result[]} results
- * @param {() => unknown} dismiss
- */
-function report(results, dismiss) {
-  const done = results.filter((result) => result.done).length;
-
-  return card(
-    {
-      title: `Decided ${count(done)} of ${plural(results.length, "item")}`,
-      actions: button("Dismiss", dismiss, { small: true }),
-    },
-    h(
-      "ul",
-      { class: "inbox-batch", tabindex: 0, "aria-label": "Results" },
-      results
-        .toSorted((a, b) => Number(a.done) - Number(b.done))
-        .map(({ item, done, text }) =>
-          h(
-            "li",
-            {},
-            h(
-              "div",
-              { class: "row" },
-              badge(done ? "done" : "failed"),
-              itemLink(item.id),
-              h("span", {}, text),
-            ),
-          ),
-        ),
-    ),
-  );
-}
-
 /** @param {Route} route */
 function nothing({ query }) {
   if (FILTERS.some(({ name }) => query[name])) {
@@ -186,82 +137,6 @@ function nothing({ query }) {
     reviewer() && !query.others ? "Nothing waits for you" : "Nothing waits",
     "A call that needs a person shows up here by itself.",
   );
-}
-
-/** The items that are ticked, and the controls for them. */
-class Selection {
-  /** @type {Set<string>} */
-  ids = new Set();
-
-  /** @param {() => void} redraw */
-  constructor(redraw) {
-    this.redraw = redraw;
-  }
-
-  /**
-   * @param {any[]} items
-   * @param {string} label
-   */
-  box(items, label) {
-    const all = items.every(({ id }) => this.ids.has(id));
-
-    return h("input", {
-      type: "checkbox",
-      "aria-label": label,
-      checked: all,
-      onchange: () => {
-        items.forEach(({ id }) => this.ids[all ? "delete" : "add"](id));
-        this.redraw();
-      },
-    });
-  }
-
-  /** @returns {import("../parts/table.mjs").Column<any>} */
-  column() {
-    return {
-      label: "Select",
-      head: h("span", { class: "unseen" }, "Select"),
-      class: "tight inbox-tick",
-      cell: (item) =>
-        selectable(item)
-          ? h("label", {}, this.box([item], `Select item ${item.id}`))
-          : " ",
-    };
-  }
-
-  /**
-   * A decision is on offer if it suits every item that is ticked.
-   * @param {any[]} items The whole list.
-   * @param {any[]} rows Those of this page that can be ticked.
-   * @param {(items: any[], verb: Verb) => unknown} decide
-   */
-  controls(items, rows, decide) {
-    const ticked = items.filter((i) => this.ids.has(i.id) && selectable(i));
-    const verbs = TOGETHER.filter((verb) =>
-      ticked.every((item) => choices(item)[verb]),
-    );
-
-    return [
-      rows.length > 0 &&
-        h(
-          "label",
-          { class: "row" },
-          this.box(rows, "Select page"),
-          "Select page",
-        ),
-      ticked.length > 0 && [
-        h("strong", {}, `${count(ticked.length)} selected`),
-        verbs.map((verb) =>
-          button(LABELS[verb], () => decide(ticked, verb), {
-            key: verb,
-            small: true,
-            kind: verb === "reject" ? "danger" : undefined,
-          }),
-        ),
-        verbs.length === 0 && h("small", {}, "No one decision suits them all."),
-      ],
-    ];
-  }
 }
 
 /**
@@ -337,7 +212,13 @@ export function mount(root, route, signal) {
     const outcome = await decideMany(items, verb);
 
     if (outcome) {
+      const done = new Set(outcome.map(({ item, done }) => done && item.id));
+
+      // A long list takes a while to come anew.
+      listing.items = listing.items.filter(({ id }) => !done.has(id));
       selection.ids.clear();
+      redraw();
+
       update(
         results,
         report(outcome, () => update(results)),

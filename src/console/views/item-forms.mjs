@@ -1,16 +1,16 @@
 // The forms in which a reviewer writes: a correction, and an answer. They stand
 // outside what is refreshed, so nothing that was typed is ever lost.
 
-import { h, update } from "../lib/dom.mjs";
+import { h, update, visible } from "../lib/dom.mjs";
 import { plural } from "../lib/format.mjs";
 import { pretty } from "../lib/json.mjs";
 import { field, values } from "../parts/form.mjs";
 import { button, card, notice } from "../parts/page.mjs";
 import { explain } from "../parts/states.mjs";
-import { MESSAGE, decide } from "./decide.mjs";
+import { decide } from "./decide.mjs";
 import { comparable, diff, repeatedKey } from "./diff.mjs";
+import { MESSAGE, jsonField } from "./fields.mjs";
 import { changesView } from "./handoff.mjs";
-import { jsonField } from "./session-actions.mjs";
 
 /**
  * A form that decides an item, and says in place why it could not.
@@ -125,7 +125,9 @@ function parseCorrection(text) {
  */
 export function correctionForm(item, onDone, onCancel) {
   const original = comparable(item);
-  const start = original ? pretty(original) : (item.handoff?.value ?? "");
+  const start = original
+    ? pretty(original)
+    : visible(item.handoff?.value ?? "");
   const changes = h("div", { class: "stack item-changes" });
   const summary = h("p", { id: "correction-state", role: "status" });
   const submit = button("Approve with correction", null, {

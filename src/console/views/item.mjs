@@ -32,6 +32,9 @@ import { Waterfall } from "./waterfall.mjs";
 
 const MAX_STEPS = 50;
 
+// Not every change of an item comes with an event.
+const STALE_MS = 5000;
+
 /** @type {Record<string, string>} */
 const OUTCOMES = {
   ready: "The call may pass, once. It has yet to come.",
@@ -43,9 +46,19 @@ const OUTCOMES = {
   lapsed: "The call did not come in time, so the approval has lapsed.",
 };
 
+/**
+ * Whether an approval did not come to a good end.
+ * @param {any} item
+ */
+const troubled = ({ outcome, status, error }) =>
+  outcome === "done"
+    ? Boolean(error) || status >= 400
+    : ["unknown", "failed", "lapsed"].includes(outcome);
+
 /** @param {any} item */
-function outcome({ outcome, status, error }) {
-  const failed = outcome === "done" && (error || status >= 400);
+function outcome(item) {
+  const { outcome, status, error } = item;
+  const failed = outcome === "done" && troubled(item);
 
   return [
     badge(failed ? "failed" : outcome),
@@ -68,14 +81,17 @@ function decision(item) {
   const quote = (text) => text && h("q", { class: "handoff-text" }, text);
 
   return notice(
-    next ? "wait" : toneOf(state),
+    next ? "wait" : troubled(item) ? "warn" : toneOf(state),
     h(
       "div",
       { class: "item-verdict" },
       h("h2", {}, verdict(item)),
       facts([
         ["When", ago(item.decided_at)],
-        ["Answer", state === "answered" && quote(item.decision)],
+        [
+          "Answer",
+          verdict(item).startsWith("answered") && quote(item.decision),
+        ],
         ["Message", quote(message)],
         ["Granted", given.join(", ")],
         [
@@ -225,6 +241,38 @@ function actions(item, onDecide, onCorrect) {
   ];
 }
 
+/**
+ * Gives a function that loads the item. As that comes with its session's whole
+ * tree, it is fetched only when it may have changed.
+ * @param {string} id
+ * @param {SessionLog} log
+ * @param {AbortSignal} signal
+ */
+function source(id, log, signal) {
+  /** @type {any} */
+  let item;
+  let loaded = 0;
+
+  return async () => {
+    const quiet = item?.session && !(await log.follow(item.session, signal));
+    const moving = ["queued", "running"].includes(item?.outcome);
+    const first = !item;
+
+    if (!quiet || moving || Date.now() - loaded > STALE_MS) {
+      loaded = 0;
+      item = await get(["inbox", id], { signal });
+
+      if (first && item.session) {
+        await log.follow(item.session, signal);
+      } else {
+        loaded = Date.now();
+      }
+    }
+
+    return item;
+  };
+}
+
 /** @type {import("../routes.mjs").View["mount"]} */
 export function mount(root, route, signal) {
   const [top, side, cards, origin] = [1, 2, 3, 4].map(() =>
@@ -240,16 +288,6 @@ export function mount(root, route, signal) {
   const waterfall = new Waterfall(signal, {
     onOpen: ({ id }) => go(["sessions", item.session], { call: id }),
   });
-
-  async function load() {
-    const found = await get(["inbox", route.params.id], { signal });
-
-    if (found.session) {
-      await log.follow(found.session, signal);
-    }
-
-    return found;
-  }
 
   async function decided() {
     await refresh();
@@ -336,9 +374,12 @@ export function mount(root, route, signal) {
     ];
   }
 
-  const refresh = live(top, signal, { load, render, every: 1000 });
+  const refresh = live(top, signal, {
+    load: source(route.params.id, log, signal),
+    render,
+    every: 1000,
+  });
 
-  waterfall.show([]);
   root.append(
     top,
     h(

@@ -43,7 +43,7 @@ const EFFECTS = {
     resolve: "The item is closed.",
   },
   halt: {
-    approve: "The halt that it tells of is lifted.",
+    approve: "The session is resumed, if this is what halted it.",
     resolve: "The item is closed, and the session stays as it is.",
   },
   escalation: { resolve: "The item is closed. Nothing else changes." },
@@ -120,9 +120,10 @@ export function byUrgency(items) {
  * "approved by ada"
  * @param {any} item One that is decided.
  */
-export function verdict({ state, decided_by: who, corrected }) {
-  const what =
-    state.replace("_", " ") + (corrected ? " with a correction" : "");
+export function verdict({ state, decided_by: who, corrected, next, decision }) {
+  // The API has an item that was passed on as answered.
+  const word = next && /^escalate$/i.test(decision) ? "escalated" : state;
+  const what = word.replace("_", " ") + (corrected ? " with a correction" : "");
 
   return who ? `${what} by ${who}` : what;
 }

@@ -8,10 +8,10 @@ import { ask } from "../parts/dialog.mjs";
 import { button, notice } from "../parts/page.mjs";
 import { explain } from "../parts/states.mjs";
 import { toast } from "../parts/toast.mjs";
+import { REASON } from "./fields.mjs";
 
 /** @typedef {import("../lib/url.mjs").Query} Query */
 
-const REASON = { name: "reason", label: "Reason", hint: "For the record." };
 const FOR_GOOD = "Its request is deleted, and can never be replayed.";
 
 const CHECK =

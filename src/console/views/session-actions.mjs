@@ -2,30 +2,12 @@
 
 import { post } from "../lib/api.mjs";
 import { h } from "../lib/dom.mjs";
-import { Raw } from "../lib/json.mjs";
 import { ask } from "../parts/dialog.mjs";
-import { explain } from "../parts/states.mjs";
 import { toast } from "../parts/toast.mjs";
+import { REASON, jsonField } from "./fields.mjs";
 import { grantFields, grants } from "./limits.mjs";
 
 /** @typedef {import("./session-story.mjs").Scene} Scene */
-
-const REASON = { name: "reason", label: "Reason", hint: "For the record." };
-
-/**
- * What a field holds, as exact JSON; undefined if it is empty.
- * @param {string} label
- * @param {string} text
- */
-export function jsonField(label, text) {
-  try {
-    return text.trim() ? new Raw(text) : undefined;
-  } catch (error) {
-    throw new Error(`${label} is not JSON. ${explain(error)}`, {
-      cause: error,
-    });
-  }
-}
 
 /** @param {Scene} scene */
 export async function halt({ session }) {

@@ -44,6 +44,9 @@ function source(id, log, signal) {
   let known;
   let loaded = 0;
 
+  /** @type {Call[]} */
+  let calls = [];
+
   async function fetchAll() {
     const session = await get(["sessions", id], { signal });
     const query = { session: id, since: session.created };
@@ -71,16 +74,22 @@ function source(id, log, signal) {
       throw error;
     });
 
-    if (changed || Date.now() - loaded > STALE_MS) {
+    const stale = changed || Date.now() - loaded > STALE_MS;
+
+    if (stale) {
       loaded = 0;
       known = await fetchAll();
       loaded = Date.now();
     }
 
-    // An earlier session may have had this id.
-    const events = log.events.filter((e) => e.time >= known.session.created);
+    if (stale || calls.some(({ going }) => going)) {
+      // An earlier session may have had this id.
+      const events = log.events.filter((e) => e.time >= known.session.created);
 
-    return { ...known, calls: arrange(known.session, events, Date.now()) };
+      calls = arrange(known.session, events, Date.now());
+    }
+
+    return { ...known, calls };
   };
 }
 
@@ -309,7 +318,6 @@ export function mount(root, route, signal) {
     every: EVERY_MS,
   });
 
-  waterfall.show([]);
   root.append(
     top,
     result,

@@ -46,25 +46,26 @@ export class SessionLog {
   /** @type {any[]} */
   events = [];
 
+  /** @type {number | undefined} The newest event's id, kept or not. */
+  #newest;
+
   /**
    * @param {string} session
    * @param {AbortSignal} signal
-   * @returns {Promise<boolean>} Whether anything may have happened since.
+   * @returns {Promise<boolean>} Whether anything has happened since.
    */
   async follow(session, signal) {
-    if (this.full) {
-      return true;
-    }
-
+    const [before, full] = [this.#newest, this.full];
     const { items } = await list("events", {
-      query: { session, after: this.events.at(-1)?.id },
-      limit: MAX_EVENTS - this.events.length,
+      query: full ? { session, order: "desc" } : { session, after: before },
+      limit: full ? 1 : MAX_EVENTS - this.events.length,
       signal,
     });
 
-    this.events = this.events.concat(items);
+    this.#newest = items.at(-1)?.id ?? before;
+    this.events = full ? this.events : this.events.concat(items);
 
-    return items.length > 0;
+    return this.#newest !== before;
   }
 
   get full() {
@@ -117,7 +118,10 @@ export function steps(events, dated) {
         h(
           "p",
           { class: "muted" },
-          particulars(event).map((part, at) => [at > 0 && " · ", part]),
+          particulars(event).map((part, at) => [
+            at > 0 && " · ",
+            h("span", {}, part),
+          ]),
         ),
         event.detail && h("p", {}, event.detail),
       );

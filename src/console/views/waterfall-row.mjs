@@ -3,6 +3,7 @@
 import { h } from "../lib/dom.mjs";
 import { count, duration, plural } from "../lib/format.mjs";
 import { toneOf } from "../parts/badge.mjs";
+import { icon } from "../parts/icon.mjs";
 
 /**
  * @typedef {import("./calls.mjs").Call} Call
@@ -43,13 +44,21 @@ function remarks({ state, node, events, asked, start }) {
   const retries =
     events.filter(({ type }) => type === "manager.retry").length ||
     node.attempts - 1;
+  const decided = events.findLast(
+    ({ type }) => type === "human.input.received",
+  );
+  const observed = events.find(
+    ({ type, enforced }) => type === "mesh.call.refused" && enforced === false,
+  );
 
   return [
-    state === "held" && "held for a person",
+    state === "held" &&
+      (decided ? `held, then ${decided.detail}` : "held for a person"),
     state === "running" && "running",
     state === "failed" && `${node.code} ${node.status ?? ""}`.trim(),
-    state === "refused" &&
-      `${node.enforced === false ? "would refuse" : "refused"}: ${node.code}`,
+    observed
+      ? `would be refused: ${observed.code}`
+      : state === "refused" && `refused: ${node.code}`,
     state !== "held" && asked < start && `held ${duration(start - asked)}`,
     retries > 0 && plural(retries, "retry", "retries"),
     node.degraded && `degraded: ${node.degraded}`,
@@ -119,12 +128,35 @@ function track(call, span) {
 
 /**
  * @param {Call} call
- * @param {Span} span
- * @param {Node} twisty
  * @param {boolean} collapsed
- * @param {import("../lib/dom.mjs").Props} props
+ * @param {() => void} onToggle
  */
-export function callRow(call, span, twisty, collapsed, props) {
+function twisty({ below }, collapsed, onToggle) {
+  /** @param {Event} event */
+  function onclick(event) {
+    event.stopPropagation();
+    onToggle();
+  }
+
+  return h(
+    "span",
+    {
+      class: "waterfall-twisty",
+      ...(below > 0 && { title: `${plural(below, "call")} below`, onclick }),
+    },
+    below > 0 && icon(collapsed ? "right" : "down"),
+  );
+}
+
+/**
+ * @param {Call} call
+ * @param {Span} span
+ * @param {import("../lib/dom.mjs").Props & {
+ *   collapsed: boolean,
+ *   onToggle: () => void,
+ * }} options
+ */
+export function callRow(call, span, { collapsed, onToggle, ...props }) {
   const indent = call.level % LEVELS;
   const skipped = call.level - indent;
 
@@ -149,7 +181,7 @@ export function callRow(call, span, twisty, collapsed, props) {
           `+${skipped}`,
         ),
       h("span", { class: "waterfall-guides" }),
-      twisty,
+      twisty(call, collapsed, onToggle),
       h("span", { class: "name" }, call.node.agent),
       collapsed &&
         call.below > 0 &&

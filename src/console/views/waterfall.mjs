@@ -1,8 +1,7 @@
 // Calls on a time axis. Only the rows that are in sight are in the page.
 
 import { h, update } from "../lib/dom.mjs";
-import { count, duration, plural } from "../lib/format.mjs";
-import { icon } from "../parts/icon.mjs";
+import { count, duration } from "../lib/format.mjs";
 import { button } from "../parts/page.mjs";
 import { lineage, spanOf, ticks, unfolded } from "./calls.mjs";
 import { callRow, offset } from "./waterfall-row.mjs";
@@ -10,7 +9,8 @@ import { callRow, offset } from "./waterfall-row.mjs";
 /** @typedef {import("./calls.mjs").Call} Call */
 
 const ROW_PX = 28;
-const TICK_PX = 90;
+const TICK_PX = 70;
+const LABEL_PX = 32;
 const SPARE_ROWS = 8;
 
 export class Waterfall {
@@ -29,8 +29,11 @@ export class Waterfall {
   /** @type {string | undefined} The call whose time fills the axis. */
   #zoomed;
 
+  /** @type {Map<Call, HTMLElement>} The rows in the page, which scrolling keeps. */
+  #drawn = new Map();
+
   #span = { from: 0, to: 1 };
-  #origin = 0;
+  #roots = 0;
   #listener;
 
   #tools = h("div", { class: "row" });
@@ -53,7 +56,11 @@ export class Waterfall {
 
   element = h(
     "section",
-    { class: "card waterfall", style: { "--row": `${ROW_PX}px` } },
+    {
+      class: "card waterfall",
+      hidden: true,
+      style: { "--row": `${ROW_PX}px` },
+    },
     h("header", {}, this.#title, this.#tools),
     h("div", { class: "card-body flush" }, this.#axis, this.#port),
   );
@@ -74,8 +81,10 @@ export class Waterfall {
 
   /** @param {Call[]} calls */
   show(calls) {
-    this.#calls = calls;
-    this.#draw();
+    if (calls !== this.#calls) {
+      this.#calls = calls;
+      this.#draw();
+    }
   }
 
   /**
@@ -83,18 +92,22 @@ export class Waterfall {
    * @param {Call} call
    */
   reveal(call) {
-    for (const { id } of lineage(call.parent)) {
-      this.#collapsed.delete(id);
-    }
+    const opened = lineage(call.parent).filter(({ id }) =>
+      this.#collapsed.delete(id),
+    );
 
     this.#selected = call.id;
-    this.#draw();
+
+    if (opened.length > 0) {
+      this.#draw();
+    }
 
     const { scrollTop, clientHeight } = this.#port;
     const top = this.#rows.indexOf(call) * ROW_PX;
     const lowest = top + 2 * ROW_PX - clientHeight;
 
     this.#port.scrollTop = Math.max(Math.min(scrollTop, top - ROW_PX), lowest);
+    this.#drawTools();
     this.#drawRows();
   }
 
@@ -183,11 +196,15 @@ export class Waterfall {
 
   #drawAxis() {
     const width = this.#axis.lastElementChild?.clientWidth || 4 * TICK_PX;
-    const most = Math.max(2, Math.floor(width / TICK_PX));
-    const marks = ticks(this.#span, this.#origin, most).map((ms) => ({
+    const { from, to } = this.#span;
+    const most = Math.max(3, Math.floor(width / TICK_PX));
+    const marks = ticks(to - from, most).map((ms) => ({
       ms,
-      style: { left: offset(this.#span, this.#origin + ms) },
+      style: { left: offset(this.#span, from + ms) },
     }));
+
+    /** @param {number} ms */
+    const fits = (ms) => (to - from - ms) / (to - from) > LABEL_PX / width;
 
     update(
       this.#axis,
@@ -195,7 +212,9 @@ export class Waterfall {
       h(
         "div",
         { class: "waterfall-track" },
-        marks.map(({ ms, style }) => h("span", { style }, ms && duration(ms))),
+        marks.map(({ ms, style }) =>
+          h("span", { style }, fits(ms) && ms && duration(ms)),
+        ),
       ),
     );
     update(
@@ -209,55 +228,51 @@ export class Waterfall {
     );
   }
 
-  #drawRows() {
-    const rows = this.#rows;
-    const top = Math.floor(this.#port.scrollTop / ROW_PX);
-    const first = Math.max(0, Math.min(top, rows.length) - SPARE_ROWS);
-    const last = top + Math.ceil(this.#port.clientHeight / ROW_PX) + SPARE_ROWS;
-    const tops = this.#calls.filter(({ parent }) => !parent).length;
+  /**
+   * @param {Call} call
+   * @param {number} at
+   */
+  #row(call, at) {
+    const open = () => {
+      this.#choose(call);
+      this.#listener.onOpen?.(call);
+    };
 
-    this.#port.removeAttribute("aria-activedescendant");
+    return callRow(call, this.#span, {
+      collapsed: this.#collapsed.has(call.id),
+      onToggle: () => this.#toggle(call),
+      id: `call-${at}`,
+      "aria-setsize": call.parent?.children.length ?? this.#roots,
+      style: { top: `${at * ROW_PX}px` },
+      onclick: open,
+    });
+  }
+
+  #drawRows() {
+    const { scrollTop, clientHeight } = this.#port;
+    const top = Math.floor(scrollTop / ROW_PX);
+    const first = Math.max(0, top - SPARE_ROWS);
+    const last = top + Math.ceil(clientHeight / ROW_PX) + SPARE_ROWS;
+    const calls = this.#rows.slice(first, last);
+    const selected = calls.findIndex(({ id }) => id === this.#selected);
 
     update(
       this.#list,
-      rows.slice(first, last).map((call, at) => {
-        const [id, selected] = [
-          `call-${first + at}`,
-          call.id === this.#selected,
-        ];
-        const shut = this.#collapsed.has(call.id);
-
-        if (selected) {
-          this.#port.setAttribute("aria-activedescendant", id);
-        }
-
-        const twisty = h(
-          "span",
-          {
-            class: "waterfall-twisty",
-            title: call.below > 0 && `${plural(call.below, "call")} below`,
-            onclick: (/** @type {Event} */ event) => {
-              if (call.below > 0) {
-                event.stopPropagation();
-                this.#toggle(call);
-              }
-            },
-          },
-          call.below > 0 && icon(shut ? "right" : "down"),
-        );
-
-        return callRow(call, this.#span, twisty, shut, {
-          id,
-          "aria-selected": selected,
-          "aria-setsize": call.parent?.children.length ?? tops,
-          style: { top: `${(first + at) * ROW_PX}px` },
-          onclick: () => {
-            this.#choose(call);
-            this.#listener.onOpen?.(call);
-          },
-        });
-      }),
+      calls.map(
+        (call, at) => this.#drawn.get(call) ?? this.#row(call, first + at),
+      ),
     );
+
+    const rows = /** @type {HTMLElement[]} */ ([...this.#list.children]);
+
+    this.#drawn = new Map(calls.map((call, at) => [call, rows[at]]));
+    rows.forEach((row, at) => (row.ariaSelected = String(at === selected)));
+
+    if (selected < 0) {
+      this.#port.removeAttribute("aria-activedescendant");
+    } else {
+      this.#port.setAttribute("aria-activedescendant", rows[selected].id);
+    }
   }
 
   #draw() {
@@ -268,11 +283,12 @@ export class Waterfall {
 
     if (calls.length > 0) {
       this.#rows = unfolded(calls, this.#collapsed);
-      this.#origin = spanOf(calls).from;
+      this.#roots = calls.filter(({ parent }) => !parent).length;
       this.#span = spanOf(
         at < 0 ? calls : calls.slice(at, at + calls[at].below + 1),
       );
       this.#list.style.height = `${this.#rows.length * ROW_PX}px`;
+      this.#drawn.clear();
 
       this.#drawTools();
       this.#drawAxis();
