@@ -5,7 +5,7 @@ import assert from "node:assert/strict";
 import { Buffer } from "node:buffer";
 import { test } from "node:test";
 
-import { BOUNDED, until } from "../interop/lib/rig.mjs";
+import { BOUNDED, until } from "../lib/gateway.mjs";
 import { Description } from "./lib/client.mjs";
 import { same, tables } from "./lib/product.mjs";
 import { Stage } from "./lib/stage.mjs";

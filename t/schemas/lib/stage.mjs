@@ -10,7 +10,7 @@ import { join } from "node:path";
 
 import YAML from "yaml";
 
-import { gateway } from "../../interop/lib/rig.mjs";
+import { gateway } from "../../lib/gateway.mjs";
 import { Client } from "./client.mjs";
 
 const POLICY = YAML.parse(`
