@@ -89,7 +89,11 @@ export class Stage {
             mesh_mode observe;
             proxy_pass ${url};
         }
-        location = /hook { internal; mesh_connection hook; proxy_pass ${url}; }`,
+        location = /hook {
+            internal;
+            mesh_connection hook;
+            proxy_pass ${url};
+        }`,
     });
 
     const anonymous = new Client(adminDescription, `${origin}/ops`);
