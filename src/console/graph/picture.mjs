@@ -208,7 +208,8 @@ function drawNode(node, scene, near) {
       role: linked ? null : "img",
       tabindex: node === stop ? 0 : -1,
       transform: `translate(${x} ${y})`,
-      "aria-label": `${title(node)}: ${state}`,
+      // A link is named by what it shows, its tags too.
+      "aria-label": linked ? null : `${title(node)}: ${state}`,
       "aria-describedby": node === chosen ? "graph-details" : null,
       "data-id": encodeURIComponent(node.id),
     },
