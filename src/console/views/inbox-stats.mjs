@@ -132,10 +132,8 @@ function render({ total, rules, weeks }) {
       rules.toSorted((a, b) => b.items - a.items),
       {
         label: "Rule",
-        cell: ({ rule, agent }) => [
-          h("code", {}, rule),
-          agent && [" at ", agentLink(agent)],
-        ],
+        cell: ({ rule, agent }) =>
+          h("p", {}, h("code", {}, rule), agent && [" at ", agentLink(agent)]),
       },
     ),
     h(
