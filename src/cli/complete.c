@@ -48,8 +48,8 @@ static const mesh_complete_dialect_t mesh_complete_zsh_dialect = {
 };
 
 static const mesh_complete_dialect_t mesh_complete_fish_dialect = {
-    { "", " -F", " -a '(__fish_complete_directories)'",
-      " -a '(__meshctl_commands)'", " -a '" },
+    { " -f", " -F", " -f -a '(__fish_complete_directories)'",
+      " -f -a '(__meshctl_commands)'", " -f -a '" },
     "'"
 };
 
@@ -386,7 +386,7 @@ mesh_complete_fish_command(mesh_buf_t *out, const char *name, uint64_t options)
         mesh_complete_letter(out, " -s ", id, "");
 
         if (option->value != NULL) {
-            mesh_buf_add_text(out, " -x");
+            mesh_buf_add_text(out, " -r");
             mesh_complete_offer(out, &mesh_complete_fish_dialect,
                                 option->value);
         }
@@ -423,7 +423,7 @@ mesh_complete_fish(mesh_buf_t *out)
     for (command = mesh_command_table; command->name != NULL;
          command = mesh_command_next(command))
     {
-        mesh_buf_printf(out, "\ncomplete -c meshctl -n '__meshctl_in %s' -f",
+        mesh_buf_printf(out, "\ncomplete -c meshctl -n '__meshctl_in %s'",
                         command->name);
         mesh_complete_offer(out, &mesh_complete_fish_dialect,
                             mesh_complete_operands(command));
