@@ -137,7 +137,8 @@ typedef struct {
     bool hasty; /* it does not wait for the disk to catch up */
 
     size_t       limit;
-    mesh_query_t query; /* its "after" and order serve every list */
+    size_t       listed; /* events that the reply has so far */
+    mesh_query_t query;  /* its "after" and order serve every list */
     mesh_str_t   state;
     mesh_code_t  cause;
 

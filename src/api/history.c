@@ -2,6 +2,8 @@
  * The views of what the store keeps: events and sessions.
  */
 
+#include <inttypes.h>
+
 #include "api/view.h"
 
 
@@ -30,56 +32,42 @@ mesh_view_checked(mesh_admin_t *admin, const mesh_txn_t *txn, json_t *json)
 static bool
 mesh_view_event(void *data, uint64_t id, const mesh_event_t *event)
 {
-    json_t           *json;
-    mesh_admin_t     *admin;
-    mesh_view_page_t *page;
+    mesh_admin_t *admin = data;
 
-    page = data;
-    admin = page->admin;
-
-    if (json_array_size(page->items) == admin->limit) {
+    if (admin->listed == admin->limit) {
         return false;
     }
 
-    json = mesh_render_object((mesh_member_t[]){
-        { "id", mesh_render_number(id) },
-        { "time", mesh_render_time(event->head.time) },
-        { "type", mesh_render_text(mesh_event_type_name(event->head.type)) },
-        { "session", mesh_render_text(event->session) },
-        { "correlation_id", mesh_render_text(event->correlation) },
-        { NULL, NULL },
-    });
+    mesh_buf_add_text(&admin->reply, admin->listed++ ? "," : "");
+    mesh_render_event(&admin->reply, id, event);
 
-    if (event->head.call != 0) {
-        mesh_render_set(admin, json, "call",
-                        mesh_render_call(event->head.call));
-    }
-
-    if (event->head.parent != 0) {
-        mesh_render_set(admin, json, "parent",
-                        mesh_render_call(event->head.parent));
-    }
-
-    mesh_render_set_text(admin, json, "caller", event->caller);
-    mesh_render_set_text(admin, json, "agent", event->agent);
-    mesh_render_set_number(admin, json, "depth", event->head.depth);
-    mesh_render_outcome(admin, json, event);
-
-    mesh_render_push(admin, page->items, json);
-
-    return !admin->exhausted;
+    return !admin->reply.failed;
 }
 
 
 json_t *
 mesh_view_events(mesh_admin_t *admin, mesh_txn_t *txn)
 {
-    uint64_t         next;
-    mesh_view_page_t page = { admin, json_array(), txn };
+    uint64_t next;
 
-    next = mesh_query_run(txn, &admin->query, mesh_view_event, &page);
+    mesh_buf_add_text(&admin->reply, "{\"items\":[");
 
-    return mesh_view_checked(admin, txn, mesh_render_list(page.items, next));
+    next = mesh_query_run(txn, &admin->query, mesh_view_event, admin);
+
+    if (next != 0) {
+        mesh_buf_printf(&admin->reply, "],\"next\":\"%" PRIu64 "\"}\n", next);
+
+    } else {
+        mesh_buf_add_text(&admin->reply, "],\"next\":null}\n");
+    }
+
+    admin->status = 200;
+
+    if (admin->reply.failed) {
+        mesh_admin_refuse(admin, 500, "Out of memory.");
+    }
+
+    return mesh_view_checked(admin, txn, NULL);
 }
 
 

@@ -6,28 +6,29 @@
 #include "api/view.h"
 
 
-static int
-mesh_stream_write(const char *data, size_t len, void *reply)
-{
-    mesh_buf_add(reply, data, len);
-
-    return 0;
-}
-
-
 static void
-mesh_stream_frame(mesh_admin_t *admin, uint64_t id, const json_t *json)
+mesh_stream_open_frame(mesh_admin_t *admin, uint64_t id)
 {
     mesh_buf_add_text(&admin->reply, "id: ");
     mesh_buf_add_uint(&admin->reply, id);
     mesh_buf_add_text(&admin->reply, "\ndata: ");
+}
 
-    admin->exhausted |=
-        json == NULL
-        || json_dump_callback(json, mesh_stream_write, &admin->reply,
-                              JSON_COMPACT | JSON_REAL_PRECISION(12));
 
+static bool
+mesh_stream_event(void *data, uint64_t id, const mesh_event_t *event)
+{
+    mesh_admin_t *admin = data;
+
+    if (admin->listed++ == admin->limit) {
+        return false;
+    }
+
+    mesh_stream_open_frame(admin, id);
+    mesh_render_event(&admin->reply, id, event);
     mesh_buf_add_text(&admin->reply, "\n\n");
+
+    return !admin->reply.failed;
 }
 
 
@@ -47,7 +48,10 @@ mesh_stream_skip(mesh_admin_t *admin, const char *type, uint64_t first)
 
     admin->query.after = first - 1;
 
-    mesh_stream_frame(admin, admin->query.after, notice);
+    mesh_stream_open_frame(admin, admin->query.after);
+    mesh_render_write(notice, &admin->reply);
+    mesh_buf_add_text(&admin->reply, "\n\n");
+
     json_decref(notice);
 }
 
@@ -71,36 +75,23 @@ mesh_stream_place(mesh_admin_t *admin, uint64_t first, uint64_t next)
 json_t *
 mesh_view_stream(mesh_admin_t *admin, mesh_txn_t *txn)
 {
-    size_t      i;
-    json_t     *page, *event;
-    uint64_t    first, next;
-    const char *cursor;
+    uint64_t first, next, cursor;
 
     admin->reply.len = 0;
+    admin->listed = 0;
 
     mesh_log_range(txn, &first, &next);
     mesh_stream_place(admin, first, next);
 
-    page = mesh_view_events(admin, txn);
+    cursor = mesh_query_run(txn, &admin->query, mesh_stream_event, admin);
+    (void) mesh_view_checked(admin, txn, NULL);
 
-    if (admin->status != 0 || page == NULL) {
-        return page;
+    if (admin->status != 0) {
+        return NULL;
     }
 
-    json_array_foreach (json_object_get(page, "items"), i, event) {
-        mesh_stream_frame(
-            admin, (uint64_t) json_integer_value(json_object_get(event, "id")),
-            event);
-    }
-
-    cursor = json_string_value(json_object_get(page, "next"));
-
-    admin->query.after = next - 1;
-    admin->stream.behind =
-        cursor && mesh_str_to_uint(mesh_str(cursor), &admin->query.after);
-
-    json_decref(page);
-
+    admin->query.after = cursor != 0 ? cursor : next - 1;
+    admin->stream.behind = cursor != 0;
     admin->pending = !admin->exhausted && !admin->reply.failed;
 
     return NULL;

@@ -209,6 +209,8 @@ void mesh_render_set_text(mesh_admin_t *admin, json_t *object, const char *key,
 void mesh_render_set_number(mesh_admin_t *admin, json_t *object,
                             const char *key, uint64_t number);
 
+void mesh_render_event(mesh_buf_t *out, uint64_t id, const mesh_event_t *event);
+
 /* Sets what an event says of its call's decision and outcome. */
 void mesh_render_outcome(mesh_admin_t *admin, json_t *object,
                          const mesh_event_t *event);
