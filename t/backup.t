@@ -29,15 +29,16 @@ local $ENV{no_proxy} = '127.0.0.1';
 # The mode and the owner of each file in a folder.
 sub listing ($dir) {
     return {
-        map { s{.*/}{}r => sprintf '%o %d', (stat)[2] & oct 777, (stat _)[4] }
-          glob "$dir/*" };
+        map { s{.*/}{}r => sprintf '%o %d', (stat)[2] & oct 777, ( stat _ )[4] }
+          glob "$dir/*"
+    };
 }
 
 sub drafts () { return [ glob scratch . '/*.partial-*' ] }
 
 # A stopped gateway's store, with one call in it.
 sub store () {
-    my $gw = gateway(policy => $POLICY);
+    my $gw = gateway( policy => $POLICY );
 
     $gw->call('shop');
     $gw->stop;
@@ -46,20 +47,21 @@ sub store () {
 }
 
 scenario 'nginx starts on a copy that was taken under load' => sub {
-    my $gw    = gateway(policy => $POLICY, workers => 2);
+    my $gw    = gateway( policy => $POLICY, workers => 2 );
     my $store = $gw->root . '/store';
     my $copy  = scratch . '/copy';
 
-    my $context = $gw->context_of(shop => session => 'kept');
-    my $letter  = $gw->call(shop => ask => 'status=500', body => { order => 7 });
+    my $context = $gw->context_of( shop => session => 'kept' );
+    my $letter =
+      $gw->call( shop => ask => 'status=500', body => { order => 7 } );
 
-    $gw->call(payments => body => { amount => 500 });
-    $gw->call(shop     => session => 'stopped');
+    $gw->call( payments => body    => { amount => 500 } );
+    $gw->call( shop     => session => 'stopped' );
     $gw->post('sessions/stopped/halt');
 
     my $before = listing($store);
-    my $load   = spawn(qw(curl -q -s --noproxy * -Z --parallel-max 8 -d {}),
-        url($gw, '/agents/shop/?n=[1-4000]'));
+    my $load   = spawn( qw(curl -q -s --noproxy * -Z --parallel-max 8 -d {}),
+        url( $gw, '/agents/shop/?n=[1-4000]' ) );
 
     wait_until 'the load is on',
       sub { $gw->get('status')->{store}{events} > 500 };
@@ -75,27 +77,28 @@ scenario 'nginx starts on a copy that was taken under load' => sub {
 
     $gw->stop;
 
-    my $new = gateway(policy => $POLICY, store => $copy);
+    my $new = gateway( policy => $POLICY, store => $copy );
     my @ids = map { $_->{id} } $new->events;
 
     cmp_ok scalar @ids, '>', 500, 'it has the events up to then';
     is_deeply \@ids, [ 1 .. @ids ], 'without a gap';
 
-    is $new->call(clerk => context => $context)->verdict, 200,
+    is $new->call( clerk => context => $context )->verdict, 200,
       'a session goes on, with its context';
-    is $new->call(shop => session => 'stopped')->verdict, '403 SessionHalted',
+    is $new->call( shop => session => 'stopped' )->verdict, '403 SessionHalted',
       'a halt holds';
-    is $new->decide($new->await_item(kind => 'pause'), 'approve')->status, 200,
+    is $new->decide( $new->await_item( kind => 'pause' ), 'approve' )->status,
+      200,
       'an item can be decided';
 
     mock->clear;
-    mock->plan(shop => 'status=200');
+    mock->plan( shop => 'status=200' );
 
     my $id = $letter->header('Mesh-Dead-Letter');
 
-    has $new->post("dead-letters/$id/replay", { force => 1 }),
+    has $new->post( "dead-letters/$id/replay", { force => 1 } ),
       { state => 'replayed' }, 'a letter can be unsealed and replayed';
-    is((mock->received('shop'))[0]{body}, '{"order":7}', 'with its body');
+    is( ( mock->received('shop') )[0]{body}, '{"order":7}', 'with its body' );
 };
 
 scenario 'nothing is replaced, and a failure leaves nothing' => sub {
@@ -110,12 +113,14 @@ scenario 'nothing is replaced, and a failure leaves nothing' => sub {
     fails [ backup => $store, $_ ], 1, qr/is not empty/ for $copy, $store;
     fails [ backup => $store, "$copy/data.mdb" ], 1, qr/Not a directory/;
     fails [ backup => $store, "$copy/a/b" ],      1, qr/cannot make .* No such/;
-    fails [ backup => $copy ],                    2, qr/STORE_DIR DEST/;
+    fails [ backup => $copy ], 2, qr/STORE_DIR DEST/;
     ok read_file("$copy/data.mdb") eq $data, 'the first copy is as it was';
 
     has [
-        run('sh', '-c', 'ulimit -f 16; exec "$@"',
-            'sh', meshctl_file, 'backup', $store, scratch . '/third')
+        run(
+            'sh', '-c', 'ulimit -f 16; exec "$@"',
+            'sh', meshctl_file, 'backup', $store, scratch . '/third'
+        )
       ],
       [ 1, qr/cannot write .*File too large/ ], 'the disk takes only a part';
 
@@ -124,19 +129,19 @@ scenario 'nothing is replaced, and a failure leaves nothing' => sub {
 };
 
 scenario 'what is no store is refused' => sub {
-    my $data = read_file(store . '/data.mdb');
-    my @dest = (scratch . '/never');
+    my $data = read_file( store . '/data.mdb' );
+    my @dest = ( scratch . '/never' );
 
     fails [ backup => scratch . '/none', @dest ], 1, qr/cannot open .*No such/;
-    fails [ backup => scratch,           @dest ], 1, qr/data\.mdb: No such/;
+    fails [ backup => scratch, @dest ], 1, qr/data\.mdb: No such/;
 
     for my $case (
-        [ '',                       qr/not a mesh store/ ],
-        [ 'x' x 20_000,             qr/not an LMDB file/ ],
-        [ substr($data, 0, 12_288), qr/cut short/ ]
+        [ '',                         qr/not a mesh store/ ],
+        [ 'x' x 20_000,               qr/not an LMDB file/ ],
+        [ substr( $data, 0, 12_288 ), qr/cut short/ ]
       )
     {
-        write_file(scratch . '/bad/data.mdb', $case->[0]);
+        write_file( scratch . '/bad/data.mdb', $case->[0] );
         fails [ backup => scratch . '/bad', @dest ], 1, $case->[1];
     }
 

@@ -42,13 +42,16 @@ local $ENV{no_proxy} = '127.0.0.1';
 
 # Each node and edge as Graphviz has drawn it: the ends, and the text.
 sub drawn ($policy) {
-    my $dot = meshctl(qw(graph --format dot), file 'mesh.yaml', $policy)->{out};
-    my ($code, $json) = run(qw(dot -Tjson), file 'mesh.dot', $dot);
+    my $dot =
+      meshctl( qw(graph --format dot), file 'mesh.yaml', $policy )->{out};
+    my ( $code, $json ) = run( qw(dot -Tjson), file 'mesh.dot', $dot );
 
     is $code, 0, 'Graphviz reads it';
 
     my $graph = from_json($json);
-    my $text  = sub ($it) { join '', map { $_->{text} // () } $it->{_ldraw_}->@* };
+    my $text  = sub ($it) {
+        join '', map { $_->{text} // () } $it->{_ldraw_}->@*;
+    };
     my @nodes = map { $text->($_) } $graph->{objects}->@*;
 
     return \@nodes,
@@ -73,12 +76,12 @@ scenario 'Mermaid' => sub {
             a_writer -.->|"fallback"| a_end
         TEXT
 
-    my $out    = meshctl(graph => file 'mesh.yaml', $HOSTILE)->{out};
+    my $out    = meshctl( graph => file 'mesh.yaml', $HOSTILE )->{out};
     my @labels = $out =~ /"([^"]*)"/g;
 
     is_deeply [ map { s/#(\d+);/chr $1/ger } @labels ],
       [ $NAME, '\u{202e}b', 'outside', 'in', $CONDITION ], 'labels are whole';
-    unlike join('', map { s/#\d+;//gr } @labels), qr/[<&|`%#;\\\[]|direction/,
+    unlike join( '', map { s/#\d+;//gr } @labels ), qr/[<&|`%#;\\\[]|direction/,
       'and hold nothing that Mermaid acts on';
 };
 
@@ -99,27 +102,27 @@ scenario 'DOT' => sub {
 
     is_deeply [ drawn($HOSTILE) ],
       [
-        [ $NAME,                             '\u{202e}b', 'outside' ],
+        [ $NAME, '\u{202e}b', 'outside' ],
         [ "$NAME > \\u{202e}b: $CONDITION", "outside > $NAME: in" ]
       ],
       'names and conditions stay text';
 
     is_deeply(
-        (drawn('agents: {a: {can_call: [gone]}}'))[1],
+        ( drawn('agents: {a: {can_call: [gone]}}') )[1],
         [ 'a > gone (undeclared): ', 'outside > any agent: ' ],
         'an open mesh, and an edge to nowhere'
     );
 };
 
 scenario 'the gateway is drawn as its file is' => sub {
-    for my $policy ($POLICY, $HOSTILE, 'agents: [a]') {
-        my $gw = gateway(policy => $policy);
+    for my $policy ( $POLICY, $HOSTILE, 'agents: [a]' ) {
+        my $gw = gateway( policy => $policy );
 
-        local $ENV{MESH_URL}   = url($gw, '/admin');
+        local $ENV{MESH_URL}   = url( $gw, '/admin' );
         local $ENV{MESH_TOKEN} = 'token-of-ada';
 
         prints [ qw(graph --format), $_ ],
-          meshctl(qw(graph --format), $_, file 'mesh.yaml', $policy)->{out}
+          meshctl( qw(graph --format), $_, file 'mesh.yaml', $policy )->{out}
           for qw(mermaid dot);
 
         $gw->stop;
