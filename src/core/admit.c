@@ -357,7 +357,7 @@ mesh_admit_diverts(const mesh_admit_t *a)
         return a->verdict->edge->on_exhausted != NULL;
     }
 
-    return mesh_admit_degrades(a->verdict->code)
+    return to != NULL && mesh_admit_degrades(a->verdict->code)
            && (to->recovery.nfallbacks != 0 || to->care.backup != NULL);
 }
 

@@ -114,6 +114,8 @@ static const char *const mesh_explain_refusals[MESH_CODES] = {
 };
 
 
+/* NOLINTBEGIN(bugprone-suspicious-missing-comma): each row has its index */
+
 static const char *const mesh_explain_escalations[MESH_CODES] = {
 
     [MESH_CALL_DEPTH_EXCEEDED] =
@@ -166,6 +168,8 @@ static const char *const mesh_explain_escalations[MESH_CODES] = {
 
     [MESH_AGENT_SLOW] = "Agent {agent} is slow: {detail}.",
 };
+
+/* NOLINTEND(bugprone-suspicious-missing-comma) */
 
 
 static void
