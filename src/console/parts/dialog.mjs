@@ -63,6 +63,11 @@ export function ask({ title, text, fields = [], confirm, danger, run }) {
     submit.ariaBusy = null;
   }
 
+  // The press that opened it must not confirm it too.
+  dialog.onkeydown = ({ key, repeat, target }) =>
+    !(key === "Enter" && repeat) || target instanceof HTMLTextAreaElement;
+  submit.onclick = ({ detail }) => detail < 2;
+
   dialog.oncancel = () => !cancel.disabled;
   document.body.append(dialog);
   dialog.showModal();
