@@ -4,6 +4,7 @@ import { h, update } from "../lib/dom.mjs";
 import { field, values } from "./form.mjs";
 import { button, notice } from "./page.mjs";
 import { explain } from "./states.mjs";
+import { toast } from "./toast.mjs";
 
 /**
  * @template T
@@ -57,6 +58,11 @@ export function ask({ title, text, fields = [], confirm, danger, run }) {
       dialog.close();
     } catch (error) {
       update(failure, notice("bad", explain(error)));
+
+      // A second Esc closes it all the same, and so does leaving the view.
+      if (!dialog.open) {
+        toast(explain(error), "bad");
+      }
     }
 
     cancel.disabled = false;
