@@ -4,7 +4,7 @@ import { h, update } from "./lib/dom.mjs";
 import { currentRoute, href } from "./lib/url.mjs";
 import { pageHeader } from "./parts/page.mjs";
 import { empty, failed, loading } from "./parts/states.mjs";
-import { ROUTES } from "./routes.mjs";
+import { match } from "./routes.mjs";
 
 /** @typedef {import("./lib/url.mjs").Route} Route */
 
@@ -29,32 +29,6 @@ function loadStyle(name) {
   }
 
   return sheets.get(name);
-}
-
-/**
- * Finds a route's row, and fills in its params.
- * @param {Route} route
- */
-function match(route) {
-  for (const row of ROUTES) {
-    const pattern = row[0].split("/").filter(Boolean);
-    const pairs = pattern.map((part, at) => [part, route.path[at]]);
-
-    if (
-      pattern.length === route.path.length &&
-      pairs.every(([part, given]) => part.startsWith(":") || part === given)
-    ) {
-      route.params = Object.fromEntries(
-        pairs
-          .filter(([part]) => part.startsWith(":"))
-          .map(([part, given]) => [part.slice(1), given]),
-      );
-
-      return row;
-    }
-  }
-
-  return null;
 }
 
 /**

@@ -1,4 +1,5 @@
-// Every view. The first row that matches wins, and ":name" matches a segment.
+// Every view. The first row that matches wins. ":name" matches a segment, and
+// "#name" one of digits, so that an id never names another route of the API.
 
 /**
  * @typedef {object} View
@@ -19,10 +20,45 @@ export const ROUTES = [
   ["sessions/:id", () => import("./views/session.mjs"), "session", "waterfall"],
   ["inbox", () => import("./views/inbox.mjs"), "inbox"],
   ["inbox/stats", () => import("./views/inbox-stats.mjs"), "inbox"],
-  ["inbox/:id", () => import("./views/item.mjs"), "inbox", "waterfall"],
+  ["inbox/#id", () => import("./views/item.mjs"), "inbox", "waterfall"],
   ["dead-letters", () => import("./views/letters.mjs"), "letters"],
-  ["dead-letters/:id", () => import("./views/letter.mjs"), "letters"],
+  ["dead-letters/#id", () => import("./views/letter.mjs"), "letters"],
   ["activity", () => import("./views/activity.mjs"), "activity", "events"],
   ["agents", () => import("./views/agents.mjs"), "agents"],
   ["agents/:name", () => import("./views/agent.mjs"), "agents", "events"],
 ];
+
+/**
+ * @param {string} part Of a row's path.
+ * @param {string} given
+ */
+const fits = (part, given) =>
+  part.startsWith("#")
+    ? /^\d+$/.test(given)
+    : part.startsWith(":") || part === given;
+
+/**
+ * Finds a route's row, and fills in its params.
+ * @param {import("./lib/url.mjs").Route} route
+ */
+export function match(route) {
+  for (const row of ROUTES) {
+    const pattern = row[0].split("/").filter(Boolean);
+    const pairs = pattern.map((part, at) => [part, route.path[at]]);
+
+    if (
+      pattern.length === route.path.length &&
+      pairs.every(([part, given]) => fits(part, given))
+    ) {
+      route.params = Object.fromEntries(
+        pairs
+          .filter(([part]) => /^[:#]/.test(part))
+          .map(([part, given]) => [part.slice(1), given]),
+      );
+
+      return row;
+    }
+  }
+
+  return null;
+}
