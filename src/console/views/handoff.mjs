@@ -1,5 +1,6 @@
 // A handoff for someone who does not read JSON, and what a correction changes.
 
+import { squeeze } from "../lib/blanks.mjs";
 import { h } from "../lib/dom.mjs";
 import { count } from "../lib/format.mjs";
 import { members, pretty } from "../lib/json.mjs";
@@ -20,7 +21,7 @@ const MAX_CHANGES = 100;
  */
 function readable(raw, level = 0) {
   if (typeof raw.value === "string") {
-    return h("q", { class: "handoff-text" }, raw.value);
+    return h("q", { class: "handoff-text" }, squeeze(raw.value));
   }
 
   const fields = members(raw);
@@ -47,7 +48,7 @@ function readable(raw, level = 0) {
 export function handoffView({ handoff, handoff_format: format }) {
   if (format === "json") {
     return [
-      readable(handoff),
+      h("div", { class: "handoff-whole" }, readable(handoff)),
       h(
         "details",
         { class: "handoff-source" },
@@ -64,7 +65,11 @@ export function handoffView({ handoff, handoff_format: format }) {
         ? "This is not text. A ? stands for each byte that cannot be shown."
         : "This is not JSON, or is JSON that programs may read in different ways, as with a field that is there twice. Read all of it.",
     ),
-    textView(handoff.value, "Handoff"),
+    h(
+      "div",
+      { class: "handoff-whole" },
+      textView(squeeze(handoff.value), "Handoff"),
+    ),
   ];
 }
 
