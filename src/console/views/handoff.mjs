@@ -14,6 +14,12 @@ const MAX_LEVEL = 3;
 const MAX_CHANGES = 100;
 
 /**
+ * Quotes tell "amount " from amount, and mark a name in letters that look alike.
+ * @param {string} key
+ */
+const label = (key) => (/^[\w-]+$/.test(key) ? key : JSON.stringify(key));
+
+/**
  * A string keeps its quotes, so that "10" is not taken for 10, nor its lines for
  * further fields.
  * @param {Raw} raw
@@ -38,7 +44,11 @@ function readable(raw, level = 0) {
     "dl",
     { class: "handoff" },
     fields.map(([key, value]) => [
-      h("dt", {}, Array.isArray(raw.value) ? `${Number(key) + 1}.` : key),
+      h(
+        "dt",
+        {},
+        Array.isArray(raw.value) ? `${Number(key) + 1}.` : label(key),
+      ),
       h("dd", {}, readable(value, level + 1)),
     ]),
   );
