@@ -3,10 +3,10 @@
 import { ApiError, get, post } from "../lib/api.mjs";
 import { h, update } from "../lib/dom.mjs";
 import { plural, relative } from "../lib/format.mjs";
-import { print } from "../lib/json.mjs";
 import { ask } from "../parts/dialog.mjs";
 import { explain } from "../parts/states.mjs";
 import { MESSAGE } from "./fields.mjs";
+import { excerpt } from "./handoff.mjs";
 import { LABELS, choices, headline, undecided, verdict } from "./items.mjs";
 import { BUDGETS, grantFields, grants } from "./limits.mjs";
 
@@ -15,8 +15,6 @@ import { BUDGETS, grantFields, grants } from "./limits.mjs";
  * @typedef {import("../parts/form.mjs").Field} Field
  * @typedef {{ item: any, done: boolean, text: string }} Result
  */
-
-const PREVIEW = 240;
 
 /**
  * @param {any} item
@@ -96,26 +94,16 @@ export async function decideOne(item, verb) {
 
   return ask({
     title: `${LABELS[verb]} item ${item.id}?`,
-    text: `${headline(item)}. ${choices(item)[verb]} This cannot be undone.`,
+    text: [
+      h("p", {}, `${headline(item)}.`),
+      verb === "approve" && excerpt(item),
+      h("p", {}, `${choices(item)[verb]} This cannot be undone.`),
+    ],
     fields,
     confirm: LABELS[verb],
     danger: verb === "reject",
     run,
   });
-}
-
-/** @param {any} item */
-function excerpt({ handoff, handoff_format: format }) {
-  const text = handoff ? print(handoff) : "";
-  const doubt =
-    text.length > PREVIEW
-      ? "There is more to it."
-      : handoff && format !== "json" && "It is not plain JSON.";
-
-  return [
-    h("code", {}, text.slice(0, PREVIEW)),
-    doubt && h("p", { class: "warn toned" }, `${doubt} Open the item first.`),
-  ];
 }
 
 /**

@@ -3,7 +3,7 @@
 import { squeeze } from "../lib/blanks.mjs";
 import { h } from "../lib/dom.mjs";
 import { count } from "../lib/format.mjs";
-import { members, pretty } from "../lib/json.mjs";
+import { layout, members, pretty } from "../lib/json.mjs";
 import { jsonView, textView } from "../parts/code.mjs";
 import { notice } from "../parts/page.mjs";
 
@@ -12,6 +12,7 @@ import { notice } from "../parts/page.mjs";
 const MAX_FIELDS = 60;
 const MAX_LEVEL = 3;
 const MAX_CHANGES = 100;
+const EXCERPT = 240;
 
 /**
  * Quotes tell "amount " from amount, and mark a name in letters that look alike.
@@ -81,6 +82,43 @@ export function handoffView({ handoff, handoff_format: format }) {
       textView(squeeze(handoff.value), "Handoff"),
     ),
   ];
+}
+
+/**
+ * The start of a handoff on one line, with a warning if that is not all. Each
+ * token stands alone, so that right-to-left text cannot swap two values.
+ * @param {{ handoff: Raw | null, handoff_format: string | null }} item
+ */
+export function excerpt({ handoff, handoff_format: format }) {
+  if (!handoff) {
+    return null;
+  }
+
+  const shown = [];
+  let room = EXCERPT;
+
+  for (const piece of layout(handoff)) {
+    const text = piece.trim() || " ";
+
+    if (room > 0) {
+      shown.push(h("bdi", {}, text.slice(0, room)));
+    }
+
+    room -= text.length;
+  }
+
+  const doubt =
+    room < 0
+      ? "There is more to it."
+      : format !== "json" && "It is not plain JSON.";
+
+  return h(
+    "div",
+    { class: "handoff-excerpt" },
+    h("code", {}, shown, room < 0 && "…"),
+    doubt &&
+      h("p", { class: "warn toned" }, `${doubt} Read it on the item's page.`),
+  );
 }
 
 /** @param {import("./diff.mjs").Change[]} changes */
