@@ -14,10 +14,11 @@ import { toast } from "./toast.mjs";
  * @param {import("./form.mjs").Field[]} [question.fields]
  * @param {string} question.confirm The button's label: a verb.
  * @param {boolean} [question.danger]
+ * @param {Promise<unknown>} [question.ready] It cannot be confirmed before.
  * @param {(values: Record<string, string>) => T | Promise<T>} question.run
  * @returns {Promise<T | undefined>} What run() gave; undefined if cancelled.
  */
-export function ask({ title, text, fields = [], confirm, danger, run }) {
+export function ask({ title, text, fields = [], confirm, danger, ready, run }) {
   /** @type {T | undefined} */
   let result;
 
@@ -28,6 +29,7 @@ export function ask({ title, text, fields = [], confirm, danger, run }) {
   const submit = button(confirm, null, {
     type: "submit",
     kind: danger ? "danger" : "primary",
+    disabled: Boolean(ready),
   });
   const form = h(
     "form",
@@ -74,6 +76,7 @@ export function ask({ title, text, fields = [], confirm, danger, run }) {
     !(key === "Enter" && repeat) || target instanceof HTMLTextAreaElement;
   submit.onclick = ({ detail }) => detail < 2;
 
+  ready?.then(() => (submit.disabled = false));
   dialog.oncancel = () => !cancel.disabled;
   document.body.append(dialog);
   dialog.showModal();

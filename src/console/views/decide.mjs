@@ -113,10 +113,13 @@ export async function decideOne(item, verb) {
  * @param {AbortSignal} signal
  */
 async function preview(items, places, signal) {
-  for (const [at, { id }] of items.entries()) {
+  for (const [at, { id, kind, code, reason }] of items.entries()) {
+    const sent = kind !== "escalation" || code === "HelpRequested";
+
     update(
       places[at],
-      await get(["inbox", id], { signal }).then(excerpt, explain),
+      kind === "escalation" && h("p", { class: "name" }, reason),
+      sent && (await get(["inbox", id], { signal }).then(excerpt, explain)),
     );
   }
 }
@@ -135,7 +138,7 @@ export async function decideMany(items, verb) {
       "li",
       {},
       h("strong", {}, `${item.id}: ${headline(item)}`),
-      item.kind !== "escalation" && places[at],
+      places[at],
       h("small", {}, choices(item)[verb]),
     ),
   );
@@ -158,7 +161,7 @@ export async function decideMany(items, verb) {
     return results;
   }
 
-  preview(items, places, closed.signal);
+  const shown = preview(items, places, closed.signal);
 
   return ask({
     title: `${LABELS[verb]} ${plural(items.length, "item")}?`,
@@ -175,6 +178,7 @@ export async function decideMany(items, verb) {
     fields: [MESSAGE],
     confirm: LABELS[verb],
     danger: verb === "reject",
+    ready: verb === "approve" ? shown : undefined,
     run,
   }).finally(() => closed.abort());
 }
