@@ -3,7 +3,11 @@
 import assert from "node:assert/strict";
 import test from "node:test";
 
-import { byUrgency, choices } from "../../src/console/views/items.mjs";
+import {
+  byUrgency,
+  choices,
+  jointChoices,
+} from "../../src/console/views/items.mjs";
 import { grantFields, grants } from "../../src/console/views/limits.mjs";
 
 test("the overdue come first, then deadlines, then what has none", () => {
@@ -94,4 +98,12 @@ test("an empty field grants nothing", () => {
     JSON.stringify(grants({ hops: "7", calls: "", reason: "9" })),
     '{"hops":7}',
   );
+});
+
+test("a cap is not approved in a batch, which has no grants", () => {
+  const joint = (kind, code) => jointChoices({ kind, code });
+
+  assert.deepEqual(joint("escalation", "ChainCapExceeded"), ["resolve"]);
+  assert.deepEqual(joint("pause", "ReviewRequested"), ["approve", "reject"]);
+  assert.deepEqual(joint("question", "ReviewRequested"), []);
 });

@@ -1,6 +1,6 @@
 // What the inbox's items are called, their order, and what can be done to them.
 
-import { CAUSES } from "./limits.mjs";
+import { BUDGETS, CAUSES } from "./limits.mjs";
 
 /**
  * @typedef {"approve" | "reject" | "resolve" | "escalate" | "answer"} Verb
@@ -68,6 +68,19 @@ export function choices({ kind, code, previous }) {
 
   // There is never a third review.
   return escalate && !previous ? { ...rest, escalate } : rest;
+}
+
+/**
+ * Those that can be made for several items at once. A cap's approval is not
+ * among them: with no grant of its own, its next call halts the session again.
+ * @param {any} item
+ */
+export function jointChoices(item) {
+  const capped = BUDGETS.some(({ cause }) => cause === item.code);
+
+  return /** @type {Verb[]} */ (["approve", "reject", "resolve"]).filter(
+    (verb) => choices(item)[verb] && !(capped && verb === "approve"),
+  );
 }
 
 /** @param {any} item */

@@ -6,18 +6,15 @@ import { may } from "../lib/status.mjs";
 import { badge } from "../parts/badge.mjs";
 import { itemLink } from "../parts/links.mjs";
 import { button, card } from "../parts/page.mjs";
-import { LABELS, choices } from "./items.mjs";
+import { LABELS, jointChoices } from "./items.mjs";
 
 /** @typedef {import("./items.mjs").Verb} Verb */
-
-/** @type {Verb[]} */
-const TOGETHER = ["approve", "reject", "resolve"];
 
 /** @param {any} item */
 export const selectable = (item) =>
   item.state === "open" &&
   may("decide", item.skill) &&
-  TOGETHER.some((verb) => choices(item)[verb]);
+  jointChoices(item).length > 0;
 
 /** The items that are ticked, and the controls for them. */
 export class Selection {
@@ -68,9 +65,8 @@ export class Selection {
    */
   controls(items, rows, decide) {
     const ticked = items.filter((i) => this.ids.has(i.id) && selectable(i));
-    const verbs = TOGETHER.filter((verb) =>
-      ticked.every((item) => choices(item)[verb]),
-    );
+    const [first = [], ...others] = ticked.map(jointChoices);
+    const verbs = first.filter((verb) => others.every((o) => o.includes(verb)));
 
     return [
       rows.length > 0 &&
