@@ -168,3 +168,24 @@ test("what does not repeat is no loop", () => {
     assert.equal(loop(fan([...agents])), null, agents);
   }
 });
+
+test("what observe mode let through is neither refused nor held", () => {
+  const tree = [
+    ["RouteNotAllowed", false],
+    ["ReviewPending", false],
+    ["RouteNotAllowed", undefined],
+    ["ReviewPending", undefined],
+  ].map(([code, enforced], at) => ({
+    call: String(at),
+    time: new Date(at).toISOString(),
+    state: "refused",
+    code,
+    enforced,
+    children: [],
+  }));
+
+  assert.deepEqual(
+    arrange({ tree }, [], 9).map(({ state }) => state),
+    ["observed", "observed", "refused", "held"],
+  );
+});

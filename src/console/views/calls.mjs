@@ -10,7 +10,8 @@
  * @property {number} level 0 at the top.
  * @property {number} place Among its siblings, from 1.
  * @property {number} below How many calls descend from it.
- * @property {string} state The API's, or "held" for a person.
+ * @property {string} state The API's; or "held" for a person; or "observed", if
+ *   it passed only because of observe mode.
  * @property {number} asked In ms; before its start, if a person held it up.
  * @property {number} start
  * @property {number} end
@@ -58,6 +59,7 @@ function place(node, events, now) {
   const start = Date.parse(node.time);
   const asked = events.find(({ type }) => type === "human.input.requested");
   const held = !node.state || node.code === "ReviewPending";
+  const observed = node.state === "refused" && node.enforced === false;
   const last = events.findLast(({ type }) => HOLDS.includes(type));
   const decided =
     last?.type === "human.input.received" && Date.parse(last.time);
@@ -73,7 +75,7 @@ function place(node, events, now) {
     level: 0,
     place: 1,
     below: 0,
-    state: held ? "held" : node.state,
+    state: observed ? "observed" : held ? "held" : node.state,
     asked: Math.min(start, asked ? Date.parse(asked.time) : start),
     start,
     end: going ? Math.max(now, start) : ended,

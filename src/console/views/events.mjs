@@ -34,8 +34,10 @@ const TONES = [
 ];
 
 /** @param {any} event */
-function typeBadge({ type, decision }) {
-  const tone = TONES.find(([pattern]) => pattern.test(type))?.[1] ?? "plain";
+function typeBadge({ type, decision, enforced }) {
+  const own = TONES.find(([pattern]) => pattern.test(type))?.[1] ?? "plain";
+  const tone =
+    enforced === false && type === "mesh.call.refused" ? "warn" : own;
 
   return badge(type, decision === "pause" ? toneOf(decision) : tone);
 }

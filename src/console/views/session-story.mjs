@@ -139,7 +139,9 @@ export function banner(scene) {
       h(
         "p",
         {},
-        "Every further call is refused until it is resumed.",
+        halt?.enforced === false
+          ? "This was in observe mode, where its calls still pass."
+          : "Every further call is refused until it is resumed.",
         items
           .filter((item) => item.code === cause || item.id === halt?.item)
           .slice(0, MAX_ITEMS)
@@ -230,7 +232,10 @@ export function counters({ session, mesh: { limits }, calls }) {
     {
       label: "Refused",
       value: count(tally("refused")),
-      note: `${count(tally("failed"))} failed`,
+      note:
+        tally("observed") > 0
+          ? `${count(tally("observed"))} more if enforced`
+          : `${count(tally("failed"))} failed`,
     },
     { label: "Duration", value: calls.length > 0 ? duration(to - from) : null },
   ]);

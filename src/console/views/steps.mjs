@@ -73,6 +73,25 @@ export class SessionLog {
   }
 }
 
+/**
+ * The API has a call as refused also if it only waits, or was only observed.
+ * @param {any} event
+ * @returns {(typeof TYPES)[string]}
+ */
+function heading({ type, code, enforced }) {
+  const waits = code === "ReviewPending";
+
+  if (type === "mesh.call.refused" && enforced === false) {
+    return [waits ? "Would be held" : "Would be refused", "warn"];
+  }
+
+  if (type === "mesh.call.refused" && waits) {
+    return ["Caller told to wait", "wait"];
+  }
+
+  return TYPES[type] ?? [type, "plain"];
+}
+
 /** @param {any} event */
 function particulars(event) {
   const { code, status, attempts, rule, limit, actor } = event;
@@ -103,7 +122,7 @@ export function steps(events, dated) {
     "ol",
     { class: "steps" },
     events.map((event) => {
-      const [title, tone] = TYPES[event.type] ?? [event.type, "plain"];
+      const [title, tone] = heading(event);
       const time = dated ? exact(event.time).slice(0, -4) : clock(event.time);
 
       return h(

@@ -29,7 +29,7 @@ export const offset = (span, time) => `${share(span, time) * 100}%`;
 
 /** @param {Call} call */
 export function callTone({ state, node }) {
-  if (node.degraded || (state === "refused" && node.enforced === false)) {
+  if (node.degraded || state === "observed") {
     return "warn";
   }
 
@@ -47,18 +47,17 @@ function remarks({ state, node, events, asked, start }) {
   const decided = events.findLast(
     ({ type }) => type === "human.input.received",
   );
-  const observed = events.find(
-    ({ type, enforced }) => type === "mesh.call.refused" && enforced === false,
-  );
 
   return [
     state === "held" &&
       (decided ? `held, then ${decided.detail}` : "held for a person"),
     state === "running" && "running",
     state === "failed" && `${node.code} ${node.status ?? ""}`.trim(),
-    observed
-      ? `would be refused: ${observed.code}`
-      : state === "refused" && `refused: ${node.code}`,
+    state === "observed" &&
+      (node.decision === "pause"
+        ? "would be held for a person"
+        : `would be refused: ${node.code}`),
+    state === "refused" && `refused: ${node.code}`,
     state !== "held" && asked < start && `held ${duration(start - asked)}`,
     retries > 0 && plural(retries, "retry", "retries"),
     node.degraded && `degraded: ${node.degraded}`,
