@@ -3,6 +3,7 @@
 import { ApiError, hasToken, news, setToken } from "./lib/api.mjs";
 import { h } from "./lib/dom.mjs";
 import { loadStatus } from "./lib/status.mjs";
+import { onForgotten } from "./lib/storage.mjs";
 import { showLayout } from "./layout.mjs";
 import { failed } from "./parts/states.mjs";
 import { signIn } from "./signin.mjs";
@@ -27,6 +28,7 @@ function enter() {
   }
 
   news.addEventListener("unauthorized", () => leave(), { signal });
+  onForgotten("token", () => leave(""), signal);
   showLayout(app, signal, () => leave(""));
 }
 

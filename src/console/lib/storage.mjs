@@ -18,6 +18,20 @@ export function recall(area, name) {
 }
 
 /**
+ * Calls back when another tab has the browser forget something.
+ * @param {string} name
+ * @param {() => void} listener
+ * @param {AbortSignal} signal
+ */
+export function onForgotten(name, listener, signal) {
+  addEventListener(
+    "storage",
+    ({ key, newValue }) => key === PREFIX + name && !newValue && listener(),
+    { signal },
+  );
+}
+
+/**
  * @param {Area} area
  * @param {string} name
  * @param {string | null} value Null forgets it.
