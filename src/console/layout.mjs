@@ -95,20 +95,19 @@ function user() {
   ];
 }
 
-function brand() {
-  return [
-    h("img", { src: "console/icon", alt: "", width: 26, height: 26 }),
-    h("span", { class: "name" }, status.policy.name || "Mesh"),
-  ];
-}
-
 /**
  * @param {HTMLElement} app
  * @param {AbortSignal} signal It aborts when the user is signed out.
  * @param {() => void} signOut
  */
 export function showLayout(app, signal, signOut) {
-  const home = h("a", { class: "brand", href: href([]) });
+  const name = h("span", { class: "name" });
+  const home = h(
+    "a",
+    { class: "brand", href: href([]) },
+    h("img", { src: "console/icon", alt: "", width: 26, height: 26 }),
+    name,
+  );
   const nav = h("nav", { "aria-label": "Views" });
   const versions = h("p", { class: "versions" });
   const light = h("span", { class: "health", role: "status" });
@@ -118,7 +117,7 @@ export function showLayout(app, signal, signOut) {
   let [section, outage] = ["", ""];
 
   function show() {
-    update(home, brand());
+    update(name, status.policy.name || "Mesh");
     update(nav, links(section));
     update(versions, `mesh ${status.version} · nginx ${status.nginx}`);
     update(light, health(outage));
