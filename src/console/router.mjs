@@ -8,6 +8,8 @@ import { match } from "./routes.mjs";
 
 /** @typedef {import("./lib/url.mjs").Route} Route */
 
+const RESTORE_MS = 2000;
+
 /** @type {Map<string, Promise<unknown>>} */
 const sheets = new Map();
 
@@ -74,6 +76,26 @@ async function mount(root, route, signal) {
 }
 
 /**
+ * Scrolls to where the user left the view, as soon as it has grown so long.
+ * @param {HTMLElement} root
+ * @param {AbortSignal} signal
+ */
+function restoreScroll(root, signal) {
+  const top = history.state?.top ?? 0;
+  const observer = new ResizeObserver(() => {
+    scrollTo(0, top);
+
+    if (scrollY >= top - 1) {
+      observer.disconnect();
+    }
+  });
+
+  observer.observe(root);
+  AbortSignal.any([signal, AbortSignal.timeout(RESTORE_MS)]).onabort = () =>
+    observer.disconnect();
+}
+
+/**
  * @param {HTMLElement} main
  * @param {AbortSignal} signal
  * @param {(route: Route) => void} onRoute
@@ -100,10 +122,15 @@ export function startRouter(main, signal, onRoute) {
 
     if (navigation) {
       main.focus({ preventScroll: true });
-      scrollTo(0, 0);
+      restoreScroll(root, view.signal);
     }
   }
 
+  // A click is the last moment at which the view's own entry is current.
+  addEventListener("click", () => history.replaceState({ top: scrollY }, ""), {
+    signal,
+    capture: true,
+  });
   addEventListener("hashchange", show, { signal });
   signal.addEventListener("abort", leave);
   show();
