@@ -2,11 +2,14 @@
 
 import { ApiError } from "../lib/api.mjs";
 import { h, update } from "../lib/dom.mjs";
-import { poll } from "../lib/poll.mjs";
+import { poll, sleep } from "../lib/poll.mjs";
 import { icon } from "./icon.mjs";
 import { button, notice } from "./page.mjs";
 
 /** @typedef {import("../lib/dom.mjs").Child} Child */
+
+const AIM_MS = 700;
+const MAX_AIM_MS = 5000;
 
 /** @param {unknown} error */
 export function explain(error) {
@@ -56,6 +59,29 @@ export function failed(error, retry) {
 }
 
 /**
+ * Gives a function that waits while the pointer moves over a table's rows, so
+ * that they do not shift just before a click.
+ * @param {Element} root
+ * @param {AbortSignal} signal
+ */
+function steady(root, signal) {
+  let moved = 0;
+
+  root.addEventListener("pointermove", () => (moved = Date.now()), { signal });
+
+  return async () => {
+    const latest = Date.now() + MAX_AIM_MS;
+
+    while (
+      Date.now() < Math.min(moved + AIM_MS, latest) &&
+      root.querySelector("tbody:hover")
+    ) {
+      await sleep(AIM_MS / 4, signal);
+    }
+  };
+}
+
+/**
  * Fills an element with render(await load()), and keeps it up to date. If a
  * later load fails, what is shown stays, under a warning.
  * @template T
@@ -70,6 +96,7 @@ export function failed(error, retry) {
 export function live(root, signal, { load, render, every = 3000 }) {
   /** @type {{ data: T } | undefined} */
   let last;
+  const aimed = steady(root, signal);
 
   /** @param {unknown} error */
   function stale(error) {
@@ -88,6 +115,7 @@ export function live(root, signal, { load, render, every = 3000 }) {
     try {
       const data = await load();
 
+      await aimed();
       signal.throwIfAborted();
       update(root, render(data));
       last = { data };
