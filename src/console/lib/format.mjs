@@ -82,7 +82,7 @@ export function duration(ms) {
 }
 
 /**
- * "5m ago", "in 3h"
+ * "5m ago", "in 3h 59m"
  * @param {string | number} time
  */
 export function relative(time) {
@@ -95,7 +95,11 @@ export function relative(time) {
     return "just now";
   }
 
-  return seconds < 0 ? `${span} ago` : `in ${span}`;
+  if (seconds < 0) {
+    return `${span} ago`;
+  }
+
+  return `in ${apart < 3600 ? span : duration(Math.floor(apart) * 1000)}`;
 }
 
 /**
