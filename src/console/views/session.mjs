@@ -239,6 +239,12 @@ function gaps({ session, calls }, log) {
 
 /** @type {import("../routes.mjs").View["mount"]} */
 export function mount(root, route, signal) {
+  // A session may be named "." or "..", which no path of the API can hold.
+  if (/^\.\.?$/.test(route.params.id)) {
+    location.replace(href(["activity"], { session: route.params.id }));
+    return;
+  }
+
   const [top, result] = [h("div", { class: "stack" }), h("div")];
   const side = h("div", { class: "stack" });
   const log = new SessionLog();
