@@ -137,6 +137,17 @@ scenario 'observe mode is told apart' => sub {
       { calls => 1, refused => 0, would_refuse => 1 }, 'as the history says';
 };
 
+scenario 'a caller that the file lacks gets no series of its own' => sub {
+    my $gw = metered(http => 'mesh_mode observe;');
+
+    $gw->call(writer => context => $gw->context_of("stranger$_")) for 1 .. 3;
+
+    has edges($gw)->{'>writer'}, { refusals => { RouteNotAllowed => 3 } },
+      'its calls are counted without a name';
+    like $gw->fetch(GET => '/admin/metrics', \@ADA)->body,
+      qr/^mesh_calls_total\{agent="writer",.*} 3$/m, 'in the metrics too';
+};
+
 scenario 'the history outlasts a reload and a killed worker' => sub {
     my $gw     = metered();
     my $series = sub { $gw->get('traffic?range=5m')->{history}{series} };

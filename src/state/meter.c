@@ -148,28 +148,28 @@ mesh_meter_key(mesh_series_kind_t kind, const mesh_event_t *event,
 }
 
 
-static uint64_t
-mesh_meter_caller(const mesh_event_t *event)
-{
-    return event->caller.len ? mesh_policy_agent_key(event->caller) : 0;
-}
-
-
-/* A replay is no hop, but it counts for the caller of the call that it repeats.
+/*
+ * A replay is no hop, but it counts for the caller of the call that it repeats.
+ * A caller that the policy lacks has no key, or its names would fill the table.
  */
 
 void
 mesh_meter_call(mesh_meter_t *meter, const mesh_plan_t *plan, mesh_code_t code)
 {
-    uint64_t          agent;
-    mesh_series_key_t key;
+    uint64_t            agent;
+    mesh_series_key_t   key;
+    const mesh_agent_t *from;
 
     agent = plan->to ? plan->to->key : 0;
+    from = plan->from;
+
+    if (from == NULL && plan->subject.caller.len != 0) {
+        from = mesh_policy_agent(plan->policy, plan->subject.caller);
+    }
 
     key = mesh_meter_key(MESH_SERIES_CALLS, &plan->subject, agent,
                          mesh_event_decision_of(code));
-    key.caller =
-        plan->from ? plan->from->key : mesh_meter_caller(&plan->subject);
+    key.caller = from ? from->key : 0;
 
     mesh_meter_count(meter, key, 1);
 
@@ -192,7 +192,8 @@ mesh_meter_event(mesh_meter_t *meter, const mesh_event_t *event, uint64_t agent)
 
     case MESH_EVENT_FAILED:
         key.kind = MESH_SERIES_FAILURES;
-        key.caller = mesh_meter_caller(event);
+        key.caller =
+            event->caller.len ? mesh_policy_agent_key(event->caller) : 0;
         mesh_meter_count(meter, key, 1);
 
         /* fall through */
