@@ -178,7 +178,7 @@ scenario 'it shows its reasons' => sub {
     like meshctl( @explain, "\e[2J", qw(batch {}) )->{out}, qr/\A[^\e]+\z/,
       'a name cannot command the terminal';
 
-    fails [qw(explain a b {})],             2, qr/--url or MESH_URL/;
+    fails [qw(explain a b {})],             2, qr/MESH_URL, or .* --policy/;
     fails [ @explain, qw(a b) ],            2, qr/too few/;
     fails [ @explain, '', qw(b {}) ],       2, qr/FROM is - for an entry/;
     fails [ @explain, qw(a b {} --url x) ], 2, qr/not both/;

@@ -129,8 +129,15 @@ scenario 'the gateway is drawn as its file is' => sub {
     }
 };
 
+scenario 'the file may be named as it is for explain' => sub {
+    my $file = file 'one.yaml', "entry_points: [solo]\nagents: [solo]";
+
+    prints [ qw(graph --policy), $file ], qr/a_solo/;
+    fails [ qw(graph --url x --policy), $file ], 2, qr/not both/;
+};
+
 scenario 'mistakes' => sub {
-    fails ['graph'],                2, qr/--url or MESH_URL/;
+    fails ['graph'],                2, qr/--url or MESH_URL, or .* --policy/;
     fails [qw(graph --format svg)], 2, qr/mermaid or dot, not "svg"/;
     fails [ graph => file 'bad.yaml', 'agents: 3' ], 1, qr/bad\.yaml:1:/;
 };

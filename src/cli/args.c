@@ -358,6 +358,11 @@ mesh_args_check(const mesh_cli_t *cli)
         }
     }
 
+    if (cli->options[MESH_OPTION_POLICY] && cli->options[MESH_OPTION_URL]) {
+        mesh_term_error("give --policy or --url, not both");
+        return false;
+    }
+
     n = mesh_command_arity(cli->command);
 
     if (cli->noperands != n) {

@@ -237,7 +237,10 @@ mesh_client_open(mesh_client_t *client, const mesh_cli_t *cli)
 
     if (url == NULL || url[0] == '\0') {
         mesh_term_error("say where the mesh_admin location is, with --url or "
-                        "MESH_URL");
+                        "MESH_URL%s",
+                        cli->command->options & MESH_TAKES(POLICY)
+                            ? ", or name a mesh file with --policy"
+                            : "");
         return MESH_EXIT_USAGE;
     }
 

@@ -69,7 +69,7 @@ const mesh_command_t mesh_command_table[] = {
     { "graph", "",
       "Draw the gateway's mesh, in Mermaid or DOT",
       "--format dot | dot -Tsvg > mesh.svg",
-      MESH_COMMAND_GATEWAY | MESH_TAKES(FORMAT),
+      MESH_COMMAND_GATEWAY | MESH_TAKES(FORMAT) | MESH_TAKES(POLICY),
       mesh_graph_run, "mesh", NULL },
 
     { "graph", "FILE",

@@ -288,7 +288,7 @@ mesh_graph_of_gateway(mesh_sketch_t *sketch, const mesh_cli_t *cli)
 mesh_exit_t
 mesh_graph_run(const mesh_cli_t *cli)
 {
-    const char   *format;
+    const char   *format, *path;
     mesh_exit_t   rc;
     mesh_sketch_t sketch = { 0 };
 
@@ -300,8 +300,10 @@ mesh_graph_run(const mesh_cli_t *cli)
         return MESH_EXIT_USAGE;
     }
 
-    rc = cli->noperands ? mesh_graph_of_file(&sketch, cli->operands[0])
-                        : mesh_graph_of_gateway(&sketch, cli);
+    path = cli->noperands ? cli->operands[0] : cli->options[MESH_OPTION_POLICY];
+
+    rc = path != NULL ? mesh_graph_of_file(&sketch, path)
+                      : mesh_graph_of_gateway(&sketch, cli);
 
     if (rc != MESH_EXIT_OK) {
         return rc;

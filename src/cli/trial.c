@@ -141,11 +141,6 @@ mesh_trial_run(const mesh_cli_t *cli)
         return MESH_EXIT_USAGE;
     }
 
-    if (local && cli->options[MESH_OPTION_URL] != NULL) {
-        mesh_term_error("give --policy or --url, not both");
-        return MESH_EXIT_USAGE;
-    }
-
     reply = NULL;
     rc = local ? MESH_EXIT_OK : mesh_client_open(&client, cli);
 
