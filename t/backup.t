@@ -128,6 +128,27 @@ scenario 'nothing is replaced, and a failure leaves nothing' => sub {
     is_deeply drafts, [], 'and no part of one';
 };
 
+scenario 'a folder that exists is filled, as it may be a volume' => sub {
+    my $store  = store;
+    my $volume = scratch . '/volume';
+
+    mkdir $volume;
+    symlink $volume, "$volume.link";
+
+    my $inode = ( stat $volume )[1];
+
+    run( 'sh', '-c', 'ulimit -f 16; exec "$@"',
+        'sh', meshctl_file, 'backup', $store, $volume );
+    is_deeply listing($volume), {}, 'a failure leaves it empty';
+
+    prints [ backup => $store, "$volume.link" ], qr/has a copy/;
+    is( ( stat $volume )[1], $inode, 'it is the same folder' );
+    is_deeply listing($volume), { listing($store)->%{qw(data.mdb secret)} },
+      'with the data and the key';
+
+    prints [ backup => $volume, scratch . '/restored' ], qr/with its key$/;
+};
+
 scenario 'what is no store is refused' => sub {
     my $data = read_file( store . '/data.mdb' );
     my @dest = ( scratch . '/never' );

@@ -27,6 +27,7 @@ typedef struct {
     MDB_env    *env;
     off_t       size; /* of the copy */
     bool        keyed;
+    bool        inside; /* the destination exists, and has the draft in it */
 } mesh_backup_t;
 
 
@@ -86,7 +87,7 @@ mesh_backup_trap(void (*handler)(int))
 }
 
 
-/* The rename has the last word; this spares a copy that it would refuse. */
+/* Publishing has the last word; this spares a copy that it would refuse. */
 
 static bool
 mesh_backup_is_vacant(const char *path)
@@ -127,7 +128,10 @@ mesh_backup_name(mesh_backup_t *backup, const char *dest)
         path.len--;
     }
 
-    if (snprintf(backup->draft, PATH_MAX, "%.*s.partial-XXXXXX", MESH_FMT(path))
+    backup->inside = access(dest, F_OK) == 0;
+
+    if (snprintf(backup->draft, PATH_MAX, "%.*s%cpartial-XXXXXX",
+                 MESH_FMT(path), backup->inside ? '/' : '.')
         >= PATH_MAX)
     {
         return mesh_backup_fail("use", dest, "", ENAMETOOLONG);
@@ -360,12 +364,70 @@ mesh_backup_copy_key(mesh_backup_t *backup)
 }
 
 
+static int
+mesh_backup_move(const mesh_backup_t *backup, int into, const char *name)
+{
+    struct stat file;
+
+    if (fstatat(into, name, &file, AT_SYMLINK_NOFOLLOW) == 0) {
+        return EEXIST;
+    }
+
+    return renameat(backup->folder, name, into, name) == -1 ? errno : 0;
+}
+
+
+/*
+ * A folder that exists may be a mount point, or lie where its owner cannot
+ * write, so it is filled and not replaced.  data.mdb, which comes last, makes
+ * it a store.
+ */
+
+static bool
+mesh_backup_fill(const mesh_backup_t *backup)
+{
+    int into, error;
+
+    mesh_backup_trap(SIG_IGN);
+
+    into = openat(backup->folder, "..", O_RDONLY | O_DIRECTORY);
+
+    if (into == -1) {
+        return mesh_backup_fail("open", backup->dest, "", errno);
+    }
+
+    error = mesh_backup_settle(into, &backup->data);
+
+    if (error == 0 && backup->keyed) {
+        error = mesh_backup_move(backup, into, "secret");
+    }
+
+    if (error == 0) {
+        error = mesh_backup_move(backup, into, "data.mdb");
+
+        if (error != 0 && backup->keyed) {
+            (void) unlinkat(into, "secret", 0);
+        }
+    }
+
+    (void) rmdir(backup->draft);
+    (void) fsync(into);
+    (void) close(into);
+
+    return error == 0 || mesh_backup_fail("fill", backup->dest, "", error);
+}
+
+
 /* A rename replaces no folder but an empty one. */
 
 static bool
 mesh_backup_publish(const mesh_backup_t *backup)
 {
     int error, parent;
+
+    if (backup->inside) {
+        return mesh_backup_fill(backup);
+    }
 
     error = mesh_backup_settle(backup->folder, &backup->data);
 
