@@ -180,4 +180,23 @@ scenario 'a lock file that it has to make is the workers\'' => sub {
     is_deeply listing($store), $before, 'even if root has made it';
 };
 
+scenario 'a link to data.mdb is followed, unless the workers made it' => sub {
+    plan skip_all => 'only root can give a link away' if $> != 0;
+
+    my $data   = scratch . '/elsewhere.mdb';
+    my $linked = scratch . '/linked';
+
+    write_file( $data, read_file( store . '/data.mdb' ) );
+    mkdir $linked;
+    symlink $data, "$linked/data.mdb";
+
+    prints [ backup => $linked, scratch . '/followed' ], qr/has a copy/;
+
+    unlink "$linked/lock.mdb";
+    run( qw(chown -h nobody), "$linked/data.mdb" );
+
+    fails [ backup => $linked, scratch . '/never' ], 1, qr/another user's link/;
+    ok !-e "$linked/lock.mdb", 'nothing is opened as the owner of its target';
+};
+
 done_testing;

@@ -227,6 +227,41 @@ mesh_backup_check(const mesh_backup_t *backup)
 }
 
 
+/* By a link, the workers could choose the user as whom root opens the store. */
+
+static bool
+mesh_backup_find_data(mesh_backup_t *backup)
+{
+    int          rc;
+    struct stat *data;
+
+    data = &backup->data;
+    rc = fstatat(backup->store, "data.mdb", data, AT_SYMLINK_NOFOLLOW);
+
+    if (rc == 0 && S_ISLNK(data->st_mode)) {
+        if (geteuid() == 0 && data->st_uid != 0) {
+            mesh_term_error("%s/data.mdb is another user's link, which root "
+                            "does not follow",
+                            backup->source);
+            return false;
+        }
+
+        rc = fstatat(backup->store, "data.mdb", data, 0);
+    }
+
+    if (rc == -1) {
+        return mesh_backup_fail("read", backup->source, "data.mdb", errno);
+    }
+
+    if (!S_ISREG(data->st_mode) || data->st_size == 0) {
+        mesh_term_error("%s/data.mdb is not a mesh store", backup->source);
+        return false;
+    }
+
+    return true;
+}
+
+
 static bool
 mesh_backup_open(mesh_backup_t *backup)
 {
@@ -239,12 +274,7 @@ mesh_backup_open(mesh_backup_t *backup)
         return mesh_backup_fail("open", backup->source, "", errno);
     }
 
-    if (fstatat(backup->store, "data.mdb", &backup->data, 0) == -1) {
-        return mesh_backup_fail("read", backup->source, "data.mdb", errno);
-    }
-
-    if (!S_ISREG(backup->data.st_mode) || backup->data.st_size == 0) {
-        mesh_term_error("%s/data.mdb is not a mesh store", backup->source);
+    if (!mesh_backup_find_data(backup)) {
         return false;
     }
 
