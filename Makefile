@@ -4,6 +4,7 @@
 # make demo     a running mesh, shown scene by scene (KEEP=1 leaves it up)
 # make test     the unit tests and the Test::Nginx suites
 # make interop  the official A2A and MCP SDKs, through nginx
+# make browser  the console, in Chromium
 # make trial    the README's steps, from the package and from "make install"
 # make lint     formatters, linters and the include rule
 # make bench    the module beside plain proxy_pass
@@ -169,7 +170,7 @@ export TEST_MESHCTL      := $(abspath $(MESHCTL))
 
 BUILD_ALL = $(MAKE) -s --no-print-directory -j$(JOBS) all
 
-.PHONY: demo test unit schemas trial interop bench lint
+.PHONY: demo test unit schemas trial interop browser bench lint
 
 demo:
 	@tools/need demo
@@ -204,6 +205,11 @@ interop:
 	@$(BUILD_ALL) t/interop/node_modules
 	node --test --test-reporter=spec t/interop/*.mjs
 
+browser:
+	@tools/need browser
+	@$(BUILD_ALL) t/browser/node_modules
+	node --test --test-reporter=spec --test-concurrency=$(JOBS) t/browser/*.mjs
+
 bench:
 	@tools/need bench
 	@$(BUILD_ALL)
@@ -214,7 +220,7 @@ lint:
 	@$(MAKE) -s --no-print-directory $(NGX_TREE)/objs/Makefile node_modules
 	@JOBS=$(JOBS) tools/lint
 
-node_modules t/interop/node_modules t/schemas/node_modules: \
+node_modules $(patsubst %,t/%/node_modules,browser interop schemas): \
 		%node_modules: %package-lock.json
 	cd $(@D) && npm ci --loglevel=error --no-fund --no-audit --ignore-scripts
 	@touch $@

@@ -23,6 +23,21 @@ export default [
     },
   },
   {
+    // Parts of these run in the page.
+    files: ["t/browser/**/*.mjs"],
+    languageOptions: {
+      globals: {
+        addEventListener: "readonly",
+        document: "readonly",
+        Element: "readonly",
+        getComputedStyle: "readonly",
+        localStorage: "readonly",
+        MutationObserver: "readonly",
+        sessionStorage: "readonly",
+      },
+    },
+  },
+  {
     files: ["src/console/**/*.mjs"],
     rules: {
       // tsc knows the browser's names, and checks them.

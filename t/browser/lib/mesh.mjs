@@ -1,0 +1,194 @@
+// A small mesh of mock agents, and ways to get it into trouble.
+
+import assert from "node:assert/strict";
+import { once } from "node:events";
+import fs from "node:fs/promises";
+import http from "node:http";
+import { join } from "node:path";
+import { text } from "node:stream/consumers";
+
+import { gateway, until } from "../../lib/gateway.mjs";
+
+export const HOPS = 6;
+export const READER = "a-token-that-only-reads";
+export const REVIEWER = "a-token-that-reviews-finance";
+export const USER = { username: "grace", password: "open sesame" };
+
+export const AGENTS = {
+  triage: {
+    keep_inputs: true,
+    can_call: [{ agent: "payments", condition: "amount > 0" }, "mailer"],
+  },
+  writer: { can_call: [{ agent: "critic", max_traversals: 100 }] },
+  critic: { can_call: ["writer"] },
+  payments: {
+    review: [
+      {
+        when: "amount > 10000",
+        pattern: "pause",
+        skill: "finance",
+        hold: "5m",
+      },
+    ],
+  },
+  contracts: { review: [{ when: "always", pattern: "queue", skill: "legal" }] },
+  mailer: { idempotent: true },
+  editor: { agent_type: "human" },
+};
+
+/** A location that nginx's own auth guards, for USER. */
+export const STAFF = `
+    location /staff/ {
+        auth_basic staff;
+        auth_basic_user_file staff.passwd;
+        mesh_admin user=$remote_user;
+        access_log staff.log;
+    }`;
+
+/** A web server on a port of its own, until the end of the test. */
+export async function serve(t, handler) {
+  const server = http.createServer(handler).listen(0, "127.0.0.1");
+
+  await once(server, "listening");
+
+  t.after(() => {
+    server.close();
+    server.closeAllConnections();
+  });
+
+  return `http://127.0.0.1:${server.address().port}`;
+}
+
+/** A POST that, unlike fetch(), sends its path as it is written. */
+async function post(origin, path, body, headers) {
+  const request = http.request(origin, { method: "POST", path, headers });
+
+  request.end(typeof body === "string" ? body : JSON.stringify(body));
+
+  const [reply] = await once(request, "response");
+
+  return {
+    status: reply.statusCode,
+    headers: reply.headers,
+    body: await text(reply),
+  };
+}
+
+class Mesh {
+  #requests = [];
+
+  /** How each agent answers: (request) => { status, body }. */
+  plans = {};
+
+  async answer(request, response) {
+    const name = request.url.split("/")[1];
+    const got = { name, headers: request.headers, body: await text(request) };
+
+    this.#requests.push(got);
+
+    const { status = 200, body = `{"from":"${name}"}` } =
+      (await this.plans[name]?.(got)) ?? {};
+
+    response.writeHead(status, { "Content-Type": "application/json" });
+    response.end(body);
+  }
+
+  /** The bodies that an agent got. */
+  received(agent) {
+    return this.#requests.filter((r) => r.name === agent).map((r) => r.body);
+  }
+
+  /** The context that an agent was last given. */
+  context(agent) {
+    const { headers } = this.#requests.findLast((r) => r.name === agent);
+
+    return headers["mesh-context"];
+  }
+
+  /** A call that is cut off, as when its test ends, has the status 0. */
+  call(agent, body = {}, { session, from, path = "", headers } = {}) {
+    return post(this.gw.origin, `/agents/${agent}/${path}`, body, {
+      ...(session && { "Mesh-Session": session }),
+      ...(from && { "Mesh-Context": this.context(from) }),
+      ...headers,
+    }).catch(() => ({ status: 0 }));
+  }
+
+  /** The writer and the critic call each other until they are stopped. */
+  loop(session) {
+    this.plans.writer = () => this.call("critic", {}, { from: "writer" });
+    this.plans.critic = () => this.call("writer", {}, { from: "critic" });
+
+    return this.call("writer", {}, { session });
+  }
+
+  /** Makes a call that needs a person: its item's `id`, and its `reply` to come. */
+  async hold(agent, body, options) {
+    const items = async () =>
+      (await this.gw.admin(`inbox?agent=${agent}`)).items;
+    const known = (await items()).length;
+    const reply = this.call(agent, body, options);
+    const { id } = await until(
+      `a call to ${agent} is held`,
+      async () => (await items())[known],
+    );
+
+    return { id, reply };
+  }
+
+  /** Has the mailer fail a call, and then recover. Gives the letter's id. */
+  async lose(body, options, error = '{"error":"No mail today."}') {
+    this.plans.mailer = () => ({ status: 500, body: error });
+
+    const { headers } = await this.call("mailer", body, options);
+
+    delete this.plans.mailer;
+    assert.ok(headers["mesh-dead-letter"], "the call left a letter");
+
+    return headers["mesh-dead-letter"];
+  }
+
+  /** An agent calls for help. Gives the item's id. */
+  async escalate(agent, request) {
+    const reply = await post(this.gw.origin, "/mesh/v1/escalate", request, {
+      "Mesh-Context": this.context(agent),
+    });
+
+    assert.equal(reply.status, 202, reply.body);
+
+    return JSON.parse(reply.body).item;
+  }
+}
+
+/**
+ * Runs the mesh until the end of the test. The settings, all optional, are more
+ * `agents`, more lines for the `server`, and the agents' `protocol`.
+ */
+export async function mesh(t, { agents: more, server, protocol }) {
+  const self = new Mesh();
+  const agents = { ...AGENTS, ...more };
+  const names = Object.keys(agents);
+  const origin = await serve(t, (...exchange) => self.answer(...exchange));
+
+  self.gw = await gateway(t, {
+    agents: Object.fromEntries(
+      names.map((n) => [n, { url: `${origin}/${n}/` }]),
+    ),
+    policy: {
+      entry_points: names.map((name) => ({ name, target: name })),
+      mesh: { max_chain_events: HOPS, backoff: { base: "1ms" } },
+      manager: { coordination_rules: { max_retries: 1 } },
+      agents,
+    },
+    tokens: `auditor:${READER}:read\nrita:${REVIEWER}:review=finance\n`,
+    server,
+    protocol,
+  });
+
+  await fs.writeFile(
+    join(self.gw.folder, "staff.passwd"),
+    `${USER.username}:{PLAIN}${USER.password}\n`,
+  );
+
+  return { gw: self.gw, mesh: self };
+}
