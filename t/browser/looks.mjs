@@ -55,7 +55,11 @@ async function tour({ page, mesh, home, open, visit }, check) {
 
 function overflow(page) {
   return page.evaluate(() =>
-    [...document.querySelectorAll("html, main, main > *, dialog")]
+    [
+      ...document.querySelectorAll(
+        "html, main, main > *, section, :has(> table), dialog",
+      ),
+    ]
       .filter(({ scrollWidth, clientWidth }) => scrollWidth > clientWidth)
       .map((box) => `${box.localName} is ${box.scrollWidth} px wide`),
   );
