@@ -306,7 +306,9 @@ export function mount(root, route, signal) {
 
     if (call && !revealed) {
       revealed = true;
-      waterfall.reveal(call);
+
+      // The banner, which is yet to be drawn, takes room from the calls.
+      queueMicrotask(() => waterfall.reveal(call));
     }
 
     return [
