@@ -214,7 +214,7 @@ export function counters({ session, mesh: { limits }, calls }) {
     ];
 
     return counter(
-      budget.label,
+      budget.name === "calls" ? "Calls admitted" : budget.label,
       session[budget.name],
       most,
       note.filter(Boolean).join(", "),
