@@ -28,6 +28,8 @@ const MAX_OPEN = 10_000;
 const MAX_DECIDED = 1000;
 const DECIDED = "approved,rejected,resolved,answered,timed_out";
 
+const TOO_MANY = `There are more items than are listed: up to ${count(MAX_OPEN)} of the oldest open ones, or ${count(MAX_DECIDED)} of the newest decided. Use a filter to see the rest.`;
+
 // A long inbox is fetched less often: this much later for each item.
 const REST_MS = 4;
 
@@ -170,14 +172,12 @@ function pager(page, total, turn) {
   );
 }
 
-/** @type {import("../routes.mjs").View["mount"]} */
-export function mount(root, route, signal) {
-  const [body, results] = [
-    h("div", { class: "stack" }),
-    h("div", { role: "status" }),
-  ];
-  const selection = new Selection(redraw);
-
+/**
+ * Gives a function that loads the listing, unless it has just been.
+ * @param {Route} route
+ * @param {AbortSignal} signal
+ */
+function source(route, signal) {
   /** @type {Listing} */
   let listing;
   let due = 0;
@@ -194,8 +194,57 @@ export function mount(root, route, signal) {
     return listing;
   }
 
+  return { load, expire: () => (due = 0) };
+}
+
+/**
+ * One page of the items, under the controls for them.
+ * @param {any[]} items
+ * @param {Route} route
+ * @param {Selection} selection
+ * @param {(items: any[], verb: Verb) => unknown} decide
+ */
+function itemsTable(items, route, selection, decide) {
+  const asked = Math.max(Number.parseInt(route.query.page) || 1, 1);
+  const page = Math.min(asked, Math.ceil(items.length / PAGE)) - 1;
+  const rows = items.slice(page * PAGE, (page + 1) * PAGE);
+  const tickable = rows.filter(selectable);
+
+  /** @param {number} to */
+  function turn(to) {
+    setQuery(route, { page: to > 0 && to + 1 });
+    selection.redraw();
+  }
+
+  return [
+    h(
+      "div",
+      { class: "row inbox-tools" },
+      selection.controls(items, tickable, decide),
+      pager(page, items.length, turn),
+    ),
+    table({
+      label: "Inbox",
+      columns: tickable.length ? [selection.column(), ...COLUMNS] : COLUMNS,
+      rows,
+      key: (item) => item.id,
+      href: (item) => href(["inbox", item.id]),
+    }),
+  ];
+}
+
+/** @type {import("../routes.mjs").View["mount"]} */
+export function mount(root, route, signal) {
+  const body = h("div", { class: "stack" });
+  const results = h("div", { role: "status" });
+  const selection = new Selection(redraw);
+  const { load, expire } = source(route, signal);
+
+  /** @type {Listing} The one that is shown. */
+  let listing;
+
   function reload() {
-    due = 0;
+    expire();
 
     return refresh();
   }
@@ -228,46 +277,17 @@ export function mount(root, route, signal) {
     }
   }
 
-  /** @param {number} page */
-  function turn(page) {
-    setQuery(route, { page: page > 0 && page + 1 });
-    redraw();
-  }
-
-  /** @param {Listing} data */
-  function render({ items, more }) {
-    const asked = Math.max(Number.parseInt(route.query.page) || 1, 1);
-    const page = Math.min(asked, Math.ceil(items.length / PAGE)) - 1;
-    const rows = items.slice(page * PAGE, (page + 1) * PAGE);
-    const tickable = rows.filter(selectable);
+  /** @param {Listing} loaded */
+  function render(loaded) {
+    const { items, more } = (listing = loaded);
 
     return [
-      more &&
-        notice(
-          "warn",
-          `There are more items than are listed: up to ${count(MAX_OPEN)} of the oldest open ones, or ${count(MAX_DECIDED)} of the newest decided. Use a filter to see the rest.`,
-        ),
+      more && notice("warn", TOO_MANY),
       card(
         { flush: true },
         items.length === 0
           ? nothing(route)
-          : [
-              h(
-                "div",
-                { class: "row inbox-tools" },
-                selection.controls(items, tickable, decide),
-                pager(page, items.length, turn),
-              ),
-              table({
-                label: "Inbox",
-                columns: tickable.length
-                  ? [selection.column(), ...COLUMNS]
-                  : COLUMNS,
-                rows,
-                key: (item) => item.id,
-                href: (item) => href(["inbox", item.id]),
-              }),
-            ],
+          : itemsTable(items, route, selection, decide),
       ),
     ];
   }

@@ -242,6 +242,36 @@ function actions(item, onDecide, onCorrect) {
 }
 
 /**
+ * @param {any} item
+ * @param {import("../lib/dom.mjs").Child} buttons
+ */
+function header(item, buttons) {
+  return pageHeader({
+    title: headline(item),
+    back: ["Inbox", href(["inbox"])],
+    badges: [
+      badge(item.state),
+      item.overdue && badge("overdue"),
+      badge(item.priority),
+    ],
+    text: `Item ${item.id} · ${item.kind}${item.previous ? " · second review" : ""}`,
+    actions: buttons,
+  });
+}
+
+/**
+ * @param {any} item
+ * @param {any[]} events Those of every session that has had its session's id.
+ */
+function callsOf(item, events) {
+  const tree = item.tree ?? [];
+  const begun = tree[0]?.time ?? item.created;
+  const own = events.filter((e) => e.time >= begun || e.call === item.call);
+
+  return arrange({ ...item, tree }, own, Date.now());
+}
+
+/**
  * Gives a function that loads the item. As that comes with its session's whole
  * tree, it is fetched only when it may have changed.
  * @param {string} id
@@ -317,15 +347,7 @@ export function mount(root, route, signal) {
   }
 
   function drawCalls() {
-    const begun = item.tree?.[0]?.time ?? item.created;
-    const events = log.events.filter(
-      (event) => event.time >= begun || event.call === item.call,
-    );
-    const calls = arrange(
-      { ...item, tree: item.tree ?? [] },
-      events,
-      Date.now(),
-    );
+    const calls = callsOf(item, log.events);
     const own = calls.find(({ id }) => id === item.call);
 
     waterfall.show(calls);
@@ -357,19 +379,11 @@ export function mount(root, route, signal) {
     drawCalls();
 
     return [
-      pageHeader({
-        title: headline(item),
-        back: ["Inbox", href(["inbox"])],
-        badges: [
-          badge(item.state),
-          item.overdue && badge("overdue"),
-          badge(item.priority),
-        ],
-        text: `Item ${item.id} · ${item.kind}${item.previous ? " · second review" : ""}`,
-
-        // Beside an open editor, Approve would pass the call uncorrected.
-        actions: mine && !form.firstChild && actions(item, onDecide, onCorrect),
-      }),
+      // Beside an open editor, Approve would pass the call uncorrected.
+      header(
+        item,
+        mine && !form.firstChild && actions(item, onDecide, onCorrect),
+      ),
       undecided(item) ? hindrance(item) : decision(item),
     ];
   }
