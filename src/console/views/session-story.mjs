@@ -139,9 +139,7 @@ export function banner(scene) {
       h(
         "p",
         {},
-        halt?.enforced === false
-          ? "This was in observe mode, where its calls still pass."
-          : "Every further call is refused until it is resumed.",
+        "Every further call is refused until it is resumed.",
         items
           .filter((item) => item.code === cause || item.id === halt?.item)
           .slice(0, MAX_ITEMS)
