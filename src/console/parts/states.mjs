@@ -89,7 +89,7 @@ function steady(root, signal) {
  * @param {AbortSignal} signal
  * @param {object} source
  * @param {() => Promise<T>} source.load
- * @param {(data: T) => Child} source.render
+ * @param {(data: T, stale?: boolean) => Child} source.render
  * @param {number} [source.every] In ms; 0 is never.
  * @returns {() => Promise<void>} Loads it again.
  */
@@ -123,7 +123,9 @@ export function live(root, signal, { load, render, every = 3000 }) {
       if (!signal.aborted) {
         update(
           root,
-          last ? [stale(error), render(last.data)] : failed(error, refresh),
+          last
+            ? [stale(error), render(last.data, true)]
+            : failed(error, refresh),
         );
       }
     }

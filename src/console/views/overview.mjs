@@ -281,12 +281,15 @@ export function mount(root, route, signal) {
     );
   }
 
-  /** @param {Data} data */
-  function render(data) {
+  /**
+   * @param {Data} data
+   * @param {boolean} [stale]
+   */
+  function render(data, stale) {
     const concerns = attention(status, data.agents, data.halted);
     const { warnings } = data.mesh;
 
-    heading(data, !concerns && data.halted !== null);
+    heading(data, !stale && !concerns && data.halted !== null);
     mesh.show(data);
     charts.show(data.traffic);
 
