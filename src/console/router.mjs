@@ -9,6 +9,8 @@ import { match } from "./routes.mjs";
 /** @typedef {import("./lib/url.mjs").Route} Route */
 
 const RESTORE_MS = 2000;
+const UNFETCHED =
+  "This view could not be fetched. Try again when the gateway is back.";
 
 /** @type {Map<string, Promise<unknown>>} */
 const sheets = new Map();
@@ -25,7 +27,7 @@ function loadStyle(name) {
       name,
       new Promise((resolve, reject) => {
         link.onload = resolve;
-        link.onerror = () => reject(new Error("A style sheet did not load."));
+        link.onerror = reject;
       }),
     );
   }
@@ -61,7 +63,11 @@ async function mount(root, route, signal) {
   update(root, loading());
 
   try {
-    const [view] = await Promise.all([load(), ...styles.map(loadStyle)]);
+    const [view] = await Promise.all([load(), ...styles.map(loadStyle)]).catch(
+      () => {
+        throw new Error(UNFETCHED);
+      },
+    );
 
     signal.throwIfAborted();
     update(root);
