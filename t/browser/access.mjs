@@ -185,7 +185,8 @@ suite("access", () => {
     const later = await page.context().newPage();
 
     await later.goto(home);
-    await button(later, "Sign out").waitFor();
+    await button(later, "Sign out").click();
+    await button(tab, "Sign in").waitFor();
   });
 
   scenario("signing out forgets the token", async ({ page, home }) => {

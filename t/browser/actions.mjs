@@ -155,6 +155,21 @@ suite("sessions and agents", () => {
     assert.equal((await again()).headers["mesh-error"], "SessionHalted");
   });
 
+  scenario("a held Enter does not confirm", async ({ page, mesh, open }) => {
+    const again = () => mesh.call("triage", {}, { session: "chat" });
+
+    await again();
+    await open("sessions/chat");
+    await button(page, "Halt").focus();
+    await page.keyboard.down("Enter");
+    await page.getByRole("dialog").waitFor();
+    await page.keyboard.down("Enter");
+    await page.keyboard.up("Enter");
+
+    await button(page.getByRole("dialog"), "Cancel").click();
+    assert.equal((await again()).status, 200);
+  });
+
   scenario("a session is resumed with hops", async (stage) => {
     const { page, gw, mesh, open } = stage;
 
