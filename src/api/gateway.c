@@ -72,7 +72,7 @@ mesh_view_item_census(mesh_admin_t *admin, mesh_txn_t *txn)
     for (open = 0, kind = 0; kind < MESH_ITEM_KINDS; kind++) {
         open += census.open[kind];
 
-        mesh_render_set(admin, kinds, mesh_view_item_kinds[kind],
+        mesh_render_set(admin, kinds, mesh_item_kind_names[kind],
                         mesh_render_number(census.open[kind]));
     }
 

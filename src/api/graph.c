@@ -117,17 +117,10 @@ mesh_view_texts(mesh_admin_t *admin, const mesh_str_t *texts, size_t n)
 static json_t *
 mesh_view_review(const mesh_review_t *review)
 {
-    static const char *const patterns[MESH_ITEM_KINDS] = {
-        [MESH_ITEM_PAUSE] = "pause",
-        [MESH_ITEM_QUEUE] = "queue",
-        [MESH_ITEM_HANDOVER] = "handover",
-        [MESH_ITEM_QUESTION] = "question",
-    };
-
     return mesh_render_object((mesh_member_t[]){
         { "name", mesh_render_text(review->name) },
         { "when", mesh_render_text(review->text) },
-        { "pattern", json_string(patterns[review->kind]) },
+        { "pattern", json_string(mesh_item_kind_names[review->kind]) },
         { "priority", json_sprintf("P%d", (int) review->priority) },
         { "skill", mesh_render_text(review->skill) },
         { "hold", mesh_render_seconds(review->hold) },

@@ -160,7 +160,7 @@ mesh_help_read_priority(mesh_service_t *service, mesh_str_t name)
     mesh_priority_t priority;
 
     for (priority = MESH_P1; priority <= MESH_P3; priority++) {
-        if (mesh_str_caseeq(name, mesh_str(mesh_view_priorities[priority]))) {
+        if (mesh_str_caseeq(name, mesh_str(mesh_priority_names[priority]))) {
             service->item.priority = priority;
             return true;
         }

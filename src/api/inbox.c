@@ -13,17 +13,6 @@ typedef struct {
 } mesh_view_page_t;
 
 
-const char *const mesh_view_item_kinds[] = {
-    "escalation", "pause", "queue", "handover", "question", NULL,
-};
-
-const char *const mesh_view_item_states[] = {
-    "waiting",  "open",     "approved",  "rejected",
-    "resolved", "answered", "timed_out", NULL,
-};
-
-const char *const mesh_view_priorities[] = { "", "P1", "P2", "P3", NULL };
-
 static const char *const mesh_view_uses[] = {
     "",        "ready",  "queued", "running", "done",
     "unknown", "failed", "lapsed", NULL,
@@ -100,9 +89,9 @@ mesh_view_item_summary(mesh_admin_t *admin, const mesh_item_t *item)
 
     json = mesh_render_object((mesh_member_t[]){
         { "id", mesh_render_id(item->id) },
-        { "kind", mesh_render_name(mesh_view_item_kinds, item->kind) },
-        { "state", mesh_render_name(mesh_view_item_states, item->state) },
-        { "priority", mesh_render_name(mesh_view_priorities, item->priority) },
+        { "kind", mesh_render_name(mesh_item_kind_names, item->kind) },
+        { "state", mesh_render_name(mesh_item_state_names, item->state) },
+        { "priority", mesh_render_name(mesh_priority_names, item->priority) },
         { "tier", mesh_render_number(item->tier) },
         { "skill", mesh_render_text(item->skill) },
         { "assignee", mesh_render_text(item->assignee) },

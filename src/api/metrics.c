@@ -213,7 +213,7 @@ mesh_metrics_inbox(mesh_buf_t *out, mesh_txn_t *txn)
           census.dropped },
     };
 
-    mesh_metrics_by(out, &open, "kind", mesh_view_item_kinds, census.open);
+    mesh_metrics_by(out, &open, "kind", mesh_item_kind_names, census.open);
     mesh_metrics_write(out, metrics, mesh_countof(metrics));
 
     mesh_metrics_by(

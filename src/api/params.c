@@ -202,7 +202,7 @@ mesh_params_bits(const char *const *names, mesh_str_t list, unsigned *bits)
 static bool
 mesh_params_item_state(mesh_admin_t *admin, mesh_str_t value)
 {
-    return mesh_params_bits(mesh_view_item_states, value,
+    return mesh_params_bits(mesh_item_state_names, value,
                             &admin->inbox.filter.states);
 }
 
@@ -210,7 +210,7 @@ mesh_params_item_state(mesh_admin_t *admin, mesh_str_t value)
 static bool
 mesh_params_kind(mesh_admin_t *admin, mesh_str_t value)
 {
-    return mesh_params_bits(mesh_view_item_kinds, value,
+    return mesh_params_bits(mesh_item_kind_names, value,
                             &admin->inbox.filter.kinds);
 }
 
@@ -220,7 +220,7 @@ mesh_params_priority(mesh_admin_t *admin, mesh_str_t value)
 {
     unsigned *bits = &admin->inbox.filter.priorities;
 
-    return mesh_params_bits(mesh_view_priorities, value, bits)
+    return mesh_params_bits(mesh_priority_names, value, bits)
            && !(*bits & mesh_item_bit(0));
 }
 

@@ -64,7 +64,7 @@ mesh_tickets_status(const mesh_item_t *item)
 
     return item->use < MESH_USES && mesh_tickets_ends[item->use] != NULL
                ? json_string(mesh_tickets_ends[item->use])
-               : mesh_render_name(mesh_view_item_states, item->state);
+               : mesh_render_name(mesh_item_state_names, item->state);
 }
 
 
@@ -154,9 +154,9 @@ mesh_tickets_write(mesh_service_t *service, const mesh_item_t *item)
     mesh_buf_add_json(out, item->about.session);
 
     mesh_tickets_add(out, "kind",
-                     mesh_render_name(mesh_view_item_kinds, item->kind));
+                     mesh_render_name(mesh_item_kind_names, item->kind));
     mesh_tickets_add(out, "state",
-                     mesh_render_name(mesh_view_item_states, item->state));
+                     mesh_render_name(mesh_item_state_names, item->state));
     mesh_tickets_add(out, "status", mesh_tickets_status(item));
     mesh_tickets_add(out, "deadline",
                      item->deadline ? mesh_render_time(item->deadline)

@@ -130,9 +130,6 @@ bool mesh_admin_conflict(mesh_admin_t *admin, mesh_conflict_t conflict,
 /* Each ends with NULL. */
 extern const char *const mesh_view_letter_states[];
 extern const char *const mesh_view_letter_outcomes[];
-extern const char *const mesh_view_item_kinds[];
-extern const char *const mesh_view_item_states[];
-extern const char *const mesh_view_priorities[]; /* by their numbers */
 
 mesh_letter_filter_t mesh_view_letter_filter(const mesh_admin_t *admin);
 void                 mesh_view_no_letter(mesh_admin_t *admin);

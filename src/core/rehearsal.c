@@ -283,13 +283,6 @@ mesh_rehearsal_add_way(const mesh_rehearsal_run_t *run, size_t i)
 static void
 mesh_rehearsal_add_review(const mesh_rehearsal_run_t *run, size_t i)
 {
-    static const char *const patterns[MESH_ITEM_KINDS] = {
-        [MESH_ITEM_PAUSE] = "pause",
-        [MESH_ITEM_QUEUE] = "queue",
-        [MESH_ITEM_HANDOVER] = "handover",
-        [MESH_ITEM_QUESTION] = "question",
-    };
-
     mesh_buf_t          *out;
     const mesh_review_t *review;
 
@@ -299,7 +292,8 @@ mesh_rehearsal_add_review(const mesh_rehearsal_run_t *run, size_t i)
     mesh_rehearsal_next(out, NULL, "{");
     mesh_rehearsal_text(out, "name", review->name);
     mesh_rehearsal_text(out, "when", review->text);
-    mesh_rehearsal_text(out, "pattern", mesh_str(patterns[review->kind]));
+    mesh_rehearsal_text(out, "pattern",
+                        mesh_str(mesh_item_kind_names[review->kind]));
     mesh_buf_printf(out, ",\"priority\":\"P%d\",\"sample\":%g",
                     (int) review->priority, review->sample);
     mesh_rehearsal_text(out, "skill", review->skill);

@@ -5,6 +5,12 @@
 #define MESH_ITEM_UNDECIDED (mesh_item_bit(MESH_ITEM_APPROVED) - 1)
 
 
+const char *const mesh_item_state_names[] = {
+    "waiting",  "open",     "approved",  "rejected",
+    "resolved", "answered", "timed_out", NULL,
+};
+
+
 bool
 mesh_item_get(mesh_txn_t *txn, uint64_t id, unsigned parts, mesh_buf_t *memory,
               mesh_item_t *item)

@@ -140,6 +140,10 @@ typedef struct {
 } mesh_item_pleas_t;
 
 
+/* By number; it ends with NULL. */
+extern const char *const mesh_item_state_names[];
+
+
 /* The item's texts point into "memory", which is emptied first. */
 bool mesh_item_get(mesh_txn_t *txn, uint64_t id, unsigned parts,
                    mesh_buf_t *memory, mesh_item_t *item);

@@ -61,10 +61,6 @@ static const struct {
 
 /* clang-format on */
 
-static const char *const mesh_payload_kinds[MESH_ITEM_KINDS] = {
-    "escalation", "pause", "queue", "handover", "question",
-};
-
 
 /* Moves what was written to "text" into the payload. */
 
@@ -151,7 +147,7 @@ mesh_payload_describe(mesh_payload_t *payload, mesh_flow_t *flow,
     payload->item = mesh_payload_number(payload, flow, item->id, text);
 
     if (item->id != 0 && item->kind < MESH_ITEM_KINDS) {
-        payload->kind = mesh_str(mesh_payload_kinds[item->kind]);
+        payload->kind = mesh_str(mesh_item_kind_names[item->kind]);
     }
 
     if (item->deadline != 0) {

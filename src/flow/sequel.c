@@ -7,11 +7,6 @@
 #include "flow/turn.h"
 
 
-static const char *const mesh_sequel_states[MESH_ITEM_STATES] = {
-    "waiting",  "open",     "approved",  "rejected",
-    "resolved", "answered", "timed_out",
-};
-
 static const struct {
     mesh_str_t      word;
     mesh_response_t response;
@@ -161,7 +156,7 @@ mesh_sequel_record(mesh_flow_t *flow, const mesh_dossier_t *dossier)
 
     event = mesh_dossier_subject(dossier);
     event.actor = dossier->item.answer.actor;
-    event.detail = mesh_str(mesh_sequel_states[dossier->item.state]);
+    event.detail = mesh_str(mesh_item_state_names[dossier->item.state]);
 
     mesh_flow_record(flow, MESH_EVENT_ITEM_DECIDED, &event);
 }

@@ -121,4 +121,9 @@ typedef struct {
 } mesh_people_t;
 
 
+/* Both are by number, and end with NULL. */
+extern const char *const mesh_priority_names[];
+extern const char *const mesh_item_kind_names[];
+
+
 #endif /* MESH_POLICY_PEOPLE_H */

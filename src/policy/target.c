@@ -45,8 +45,6 @@ void
 mesh_target_read_priorities(mesh_load_t *ld, const mesh_pair_t *pair,
                             void *field)
 {
-    static const char *const names[] = { "P1", "P2", "P3", NULL };
-
     int                   place;
     size_t                i;
     mesh_pair_t           item;
@@ -54,7 +52,7 @@ mesh_target_read_priorities(mesh_load_t *ld, const mesh_pair_t *pair,
 
     for (i = 0; i < mesh_value_items(pair); i++) {
         item = mesh_value_item(pair, i);
-        place = mesh_value_choose(ld, &item, names);
+        place = mesh_value_choose(ld, &item, mesh_priority_names + MESH_P1);
 
         if (place >= 0) {
             filter->priorities |= 1u << (MESH_P1 + place);

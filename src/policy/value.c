@@ -374,11 +374,9 @@ mesh_value_bound(mesh_load_t *ld, const mesh_pair_t *pair, void *field)
 void
 mesh_value_priority(mesh_load_t *ld, const mesh_pair_t *pair, void *field)
 {
-    static const char *const names[] = { "P1", "P2", "P3", NULL };
-
     int n;
 
-    n = mesh_value_choose(ld, pair, names);
+    n = mesh_value_choose(ld, pair, mesh_priority_names + MESH_P1);
 
     if (n >= 0) {
         *(mesh_priority_t *) field = (mesh_priority_t) (MESH_P1 + n);

@@ -155,9 +155,9 @@ main(void)
         { "Decision", numbered(mesh_event_decision_name, 1, MESH_DECISIONS) },
         { "LetterState", names(mesh_view_letter_states) },
         { "LetterOutcome", names(mesh_view_letter_outcomes) },
-        { "ItemKind", names(mesh_view_item_kinds) },
-        { "ItemState", names(mesh_view_item_states) },
-        { "Priority", names(mesh_view_priorities + MESH_P1) },
+        { "ItemKind", names(mesh_item_kind_names) },
+        { "ItemState", names(mesh_item_state_names) },
+        { "Priority", names(mesh_priority_names + MESH_P1) },
         { NULL, NULL },
     });
 
