@@ -126,6 +126,21 @@ mesh_event_add(mesh_events_t *events, mesh_event_type_t type,
 }
 
 
+mesh_event_t
+mesh_event_subject(const mesh_event_t *about)
+{
+    return (mesh_event_t){
+        .head = { .depth = about->head.depth,
+                  .call = about->head.call,
+                  .parent = about->head.parent },
+        .session = about->session,
+        .correlation = about->correlation,
+        .caller = about->caller,
+        .agent = about->agent,
+    };
+}
+
+
 bool
 mesh_event_any(const mesh_events_t *events, mesh_event_type_t type)
 {

@@ -123,6 +123,9 @@ typedef struct {
 mesh_event_t *mesh_event_add(mesh_events_t *events, mesh_event_type_t type,
                              const mesh_event_t *like);
 
+/* Only what says which call an event is about: who called whom, and where. */
+mesh_event_t mesh_event_subject(const mesh_event_t *about);
+
 /* Whether it tells of more than the course of one call. */
 static inline bool
 mesh_event_is_urgent(unsigned type)

@@ -277,21 +277,13 @@ mesh_dossier_marks(const mesh_dossier_t *dossier)
 mesh_event_t
 mesh_dossier_subject(const mesh_dossier_t *dossier)
 {
-    const mesh_event_t *about;
+    mesh_event_t subject;
 
-    about = &dossier->item.about;
+    subject = mesh_event_subject(&dossier->item.about);
+    subject.rule = dossier->item.about.rule;
+    subject.item = dossier->item.about.item;
 
-    return (mesh_event_t){
-        .head = { .depth = about->head.depth,
-                  .call = about->head.call,
-                  .parent = about->head.parent },
-        .session = about->session,
-        .correlation = about->correlation,
-        .caller = about->caller,
-        .agent = about->agent,
-        .rule = about->rule,
-        .item = about->item,
-    };
+    return subject;
 }
 
 

@@ -308,18 +308,10 @@ mesh_drawer_seek(mesh_txn_t *txn, unsigned states, uint64_t id, bool back)
 mesh_event_t
 mesh_drawer_subject(const mesh_letter_t *letter)
 {
-    const mesh_event_t *about;
+    mesh_event_t subject;
 
-    about = &letter->about;
+    subject = mesh_event_subject(&letter->about);
+    subject.letter = letter->about.letter;
 
-    return (mesh_event_t){
-        .head = { .depth = about->head.depth,
-                  .call = about->head.call,
-                  .parent = about->head.parent },
-        .session = about->session,
-        .correlation = about->correlation,
-        .caller = about->caller,
-        .agent = about->agent,
-        .letter = about->letter,
-    };
+    return subject;
 }
