@@ -170,9 +170,7 @@ mesh_tickets_write(mesh_service_t *service, const mesh_item_t *item)
 
     mesh_buf_add_text(out, ",\"answer\":");
 
-    if (item->kind == MESH_ITEM_QUESTION && mesh_item_is_decided(item)
-        && item->state != MESH_ITEM_REJECTED)
-    {
+    if (mesh_item_has_answer(item)) {
         mesh_item_write_answer(item, out);
 
     } else {
@@ -188,17 +186,12 @@ mesh_tickets_write(mesh_service_t *service, const mesh_item_t *item)
 void
 mesh_tickets_answer(mesh_service_t *service, mesh_txn_t *txn)
 {
-    uint32_t    id;
     mesh_buf_t  memory = { 0 };
     mesh_item_t item;
 
-    id = mesh_ticket_item(service->ticket);
-
-    if (txn->error == 0 && mesh_item_get(txn, id, 0, &memory, &item)
-        && mesh_ticket_is_genuine(service->keyring, service->ticket,
-                                  item.about.head.call)
-        && mesh_item_follow(txn, id, MESH_ITEM_ANSWER | MESH_ITEM_REPLY,
-                            &memory, &item))
+    if (txn->error == 0
+        && mesh_item_redeem(txn, service->keyring, service->ticket,
+                            MESH_ITEM_ANSWER | MESH_ITEM_REPLY, &memory, &item))
     {
         mesh_tickets_write(service, &item);
 

@@ -41,6 +41,29 @@ mesh_item_follow(mesh_txn_t *txn, uint64_t id, unsigned parts,
 
 
 bool
+mesh_item_redeem(mesh_txn_t *txn, const mesh_keyring_t *keyring,
+                 mesh_str_t ticket, unsigned parts, mesh_buf_t *memory,
+                 mesh_item_t *item)
+{
+    uint32_t id;
+
+    id = mesh_ticket_item(ticket);
+
+    return mesh_item_get(txn, id, 0, memory, item)
+           && mesh_ticket_is_genuine(keyring, ticket, item->about.head.call)
+           && mesh_item_follow(txn, id, parts, memory, item);
+}
+
+
+bool
+mesh_item_has_answer(const mesh_item_t *item)
+{
+    return item->kind == MESH_ITEM_QUESTION && mesh_item_is_decided(item)
+           && item->state != MESH_ITEM_REJECTED;
+}
+
+
+bool
 mesh_item_is_pending(mesh_txn_t *txn, uint32_t id)
 {
     return mesh_cabinet_is_pending(txn, id);

@@ -11,6 +11,7 @@
 #include "core/plan.h"
 #include "flow/chain.h"
 #include "wire/likeness.h"
+#include "wire/ticket.h"
 
 
 #define MESH_ITEM_MESSAGE_MAX 4096 /* bytes, of a reason or a message */
@@ -152,6 +153,11 @@ bool mesh_item_get(mesh_txn_t *txn, uint64_t id, unsigned parts,
 bool mesh_item_follow(mesh_txn_t *txn, uint64_t id, unsigned parts,
                       mesh_buf_t *memory, mesh_item_t *item);
 
+/* Follows a ticket's item; false if the ticket is forged, or that is gone. */
+bool mesh_item_redeem(mesh_txn_t *txn, const mesh_keyring_t *keyring,
+                      mesh_str_t ticket, unsigned parts, mesh_buf_t *memory,
+                      mesh_item_t *item);
+
 /*
  * Whether a call must wait on: it is not decided, or its session is still to be
  * resumed.  It copies nothing.
@@ -168,7 +174,10 @@ void mesh_item_census(mesh_txn_t *txn, mesh_item_census_t *census);
 mesh_item_pleas_t mesh_item_pleas(mesh_txn_t *txn, mesh_str_t agent,
                                   mesh_str_t session);
 
-/* The reply to a question that is answered or timed out, as JSON. */
+/* Whether it is a question that is answered, or has timed out. */
+bool mesh_item_has_answer(const mesh_item_t *item);
+
+/* The reply to such a question, as JSON. */
 void mesh_item_write_answer(const mesh_item_t *item, mesh_buf_t *out);
 
 

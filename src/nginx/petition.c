@@ -52,9 +52,7 @@ ngx_mesh_petition_find(ngx_mesh_petition_t *petition, mesh_flow_t *flow,
         return false;
     }
 
-    if (item->kind == MESH_ITEM_QUESTION && mesh_item_is_decided(item)
-        && item->state != MESH_ITEM_REJECTED)
-    {
+    if (mesh_item_has_answer(item)) {
         mesh_item_write_answer(item, &petition->finding.answer);
     }
 

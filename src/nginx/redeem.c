@@ -19,19 +19,13 @@ typedef struct {
 static void
 ngx_mesh_redeem_run(ngx_mesh_job_t *job, mesh_txn_t *txn)
 {
-    uint32_t           id;
-    mesh_str_t         ticket;
     ngx_mesh_redeem_t *redeem;
 
     redeem = (ngx_mesh_redeem_t *) job;
-    ticket = mesh_bytes_of(redeem->ticket);
-    id = mesh_ticket_item(ticket);
 
     redeem->found =
-        mesh_item_get(txn, id, 0, &redeem->memory, &redeem->item)
-        && mesh_ticket_is_genuine(redeem->keyring, ticket,
-                                  redeem->item.about.head.call)
-        && mesh_item_follow(txn, id, 0, &redeem->memory, &redeem->item);
+        mesh_item_redeem(txn, redeem->keyring, mesh_bytes_of(redeem->ticket), 0,
+                         &redeem->memory, &redeem->item);
 
     job->error = txn->error;
 }
