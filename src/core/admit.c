@@ -420,7 +420,8 @@ static mesh_str_t
 mesh_admit_rule(const mesh_admit_t *a)
 {
     if (a->plan->repeat) {
-        return mesh_str(a->plan->subject.item ? "review" : "Idempotency-Key");
+        return mesh_str(a->plan->subject.item ? "review"
+                                              : MESH_EVENT_RULE_REPEAT);
     }
 
     if (a->plan->warrant != NULL) {

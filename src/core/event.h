@@ -16,6 +16,9 @@
 #define MESH_EVENT_MAX      2176 /* bytes, packed */
 #define MESH_STEP_EVENTS    4    /* the most that one step gives */
 
+/* The "rule" of a call that gets the reply which its key has on record. */
+#define MESH_EVENT_RULE_REPEAT "Idempotency-Key"
+
 #define MESH_EVENT_OBSERVED 0x01 /* "enforced": false */
 #define MESH_EVENT_LIMITED  0x02 /* "limit" is set */
 

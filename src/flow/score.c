@@ -331,7 +331,7 @@ mesh_score_is_new_call(const mesh_event_t *event)
 {
     return event->item == 0 && event->letter == 0
            && !(event->head.flags & MESH_EVENT_OBSERVED)
-           && !mesh_str_is(event->rule, "Idempotency-Key");
+           && !mesh_str_is(event->rule, MESH_EVENT_RULE_REPEAT);
 }
 
 
