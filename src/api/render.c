@@ -277,13 +277,3 @@ mesh_render_set_text(mesh_admin_t *admin, json_t *object, const char *key,
         mesh_render_set(admin, object, key, mesh_render_text(text));
     }
 }
-
-
-void
-mesh_render_set_number(mesh_admin_t *admin, json_t *object, const char *key,
-                       uint64_t number)
-{
-    if (number != 0) {
-        mesh_render_set(admin, object, key, mesh_render_number(number));
-    }
-}

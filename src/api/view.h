@@ -200,11 +200,9 @@ void mesh_render_set(mesh_admin_t *admin, json_t *object, const char *key,
                      json_t *value);
 void mesh_render_push(mesh_admin_t *admin, json_t *array, json_t *value);
 
-/* Both set nothing for an empty text, or zero. */
+/* It sets nothing for an empty text. */
 void mesh_render_set_text(mesh_admin_t *admin, json_t *object, const char *key,
                           mesh_str_t text);
-void mesh_render_set_number(mesh_admin_t *admin, json_t *object,
-                            const char *key, uint64_t number);
 
 void mesh_render_event(mesh_buf_t *out, uint64_t id, const mesh_event_t *event);
 
