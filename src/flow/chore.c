@@ -1,6 +1,3 @@
-#include <errno.h>
-#include <stdlib.h>
-
 #include "flow/approval.h"
 #include "flow/chore.h"
 #include "flow/filing.h"
@@ -19,13 +16,13 @@ mesh_chore_hand_out(mesh_flow_t *flow, const mesh_dossier_t *dossier,
                     uint32_t token)
 {
     mesh_str_t         packed;
-    mesh_chore_t      *chore, **last;
+    mesh_chore_t      *chore;
     const mesh_item_t *item = &dossier->item;
 
-    chore = calloc(1, sizeof(mesh_chore_t) + mesh_event_size(about)
-                          + item->parcel.len);
+    chore = mesh_flow_hand_out(flow, MESH_EFFECT_CHORE,
+                               sizeof(mesh_chore_t) + mesh_event_size(about)
+                                   + item->parcel.len);
     if (chore == NULL) {
-        mesh_store_fail(&flow->txn, ENOMEM);
         return;
     }
 
@@ -47,12 +44,6 @@ mesh_chore_hand_out(mesh_flow_t *flow, const mesh_dossier_t *dossier,
         memcpy(chore->data + packed.len, item->parcel.data, item->parcel.len);
 
     (void) mesh_event_unpack(&packed, &chore->about);
-
-    for (last = &flow->chores; *last != NULL; last = &(*last)->next) {
-        /* void */
-    }
-
-    *last = chore;
 }
 
 

@@ -19,11 +19,8 @@ typedef enum {
     MESH_CHORE_RESUME
 } mesh_chore_kind_t;
 
-typedef struct mesh_chore_s mesh_chore_t;
-
-/* One block from malloc(), which whoever takes it from the round frees. */
-struct mesh_chore_s {
-    mesh_chore_t     *next;
+typedef struct {
+    mesh_effect_t     effect;
     mesh_chore_kind_t kind;
     uint32_t          token;
 
@@ -36,7 +33,7 @@ struct mesh_chore_s {
     bool          pardons; /* a resume lifts an Overdue halt */
     mesh_str_t    parcel;
     char          data[];
-};
+} mesh_chore_t;
 
 typedef struct {
     mesh_chore_kind_t kind;

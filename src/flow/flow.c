@@ -1,3 +1,6 @@
+#include <errno.h>
+#include <stdlib.h>
+
 #include "flow/flow.h"
 
 
@@ -17,6 +20,24 @@ mesh_flow_record(mesh_flow_t *flow, mesh_event_type_t type,
     event.head.time = flow->now.wall;
 
     return mesh_log_add(&flow->log, &event);
+}
+
+
+void *
+mesh_flow_hand_out(mesh_flow_t *flow, mesh_effect_kind_t kind, size_t size)
+{
+    mesh_effect_t *effect;
+
+    effect = calloc(1, size);
+    if (effect == NULL) {
+        mesh_store_fail(&flow->txn, ENOMEM);
+        return NULL;
+    }
+
+    effect->kind = kind;
+    mesh_effect_join(&flow->effects, effect);
+
+    return effect;
 }
 
 

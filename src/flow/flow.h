@@ -7,6 +7,7 @@
 #define MESH_FLOW_FLOW_H
 
 
+#include "flow/effect.h"
 #include "policy/policy.h"
 #include "store/log.h"
 
@@ -26,8 +27,9 @@ typedef struct {
     uint64_t             ring;
     int32_t              pid;
     mesh_alive_pt        alive;
-    struct mesh_chore_s *chores;  /* that this transaction has handed out */
-    bool                 decided; /* it has decided an item */
+    mesh_effect_t       *effects;  /* that this transaction has handed out */
+    bool                 decided;  /* it has decided an item */
+    bool                 advanced; /* whoever waits for a run should look */
 
     size_t abandoned; /* escalations given up */
 
@@ -40,7 +42,10 @@ typedef enum {
     MESH_DUE_DELIVERY = 1,
     MESH_DUE_STORM,
     MESH_DUE_REPLAY,
-    MESH_DUE_ITEM
+    MESH_DUE_ITEM,
+    MESH_DUE_RUN,
+    MESH_DUE_ROLLBACK,
+    MESH_DUE_ADVICE
 } mesh_due_kind_t;
 
 typedef struct {
@@ -54,6 +59,10 @@ typedef struct {
 /* Adds an event of the flow's own, about the same call as "about". */
 uint64_t mesh_flow_record(mesh_flow_t *flow, mesh_event_type_t type,
                           const mesh_event_t *about);
+
+/* A zeroed effect of that size, at the end of the list; NULL fails the flow. */
+void *mesh_flow_hand_out(mesh_flow_t *flow, mesh_effect_kind_t kind,
+                         size_t size);
 
 /* Whether the worker that took something still runs, in this nginx. */
 bool mesh_flow_is_alive(const mesh_flow_t *flow, uint64_t ring, int32_t pid);

@@ -16,6 +16,14 @@ typedef struct {
     uint64_t position;
 } mesh_scribe_mark_t;
 
+typedef void (*mesh_scribe_attendant_pt)(mesh_flow_t *flow, mesh_str_t ref);
+
+
+static const mesh_scribe_attendant_pt mesh_scribe_attendants[] = {
+    [MESH_DUE_STORM] = mesh_escalation_calm,
+    [MESH_DUE_ITEM] = mesh_inbox_attend,
+};
+
 
 static void
 mesh_scribe_drain(mesh_scribe_t *scribe, mesh_round_t *round, size_t batch)
@@ -146,17 +154,16 @@ mesh_scribe_attend(mesh_scribe_t *scribe, mesh_round_t *round)
         ref = (mesh_str_t){ due.len, due.ref };
         mesh_flow_cancel(flow, due.time, due.kind, ref);
 
-        if (due.kind == MESH_DUE_STORM) {
-            mesh_escalation_calm(flow, ref);
+        if (due.kind == MESH_DUE_DELIVERY) {
+            mesh_scribe_send(scribe, round, ref);
 
         } else if (due.kind == MESH_DUE_REPLAY) {
             mesh_scribe_replay(scribe, round, ref);
 
-        } else if (due.kind == MESH_DUE_ITEM) {
-            mesh_inbox_attend(flow, ref);
-
-        } else {
-            mesh_scribe_send(scribe, round, ref);
+        } else if (due.kind < mesh_countof(mesh_scribe_attendants)
+                   && mesh_scribe_attendants[due.kind] != NULL)
+        {
+            mesh_scribe_attendants[due.kind](flow, ref);
         }
     }
 }
@@ -176,7 +183,8 @@ mesh_scribe_write(mesh_scribe_t *scribe, mesh_round_t *round, size_t batch)
     flow->ring = scribe->ring->id;
     flow->pid = scribe->pid;
     flow->alive = scribe->alive;
-    flow->chores = NULL;
+    flow->effects = NULL;
+    flow->advanced = false;
     flow->decided = false;
     flow->abandoned = 0;
 
@@ -250,7 +258,8 @@ mesh_scribe_settle(mesh_scribe_t *scribe, mesh_round_t *round, size_t before)
     }
 
     round->lost_pid = 0;
-    round->chores = scribe->flow.chores;
+    round->effects = scribe->flow.effects;
+    round->advanced = scribe->flow.advanced;
     round->decided = scribe->flow.decided;
     round->abandoned = scribe->flow.abandoned;
 }
@@ -261,12 +270,12 @@ mesh_scribe_settle(mesh_scribe_t *scribe, mesh_round_t *round, size_t before)
 static void
 mesh_scribe_retract(mesh_scribe_t *scribe, mesh_round_t *round, size_t before)
 {
-    mesh_chore_t  *chore;
+    mesh_effect_t *effect;
     mesh_replay_t *replay;
 
-    while ((chore = scribe->flow.chores) != NULL) {
-        scribe->flow.chores = chore->next;
-        free(chore);
+    while ((effect = scribe->flow.effects) != NULL) {
+        scribe->flow.effects = effect->next;
+        free(effect);
     }
 
     while (scribe->nsends > before) {
@@ -291,7 +300,8 @@ mesh_scribe_round(mesh_scribe_t *scribe, mesh_round_t *round)
 
     round->deliveries = NULL;
     round->replays = NULL;
-    round->chores = NULL;
+    round->effects = NULL;
+    round->advanced = false;
     round->decided = false;
     round->abandoned = 0;
 

@@ -45,7 +45,7 @@ typedef struct {
 
 typedef struct {
     mesh_now_t now;
-    bool       leaving;    /* take no delivery, replay or chore */
+    bool       leaving;    /* take no delivery, replay or effect */
     bool       superseded; /* leave retention to a newer configuration */
     bool       defers;     /* and escalations too */
 
@@ -58,8 +58,9 @@ typedef struct {
     /* Set by the round. */
     mesh_delivery_t *deliveries; /* to attempt, and then to report */
     mesh_replay_t   *replays;    /* to send, and then to report by a task */
-    mesh_chore_t    *chores;     /* likewise */
+    mesh_effect_t   *effects;    /* likewise */
     bool             decided;    /* calls that are held may go on */
+    bool             advanced;   /* and so may those who wait for a run */
     mesh_msec_t      next_due;   /* 0 if nothing is scheduled */
     size_t           abandoned;
     bool             more; /* another round has work to do now */

@@ -19,21 +19,6 @@ typedef struct {
 } ngx_mesh_chore_t;
 
 
-/* Those for whose reports there was no memory wait for the next news. */
-static mesh_chore_t *ngx_mesh_chores;
-
-
-void
-ngx_mesh_chore_join(mesh_chore_t **list, mesh_chore_t *more)
-{
-    while (*list != NULL) {
-        list = &(*list)->next;
-    }
-
-    *list = more;
-}
-
-
 static void
 ngx_mesh_chore_write(mesh_task_t *task, mesh_flow_t *flow)
 {
@@ -180,42 +165,40 @@ ngx_mesh_chore_act(ngx_event_t *ev)
 }
 
 
-void
-ngx_mesh_chore_start(ngx_mesh_main_conf_t *mmcf, mesh_chore_t *chores)
+ngx_int_t
+ngx_mesh_chore_start(ngx_mesh_main_conf_t *mmcf, mesh_effect_t *effect)
 {
-    mesh_chore_t     *chore;
+    mesh_chore_t *chore = (mesh_chore_t *) effect;
+
     ngx_mesh_chore_t *own;
 
-    ngx_mesh_chore_join(&ngx_mesh_chores, chores);
-
-    while ((chore = ngx_mesh_chores) != NULL) {
-        own = ngx_calloc(sizeof(ngx_mesh_chore_t), ngx_cycle->log);
-        if (own == NULL) {
-            return;
-        }
-
-        ngx_mesh_chores = chore->next;
-
-        own->job.task.run = ngx_mesh_chore_write;
-        own->job.free = ngx_mesh_chore_free;
-        own->job.stubborn = 1;
-        own->mmcf = mmcf;
-        own->result.kind = chore->kind;
-        own->result.item = chore->about.item;
-        own->result.token = chore->token;
-
-        if (chore->kind == MESH_CHORE_DELIVER) {
-            ngx_mesh_chore_deliver(own, chore);
-            free(chore);
-            continue;
-        }
-
-        own->chore = chore;
-        own->loaded.handler = ngx_mesh_chore_act;
-        own->loaded.data = own;
-        own->loaded.log = ngx_cycle->log;
-
-        ngx_mesh_zone_step(mmcf, &own->step, chore->about.session);
-        ngx_mesh_chore_act(&own->loaded);
+    own = ngx_calloc(sizeof(ngx_mesh_chore_t), ngx_cycle->log);
+    if (own == NULL) {
+        return NGX_ERROR;
     }
+
+    own->job.task.run = ngx_mesh_chore_write;
+    own->job.free = ngx_mesh_chore_free;
+    own->job.stubborn = 1;
+    own->mmcf = mmcf;
+    own->result.kind = chore->kind;
+    own->result.item = chore->about.item;
+    own->result.token = chore->token;
+
+    if (chore->kind == MESH_CHORE_DELIVER) {
+        ngx_mesh_chore_deliver(own, chore);
+        free(chore);
+
+        return NGX_OK;
+    }
+
+    own->chore = chore;
+    own->loaded.handler = ngx_mesh_chore_act;
+    own->loaded.data = own;
+    own->loaded.log = ngx_cycle->log;
+
+    ngx_mesh_zone_step(mmcf, &own->step, chore->about.session);
+    ngx_mesh_chore_act(&own->loaded);
+
+    return NGX_OK;
 }

@@ -1,4 +1,4 @@
-#include "nginx/chore.h"
+#include "nginx/effect.h"
 #include "nginx/reader.h"
 #include "nginx/replay.h"
 #include "nginx/webhook.h"
@@ -37,7 +37,7 @@ typedef struct {
     size_t           abandoned;
     mesh_delivery_t *deliveries;
     mesh_replay_t   *replays;
-    mesh_chore_t    *chores;
+    mesh_effect_t   *effects;
 } ngx_mesh_news_t;
 
 
@@ -172,7 +172,7 @@ ngx_mesh_writer_work(ngx_mesh_news_t *news)
         news->error = mesh_scribe_round(ngx_mesh_writer.scribe, round);
         news->deliveries = round->deliveries;
         news->replays = round->replays;
-        news->chores = round->chores;
+        news->effects = round->effects;
         news->abandoned = round->abandoned;
     }
 
@@ -279,7 +279,7 @@ ngx_mesh_writer_serve(void)
     ngx_mesh_writer_return_jobs(round, fresh.error);
 
     if (urgent || round->more || fresh.opened || fresh.deliveries
-        || fresh.replays || fresh.chores || fresh.abandoned
+        || fresh.replays || fresh.effects || fresh.abandoned
         || fresh.error != news->error)
     {
         ngx_mesh_worker_wake();
@@ -294,7 +294,7 @@ ngx_mesh_writer_serve(void)
     news->abandoned += fresh.abandoned;
     ngx_mesh_writer_join_lists(&news->deliveries, fresh.deliveries);
     ngx_mesh_replay_join(&news->replays, fresh.replays);
-    ngx_mesh_chore_join(&news->chores, fresh.chores);
+    mesh_effect_join(&news->effects, fresh.effects);
 
     /* whoever asked may wait for events that one round did not reach */
     orders->urgent |= urgent && round->more;
@@ -641,5 +641,5 @@ ngx_mesh_writer_collect(void)
     }
 
     ngx_mesh_replay_send(mmcf, news.replays);
-    ngx_mesh_chore_start(mmcf, news.chores);
+    ngx_mesh_effect_start(mmcf, news.effects);
 }

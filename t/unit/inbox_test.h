@@ -183,9 +183,11 @@ errand(mesh_chore_kind_t kind, uint32_t id)
 
     assert_non_null(errands);
 
-    chore = *errands;
+    assert_int_equal(errands->kind, MESH_EFFECT_CHORE);
+
+    chore = *(mesh_chore_t *) errands;
     free(errands);
-    errands = chore.next;
+    errands = chore.effect.next;
 
     assert_int_equal(chore.kind, kind);
     assert_int_equal(chore.about.item, id);

@@ -26,7 +26,7 @@ static mesh_scribe_t  scribe;
 static mesh_round_t   turn;
 static int32_t        dead_pid;
 static mesh_replay_t *replays; /* handed out, and not yet looked at */
-static mesh_chore_t  *errands; /* likewise, oldest first */
+static mesh_effect_t *errands; /* likewise, oldest first */
 
 
 static inline bool
@@ -41,12 +41,12 @@ is_alive(int32_t pid)
 static inline void
 new_scribe(int32_t pid)
 {
-    mesh_chore_t  *chore;
+    mesh_effect_t *effect;
     mesh_replay_t *replay;
 
-    while ((chore = errands) != NULL) {
-        errands = chore->next;
-        free(chore);
+    while ((effect = errands) != NULL) {
+        errands = effect->next;
+        free(effect);
     }
 
     while ((replay = replays) != NULL) {
@@ -100,7 +100,6 @@ static inline mesh_delivery_t *
 write_all(void)
 {
     unsigned         n;
-    mesh_chore_t   **tail;
     mesh_delivery_t *first, **link;
     mesh_replay_t   *replay;
 
@@ -124,11 +123,7 @@ write_all(void)
             replays = replay;
         }
 
-        for (tail = &errands; *tail; tail = &(*tail)->next) {
-            /* void */
-        }
-
-        *tail = turn.chores;
+        mesh_effect_join(&errands, turn.effects);
         turn.tasks = NULL;
 
     } while (turn.more || (turn.next_due != 0 && turn.next_due <= now.wall));
