@@ -143,6 +143,21 @@ static const mesh_code_info_t mesh_codes[MESH_CODES + 1] = {
     [MESH_TOO_MANY_ERRORS] = MESH_ALARM("TooManyErrors", false,
         "max_errors_per_session", "The session has had too many errors"),
 
+    [MESH_STEP_IN_DOUBT] = MESH_ALARM("StepUnknown", true,
+        "idempotent", "A step of a run may or may not have been acted on"),
+    [MESH_FAN_IN_TIMEOUT] = MESH_ALARM("FanInTimeout", false,
+        "wait_for", "An agent that a join needs has not contributed"),
+    [MESH_CHAIN_INCOMPLETE] = MESH_ALARM("ChainIncomplete", false,
+        "chain_completion_timeout", "A call has not ended in time"),
+    [MESH_NOT_DISPATCHABLE] = MESH_OUTCOME("NotDispatchable", false,
+        "The gateway has no way to call the agent"),
+    [MESH_REPLY_TOO_LARGE] = MESH_OUTCOME("ReplyTooLarge", false,
+        "The agent's reply is too large to pass on"),
+    [MESH_COMPENSATION_FAILED] = MESH_ALARM("CompensationFailed", true,
+        "compensate", "A step could not be undone"),
+    [MESH_MODEL_ADVICE] = MESH_ALARM("ModelAdvice", false,
+        "manager.model", "The manager's model has asked for a person"),
+
     [MESH_CODES] = MESH_OUTCOME("Unknown", false, "Unknown"),
 };
 

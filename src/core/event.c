@@ -54,6 +54,22 @@ static const struct {
     { MESH_STR("human.input.dropped"),          MESH_DECISION_NONE },
     { MESH_STR("human.call.delivered"),         MESH_DECISION_NONE },
     { MESH_STR("human.call.undelivered"),       MESH_DECISION_NONE },
+    { MESH_STR("workflow.started"),             MESH_DECISION_NONE },
+    { MESH_STR("workflow.complete"),            MESH_DECISION_NONE },
+    { MESH_STR("workflow.paused"),              MESH_DECISION_NONE },
+    { MESH_STR("workflow.resumed"),             MESH_DECISION_NONE },
+    { MESH_STR("workflow.joined"),              MESH_DECISION_NONE },
+    { MESH_STR("manager.chain.incomplete"),     MESH_DECISION_NONE },
+    { MESH_STR("admin.session.rollback"),       MESH_DECISION_NONE },
+    { MESH_STR("workflow.rollback.started"),    MESH_DECISION_NONE },
+    { MESH_STR("workflow.rollback.complete"),   MESH_DECISION_NONE },
+    { MESH_STR("workflow.step.compensated"),    MESH_DECISION_NONE },
+    { MESH_STR("workflow.step.uncompensated"),  MESH_DECISION_NONE },
+    { MESH_STR("manager.route.dropped"),        MESH_DECISION_NONE },
+    { MESH_STR("manager.route.restored"),       MESH_DECISION_NONE },
+    { MESH_STR("manager.advice.taken"),         MESH_DECISION_NONE },
+    { MESH_STR("manager.advice.ignored"),       MESH_DECISION_NONE },
+    { MESH_STR("manager.advice.failed"),        MESH_DECISION_NONE },
     { MESH_STR("unknown"),                      MESH_DECISION_NONE },
 };
 
@@ -91,6 +107,7 @@ static const size_t mesh_event_numbers[] = {
     offsetof(mesh_event_t, letter),
     offsetof(mesh_event_t, tokens),
     offsetof(mesh_event_t, item),
+    offsetof(mesh_event_t, run),
 };
 
 

@@ -66,6 +66,22 @@ typedef enum {
     MESH_EVENT_ITEM_DROPPED,
     MESH_EVENT_ITEM_DELIVERED,
     MESH_EVENT_ITEM_UNDELIVERED,
+    MESH_EVENT_RUN_STARTED,
+    MESH_EVENT_RUN_ENDED,
+    MESH_EVENT_RUN_PAUSED,
+    MESH_EVENT_RUN_RESUMED,
+    MESH_EVENT_RUN_JOINED,
+    MESH_EVENT_CHAIN_INCOMPLETE,
+    MESH_EVENT_ADMIN_ROLLBACK,
+    MESH_EVENT_ROLLBACK_STARTED,
+    MESH_EVENT_ROLLBACK_ENDED,
+    MESH_EVENT_COMPENSATED,
+    MESH_EVENT_UNCOMPENSATED,
+    MESH_EVENT_ROUTE_DROPPED,
+    MESH_EVENT_ROUTE_RESTORED,
+    MESH_EVENT_ADVICE_TAKEN,
+    MESH_EVENT_ADVICE_IGNORED,
+    MESH_EVENT_ADVICE_FAILED,
 
     MESH_EVENT_TYPES
 } mesh_event_type_t;
@@ -113,6 +129,7 @@ typedef struct {
     uint32_t          letter; /* the id of a dead letter */
     uint32_t          tokens;
     uint32_t          item; /* of the inbox */
+    uint32_t          run;
 } mesh_event_t;
 
 /* What one step gives. */

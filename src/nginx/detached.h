@@ -22,7 +22,9 @@ typedef enum {
     NGX_MESH_PROBE = 0, /* no call: it is neither counted nor judged */
     NGX_MESH_REPLAY,
     NGX_MESH_RERUN,
-    NGX_MESH_DELIVERY /* of a queued call that is approved */
+    NGX_MESH_DELIVERY, /* of a queued call that is approved */
+    NGX_MESH_STEP,
+    NGX_MESH_COMPENSATION
 } ngx_mesh_purpose_t;
 
 typedef struct {

@@ -14,6 +14,7 @@
 #include "policy/cond.h"
 #include "policy/index.h"
 #include "policy/people.h"
+#include "policy/routing.h"
 #include "policy/template.h"
 #include "policy/yields.h"
 #include "wire/chat.h"
@@ -26,8 +27,7 @@
 #define MESH_MAX_FALLBACKS   8
 
 
-typedef struct mesh_agent_s mesh_agent_t;
-typedef struct mesh_free_s  mesh_free_t;
+typedef struct mesh_free_s mesh_free_t;
 
 /* A place in the mesh file, counted from 1. */
 typedef struct {
@@ -129,6 +129,7 @@ struct mesh_agent_s {
     bool                       keep_inputs;
     mesh_recovery_t            recovery;
     mesh_care_t                care;
+    mesh_part_t                part;
     const mesh_screen_t       *screen; /* NULL if its calls need none */
     const mesh_rules_t        *rules;  /* NULL unless agent_rules names it */
     const mesh_seat_t         *seat;   /* NULL unless it is human */
@@ -219,6 +220,7 @@ typedef struct {
     mesh_retries_t retries;
     mesh_healing_t healing;
     mesh_people_t  people;
+    mesh_routing_t routing;
 
     const mesh_agent_t *agents; /* in the file's order */
     size_t              nagents;

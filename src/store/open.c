@@ -30,6 +30,7 @@ static const char *const mesh_store_tables[MESH_TABLES] = {
     "forced",   "outbox", "storms",   "due",         "letters", "parcels",
     "finished", "queue",  "lanes",    "ledger",      "expiry",  "replies",
     "inputs",   "waits",  "reviews",  "escalations", "decided", "scores",
+    "runs",     "ended",  "deeds",    "checkpoints", "rates",   "consults",
 };
 
 

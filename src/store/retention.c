@@ -31,12 +31,14 @@ typedef struct {
 /* In 64ths.  Events are sure of the three that are left. */
 
 static const uint8_t mesh_retention_shares[MESH_TABLES] = {
-    [MESH_TABLE_SESSIONS] = 28,   [MESH_TABLE_OUTBOX] = 4,
+    [MESH_TABLE_SESSIONS] = 21,   [MESH_TABLE_OUTBOX] = 4,
     [MESH_TABLE_LETTERS] = 8,     [MESH_TABLE_FINISHED] = 1,
     [MESH_TABLE_LEDGER] = 4,      [MESH_TABLE_REPLIES] = 4,
     [MESH_TABLE_INPUTS] = 2,      [MESH_TABLE_REVIEWS] = 5,
     [MESH_TABLE_ESCALATIONS] = 1, [MESH_TABLE_DECIDED] = 3,
-    [MESH_TABLE_SCORES] = 1,
+    [MESH_TABLE_SCORES] = 1,      [MESH_TABLE_RUNS] = 3,
+    [MESH_TABLE_ENDED] = 1,       [MESH_TABLE_DEEDS] = 2,
+    [MESH_TABLE_CHECKPOINTS] = 1,
 };
 
 
@@ -121,6 +123,8 @@ mesh_retention_clear_shelves(mesh_retention_t *retention, mesh_txn_t *txn)
         mesh_shelf_prune(mesh_retention_shelf(txn, MESH_TABLE_INPUTS), horizon);
     retention->behind |= mesh_shelf_prune(
         mesh_retention_shelf(txn, MESH_TABLE_DECIDED), horizon);
+    retention->behind |=
+        mesh_shelf_prune(mesh_retention_shelf(txn, MESH_TABLE_ENDED), horizon);
 
     /* a reply lives as long as its key, whatever max_age is */
 

@@ -1,0 +1,46 @@
+/*
+ * The manager's model.  It is asked after the fact and nothing waits to be sent
+ * for it; what it answers is text from outside, and can only add or stop work.
+ */
+
+#ifndef MESH_FLOW_ADVICE_H
+#define MESH_FLOW_ADVICE_H
+
+
+#include "flow/run.h"
+
+
+/* A step, or a dispatch's own output (step 0), that it is asked about. */
+typedef struct {
+    mesh_event_t about; /* the call, with "run", "letter", its code, status */
+    uint64_t     generation;
+    uint32_t     leg;
+    bool         failed;
+    bool         retryable; /* sending it again is safe, and may help */
+    bool         routes;    /* its output is dispatched, so narration applies */
+    mesh_str_t   input;
+    mesh_str_t   output; /* or the error's body */
+    mesh_str_t   chosen; /* the condition targets, each with a NUL after it */
+} mesh_case_t;
+
+/* What is left of its answer, once that is vetted, for a run to act on. */
+typedef struct {
+    const mesh_agent_t *const *targets; /* to add */
+    size_t                     ntargets;
+    bool                       retries;
+    mesh_str_t                 input; /* a JSON object; or empty for the same */
+} mesh_counsel_t;
+
+
+/*
+ * Returns whether the run should expect counsel: then mesh_run_advise() is
+ * called exactly once for that step, later, whatever the model does.
+ */
+bool mesh_advice_ask(mesh_flow_t *flow, const mesh_case_t *matter);
+
+/* The run's part.  It reads no counsel of a step that has moved on. */
+void mesh_run_advise(mesh_flow_t *flow, uint32_t run, uint32_t leg,
+                     const mesh_counsel_t *counsel);
+
+
+#endif /* MESH_FLOW_ADVICE_H */
