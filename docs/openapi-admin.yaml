@@ -1112,6 +1112,13 @@ components:
         - DeliveryFailed
         - DeliveryUnknown
         - TooManyErrors
+        - StepUnknown
+        - FanInTimeout
+        - ChainIncomplete
+        - NotDispatchable
+        - ReplyTooLarge
+        - CompensationFailed
+        - ModelAdvice
       description:
         A refusal, the outcome of a call, or the reason for an escalation.
 
@@ -2481,6 +2488,22 @@ components:
         - human.input.dropped
         - human.call.delivered
         - human.call.undelivered
+        - workflow.started
+        - workflow.complete
+        - workflow.paused
+        - workflow.resumed
+        - workflow.joined
+        - manager.chain.incomplete
+        - admin.session.rollback
+        - workflow.rollback.started
+        - workflow.rollback.complete
+        - workflow.step.compensated
+        - workflow.step.uncompensated
+        - manager.route.dropped
+        - manager.route.restored
+        - manager.advice.taken
+        - manager.advice.ignored
+        - manager.advice.failed
 
     Event:
       type: object
