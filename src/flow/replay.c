@@ -3,6 +3,7 @@
 
 #include "flow/drawer.h"
 #include "flow/replay.h"
+#include "flow/rollback.h"
 
 
 #define MESH_REPLAY_WATCH MESH_SECOND /* between looks at a lane's holder */
@@ -207,6 +208,10 @@ mesh_replay_end(mesh_flow_t *flow, mesh_letter_t *letter,
                      succeeded ? MESH_EVENT_LETTER_REPLAYED
                                : MESH_EVENT_LETTER_REOPENED,
                      &event);
+
+    if (succeeded) {
+        mesh_rollback_redeem(flow, letter);
+    }
 }
 
 

@@ -7,7 +7,12 @@
 #define MESH_FLOW_ROLLBACK_H
 
 
-#include "flow/flow.h"
+#include "flow/deed.h"
+#include "flow/letter.h"
+
+
+/* The "rule" of a compensation's call, and of its dead letter. */
+#define MESH_ROLLBACK_RULE "compensate"
 
 
 /* Of the deeds of a session, or of one turn. */
@@ -17,6 +22,46 @@ typedef struct {
     uint32_t undone;
     uint32_t failed;
 } mesh_rollback_tally_t;
+
+/* A compensation that is handed out.  It is held while its worker lives. */
+typedef struct {
+    mesh_effect_t effect;
+    mesh_book_t   book;
+    uint64_t      deed;
+    uint32_t      token;
+
+    /* If set, its last holder was lost so: it is only to be reported. */
+    mesh_code_t lost;
+
+    mesh_event_t about; /* the call to make */
+    mesh_str_t   payload;
+    char         data[];
+} mesh_undo_t;
+
+typedef enum {
+    MESH_UNDO_DONE = 0,
+    MESH_UNDO_FAILED,
+    MESH_UNDO_WAITS, /* for "item" */
+    MESH_UNDO_AGAIN  /* sending it again does no harm, and may succeed */
+} mesh_undo_end_t;
+
+typedef struct {
+    mesh_book_t     book;
+    uint64_t        deed;
+    uint32_t        token;
+    mesh_undo_end_t end;
+    uint64_t        call;
+    unsigned        status;
+    mesh_code_t     code;
+    uint32_t        attempts;
+    bool            unknown; /* the compensator may have acted */
+    uint32_t        item;
+
+    /* Of a failure, for its dead letter. */
+    mesh_str_t detail;
+    mesh_str_t excerpt;
+    mesh_str_t parcel;
+} mesh_undo_result_t;
 
 
 /*
@@ -29,6 +74,22 @@ bool mesh_rollback_begin(mesh_flow_t *flow, const mesh_event_t *about,
 /* "turn" is 0 for all of them. */
 mesh_rollback_tally_t mesh_rollback_tally(mesh_txn_t *txn, mesh_str_t session,
                                           uint64_t generation, uint32_t turn);
+
+/*
+ * An operator's, of the session in "about", with an "actor" and the reason in
+ * "detail".  Returns how many deeds are pending; its runs may yet add some.
+ */
+uint32_t mesh_rollback_order(mesh_flow_t *flow, const mesh_event_t *about,
+                             uint64_t generation);
+
+/* For a task. */
+void mesh_rollback_report(mesh_flow_t *flow, const mesh_undo_result_t *result);
+
+/* Attends to one whose entry in the due index the caller has cancelled. */
+void mesh_rollback_attend(mesh_flow_t *flow, mesh_str_t ref);
+
+/* A letter has been replayed: if it was a compensation, its deed is undone. */
+void mesh_rollback_redeem(mesh_flow_t *flow, const mesh_letter_t *letter);
 
 
 #endif /* MESH_FLOW_ROLLBACK_H */

@@ -3,6 +3,7 @@
 #include "flow/escalation.h"
 #include "flow/inbox.h"
 #include "flow/ledger.h"
+#include "flow/rollback.h"
 #include "flow/scribe.h"
 
 
@@ -22,6 +23,7 @@ typedef void (*mesh_scribe_attendant_pt)(mesh_flow_t *flow, mesh_str_t ref);
 static const mesh_scribe_attendant_pt mesh_scribe_attendants[] = {
     [MESH_DUE_STORM] = mesh_escalation_calm,
     [MESH_DUE_ITEM] = mesh_inbox_attend,
+    [MESH_DUE_ROLLBACK] = mesh_rollback_attend,
 };
 
 
@@ -221,6 +223,8 @@ mesh_scribe_write(mesh_scribe_t *scribe, mesh_round_t *round, size_t batch)
 
     if (!round->superseded) {
         round->more |= mesh_ledger_sweep(flow);
+        round->more |= mesh_deed_sweep(
+            flow, flow->clock - scribe->retention.lifetime.halted);
 
         mesh_retention_run(&scribe->retention, &flow->txn, scribe->drain.added);
 
