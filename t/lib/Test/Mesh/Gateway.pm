@@ -29,6 +29,7 @@ my %DEFAULTS = (
     http2   => 0,          # whether to listen on http2_port too
     store   => 'store',    # the arguments of mesh_store
     hooks   => [],         # connections: "NAME" or "NAME sign=FILE"
+    located => [],         # agents with a literal location, as runs need
     main    => '',         # more lines for each level of nginx.conf
     http    => '',
     server  => '',
@@ -107,6 +108,14 @@ sub server_part ($self, %s) {
         }
         CONF
 
+    my $located = join '', map { <<~"CONF" } $s{located}->@*;
+        location ^~ /agents/$_/ {
+            mesh_agent $_;
+            proxy_pass http://mock;
+            $s{agents}
+        }
+        CONF
+
     return <<~"CONF";
         ${\ ($s{http2} ? $self->http2_listen : '') }
         $s{server}
@@ -115,6 +124,7 @@ sub server_part ($self, %s) {
             proxy_pass http://mock;
             $s{agents}
         }
+        $located
         $hooks
         location /admin/ { mesh_admin admin.tokens; }
         location /agent-api/ { mesh_api; }
@@ -159,9 +169,14 @@ sub fetch ($self, @request) {
 # path, ticket, "ask" (the mock's query) and "on" (a connection to use again).
 sub begin ($self, $agent, %o) {
     my $target = "/agents/$agent/" . ($o{path} // '');
-    my $body   = ref $o{body} ? to_json($o{body}) : $o{body};
 
     $target .= '?' . $self->{mock}->query($o{ask}) if $o{ask};
+
+    return $self->begin_at($target, %o);
+}
+
+sub begin_at ($self, $target, %o) {
+    my $body = ref $o{body} ? to_json($o{body}) : $o{body};
 
     return ($o{on} // $self->open_connection)->request(
         $o{method} // 'POST',
@@ -359,6 +374,40 @@ sub await_ticket ($self, $from, $status) {
     return wait_until "the ticket says $status", sub {
         my $ticket = $self->ticket($from);
         return $ticket->{status} eq $status && $ticket;
+    };
+}
+
+# Asks for a run, at "dispatch" or "entry/NAME", and returns its connection.  It
+# takes the options of a call, and "wait".
+sub begin_run ($self, $route, %o) {
+    my $query = defined $o{wait} ? "?wait=$o{wait}" : '';
+
+    return $self->begin_at("/agent-api/v1/$route$query", body => {}, %o);
+}
+
+sub dispatch ($self, %o) { return $self->begin_run(dispatch => %o)->reply }
+
+sub enter ($self, $name, %o) {
+    return $self->begin_run("entry/$name", %o)->reply;
+}
+
+sub runs ($self, %filter) { return $self->items(runs => %filter) }
+
+# The run that a reply names, with its steps.
+sub run_of ($self, $reply) { return $self->get('runs/' . $reply->json->{run}) }
+
+sub await_run ($self, $reply, $state) {
+    return wait_until "the run is $state", sub {
+        my $run = $self->run_of($reply);
+        return $run->{state} eq $state && $run;
+    };
+}
+
+# What the ticket of a reply's run shows, once that is settled.
+sub await_results ($self, $reply) {
+    return wait_until 'the run is settled', sub {
+        my $ticket = $self->ticket($reply->json->{ticket});
+        return $ticket->{results} && $ticket;
     };
 }
 
