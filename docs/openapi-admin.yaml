@@ -2504,6 +2504,7 @@ components:
         - manager.advice.taken
         - manager.advice.ignored
         - manager.advice.failed
+        - admin.routes.reset
 
     Event:
       type: object

@@ -70,6 +70,7 @@ static const struct {
     { MESH_STR("manager.advice.taken"),         MESH_DECISION_NONE },
     { MESH_STR("manager.advice.ignored"),       MESH_DECISION_NONE },
     { MESH_STR("manager.advice.failed"),        MESH_DECISION_NONE },
+    { MESH_STR("admin.routes.reset"),           MESH_DECISION_NONE },
     { MESH_STR("unknown"),                      MESH_DECISION_NONE },
 };
 

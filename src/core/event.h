@@ -21,6 +21,7 @@
 
 #define MESH_EVENT_OBSERVED 0x01 /* "enforced": false */
 #define MESH_EVENT_LIMITED  0x02 /* "limit" is set */
+#define MESH_EVENT_NEUTRAL  0x04 /* this end says nothing of the agent */
 
 
 /* Stores keep the numbers of both enums: add only at their ends. */
@@ -82,6 +83,7 @@ typedef enum {
     MESH_EVENT_ADVICE_TAKEN,
     MESH_EVENT_ADVICE_IGNORED,
     MESH_EVENT_ADVICE_FAILED,
+    MESH_EVENT_ADMIN_FORGET,
 
     MESH_EVENT_TYPES
 } mesh_event_type_t;

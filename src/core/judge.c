@@ -138,14 +138,18 @@ mesh_judge_end(const mesh_event_t *subject, const mesh_flight_t *flight,
     event->head.duration = (uint32_t) mesh_min(duration, UINT32_MAX);
     event->tokens = flight->purse.own;
 
+    excuse = outcome->code ? mesh_judge_excuse(flight, outcome, scene) : NULL;
+
+    if (outcome->unheard || excuse != NULL) {
+        event->head.flags |= MESH_EVENT_NEUTRAL;
+    }
+
     if (outcome->code == MESH_OK && !outcome->unheard) {
         mesh_judge_vouch(subject, flight, scene);
         return;
     }
 
     if (mesh_code_info(outcome->code)->blames && !outcome->unheard) {
-        excuse = mesh_judge_excuse(flight, outcome, scene);
-
         if (excuse == NULL) {
             mesh_judge_blame(subject, flight, outcome, scene);
             return;

@@ -115,6 +115,7 @@ mesh_drain_run(mesh_drain_t *drain, mesh_flow_t *flow, const mesh_ring_t *ring)
 
     drain->added = 0;
     drain->calls.n = 0;
+    drain->outcomes.n = 0;
     drain->nchanges = 0;
     memset(drain->places, 0, sizeof(drain->places));
 
@@ -146,11 +147,17 @@ mesh_drain_run(mesh_drain_t *drain, mesh_flow_t *flow, const mesh_ring_t *ring)
         } else if (type == MESH_EVENT_ADMITTED && flow->policy->people.screens)
         {
             mesh_score_hear(flow, &drain->calls, record.event);
+
+        } else if (type >= MESH_EVENT_COMPLETED
+                   && flow->policy->routing.learning.enabled)
+        {
+            mesh_rate_hear(flow, &drain->outcomes, record.event);
         }
     }
 
     mesh_drain_put_rows(drain, flow);
     mesh_score_flush(flow, &drain->calls);
+    mesh_rate_flush(flow, &drain->outcomes);
 
     return !deferred;
 }

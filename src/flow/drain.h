@@ -7,6 +7,7 @@
 #define MESH_FLOW_DRAIN_H
 
 
+#include "flow/rate.h"
 #include "flow/score.h"
 #include "state/ring.h"
 
@@ -29,6 +30,7 @@ typedef struct {
     size_t   added;    /* sessions */
 
     mesh_score_calls_t calls;
+    mesh_rate_notes_t  outcomes;
 
     /* The sessions that changed, in the order first met, and a hash of them. */
     size_t              nchanges;

@@ -45,7 +45,8 @@ typedef enum {
     MESH_DUE_ITEM,
     MESH_DUE_RUN,
     MESH_DUE_ROLLBACK,
-    MESH_DUE_ADVICE
+    MESH_DUE_ADVICE,
+    MESH_DUE_RATE
 } mesh_due_kind_t;
 
 typedef struct {

@@ -24,6 +24,7 @@ static const mesh_scribe_attendant_pt mesh_scribe_attendants[] = {
     [MESH_DUE_STORM] = mesh_escalation_calm,
     [MESH_DUE_ITEM] = mesh_inbox_attend,
     [MESH_DUE_ROLLBACK] = mesh_rollback_attend,
+    [MESH_DUE_RATE] = mesh_rate_attend,
 };
 
 
