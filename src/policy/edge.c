@@ -252,13 +252,43 @@ mesh_edge_link_exhausted(mesh_load_t *ld, const mesh_edge_draft_t *draft)
 }
 
 
+/* Edges share a set of fields, and so a scan, for as long as it has room. */
+
+static void
+mesh_edge_compile(mesh_load_t *ld, const mesh_edge_draft_t *draft,
+                  mesh_json_fields_t **fields)
+{
+    mesh_edge_t      *edge;
+    mesh_arena_t     *arena;
+    mesh_cond_error_t error;
+
+    edge = draft->edge;
+    arena = &ld->policy->arena;
+
+    if (*fields != NULL) {
+        edge->cond =
+            mesh_cond_compile(arena, draft->condition.text, *fields, &error);
+    }
+
+    if (edge->cond == NULL
+        && (*fields = mesh_json_fields_create(arena)) != NULL) {
+        edge->cond =
+            mesh_cond_compile(arena, draft->condition.text, *fields, &error);
+    }
+
+    edge->fields = *fields;
+    ld->notes.no_memory |= edge->cond == NULL;
+}
+
+
 static const mesh_edge_t *
 mesh_edge_link_list(mesh_load_t *ld, const mesh_edges_draft_t *drafts,
                     const mesh_agent_t *from, mesh_routes_t *routes)
 {
-    size_t             i;
-    mesh_edge_t       *edges, *edge;
-    mesh_edge_draft_t *draft;
+    size_t              i;
+    mesh_edge_t        *edges, *edge;
+    mesh_edge_draft_t  *draft;
+    mesh_json_fields_t *fields = NULL;
 
     edges = mesh_load_alloc(ld, drafts->n, sizeof(mesh_edge_t));
     if (edges == NULL) {
@@ -276,6 +306,10 @@ mesh_edge_link_list(mesh_load_t *ld, const mesh_edges_draft_t *drafts,
         edge->max_traversals = draft->max_traversals.value;
         edge->on_exhausted = mesh_edge_link_exhausted(ld, draft);
         edge->mark = draft->mark;
+
+        if (edge->condition.len != 0) {
+            mesh_edge_compile(ld, draft, &fields);
+        }
 
         if (draft->name.node != NULL) {
             edge->name = draft->name.text;

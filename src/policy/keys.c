@@ -4,7 +4,9 @@
 #include "policy/fallback.h"
 #include "policy/free.h"
 #include "policy/keys_row.h"
+#include "policy/part.h"
 #include "policy/recovery.h"
+#include "policy/steering.h"
 #include "policy/target.h"
 
 
@@ -144,10 +146,13 @@ const mesh_block_t mesh_keys_agent = {
         OPTION("fallback_on_timeout", mesh_value_pair, agent, seat.falls_back),
         OPTION("fallback_response", mesh_value_pair, agent, seat.response),
 
-        LATER("compensate"),
-        LATER("narration"),
-        LATER("wait_for"),
-        LATER("wait_for_timeout"),
+        OPTION("compensate", mesh_value_agent, agent, part.compensate),
+        OPTION("narration", mesh_value_pair, agent, part.narration),
+        OPTION("wait_for", mesh_value_pair, agent, part.wait_for),
+        OPTION("wait_for_timeout", mesh_value_span, agent,
+               part.wait_for_timeout),
+        READ("a2a_version", mesh_part_read_version, agent, part.older_a2a),
+
         LATER("max_concurrent"),
         LATER("monthly_token_budget"),
         LATER("monthly_cost_budget"),
@@ -256,23 +261,13 @@ static const mesh_block_t mesh_keys_rules = {
         KEPT("workflow_pause_rules", pause_rules, file, older_sets.pauses),
         KEPT("timeout_rules", timeout_rules, file, older_sets.timeouts),
 
-        LATER_UNLESS("reflection_budget", "0"),
-        LATER("completion_threshold"),
+        READ("reflection_budget", mesh_value_count_or_off, file,
+             routing.reflection_budget),
+        READ("completion_threshold", mesh_steering_read_percentage, file,
+             routing.completion_threshold),
+
         LATER("manager_can_override_policy"),
         LATER("max_response_time"),
-        END
-    }
-};
-
-static const mesh_block_t mesh_keys_routing = {
-    .place = "under manager.routing",
-    .prefix = "routing.",
-    .keys = (const mesh_key_t[]){
-        LATER_UNLESS("mode", "static"),
-        LATER("confidence_threshold"),
-        LATER("memory_size"),
-        LATER("decay_days"),
-        QUIET("fallback"),
         END
     }
 };
@@ -294,10 +289,14 @@ static const mesh_block_t mesh_keys_manager = {
         KEPT("workflow_pause_rules", pause_rules, file, sets.pauses),
         KEPT("timeout_rules", timeout_rules, file, sets.timeouts),
 
-        LATER("model"),
-        LATER("chain_completion_timeout"),
+        OPTION("model", mesh_value_pair, file, routing.model),
+        OPTION("prompt", mesh_value_pair, file, routing.prompt),
+        OPTION("domain", mesh_value_pair, file, routing.domain),
+        OPTION_BLOCK("advice", NULL, advice),
+        OPTION("chain_completion_timeout", mesh_steering_read_timeout, file,
+               routing.completion_timeout),
 
-        QUIET("feed_model"), QUIET("domain"), QUIET("prompt"),
+        QUIET("feed_model"),
         QUIET("temperature"), QUIET("max_tokens"), QUIET("analysis_style"),
         QUIET("omnipresent_mode"), QUIET("triggers"),
         QUIET("intervention_triggers"), QUIET("yields"), QUIET("super_agent"),

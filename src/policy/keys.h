@@ -30,5 +30,9 @@ extern const mesh_block_t mesh_keys_pause_rules;
 extern const mesh_block_t mesh_keys_timeout_rules;
 extern const mesh_block_t mesh_keys_responses;
 
+/* keys_routing.c; likewise */
+extern const mesh_block_t mesh_keys_routing;
+extern const mesh_block_t mesh_keys_advice;
+
 
 #endif /* MESH_POLICY_KEYS_H */

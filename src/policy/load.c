@@ -7,9 +7,11 @@
 #include "policy/keys.h"
 #include "policy/loop.h"
 #include "policy/manager.h"
+#include "policy/part.h"
 #include "policy/recovery.h"
 #include "policy/review.h"
 #include "policy/rules.h"
+#include "policy/steering.h"
 #include "policy/target.h"
 
 
@@ -159,6 +161,7 @@ mesh_load_read(mesh_load_t *ld, const mesh_node_t *root)
     mesh_recovery_preset(&ld->file);
     mesh_care_preset(&ld->file);
     mesh_manager_preset(&ld->file);
+    mesh_steering_preset(&ld->file);
 
     mesh_block_read(ld, &mesh_keys_file, root, &ld->file);
 
@@ -178,6 +181,8 @@ mesh_load_read(mesh_load_t *ld, const mesh_node_t *root)
     mesh_recovery_link(ld);
     mesh_care_link(ld);
     mesh_manager_link(ld);
+    mesh_steering_link(ld);
+    mesh_part_link(ld);
     mesh_rules_link(ld);
     mesh_review_link(ld);
     mesh_target_link(ld);

@@ -124,6 +124,14 @@ typedef struct {
 } mesh_rules_draft_t;
 
 typedef struct {
+    mesh_pair_t wait_for;
+    mesh_span_t wait_for_timeout;
+    mesh_text_t compensate;
+    mesh_pair_t narration;
+    bool        older_a2a;
+} mesh_part_draft_t;
+
+typedef struct {
     mesh_agent_t        *agent;
     mesh_text_t          name;
     mesh_text_t          handoff_root;
@@ -149,6 +157,7 @@ typedef struct {
     mesh_text_t backup;
     mesh_text_t restart;
 
+    mesh_part_draft_t part;
     mesh_pair_t       review;
     mesh_seat_draft_t seat;
     mesh_rules_t     *rules;
@@ -209,6 +218,25 @@ typedef struct {
     mesh_count_t         max_errors;
 } mesh_people_draft_t;
 
+typedef struct {
+    double      completion_threshold;
+    mesh_span_t completion_timeout;
+
+    bool         learns;
+    double       confidence_threshold;
+    mesh_count_t memory_size;
+    mesh_count_t min_samples;
+    double       decay_days;
+
+    mesh_pair_t  model;
+    mesh_pair_t  prompt;
+    mesh_pair_t  domain;
+    mesh_count_t reflection_budget;
+    mesh_count_t per_minute;
+    mesh_count_t concurrency;
+    mesh_span_t  timeout;
+} mesh_routing_draft_t;
+
 /* What the file says once, for the whole mesh. */
 typedef struct {
     mesh_text_t          name;
@@ -242,6 +270,7 @@ typedef struct {
     mesh_span_t          check_interval;
     mesh_span_t          agent_timeout;
     mesh_healing_draft_t healing;
+    mesh_routing_draft_t routing;
 
     mesh_people_draft_t people;
     mesh_sets_draft_t   sets;

@@ -147,6 +147,11 @@ mesh_notes_add(mesh_notes_t *notes, bool error, mesh_mark_t mark,
     size_t    *count;
     mesh_buf_t buf;
 
+    if (notes->tone == MESH_NOTES_MUTE) {
+        return;
+    }
+
+    error = error && notes->tone == MESH_NOTES_STRICT;
     count = error ? &notes->errors : &notes->warnings;
     buf = mesh_buf_fixed(text, sizeof(text));
 

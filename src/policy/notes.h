@@ -30,13 +30,21 @@ struct mesh_note_s {
     const char  *message;
 };
 
+/* For parts of a file that it can load without. */
+typedef enum {
+    MESH_NOTES_STRICT = 0,
+    MESH_NOTES_LENIENT, /* an error is only a warning */
+    MESH_NOTES_MUTE
+} mesh_notes_tone_t;
+
 typedef struct {
-    mesh_arena_t arena;
-    mesh_note_t *first;
-    size_t       errors; /* that differ, up to one past the limit */
-    size_t       warnings;
-    size_t       faults; /* every error, repeats included */
-    bool         no_memory;
+    mesh_arena_t      arena;
+    mesh_notes_tone_t tone;
+    mesh_note_t      *first;
+    size_t            errors; /* that differ, up to one past the limit */
+    size_t            warnings;
+    size_t            faults; /* every error, repeats included */
+    bool              no_memory;
 } mesh_notes_t;
 
 typedef struct {

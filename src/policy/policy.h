@@ -45,6 +45,10 @@ typedef struct {
     const mesh_agent_t *on_exhausted; /* or NULL */
     uint64_t            key;
     mesh_mark_t         mark;
+
+    /* For runs, which try each edge by itself.  NULL if it always holds. */
+    const mesh_cond_t        *cond;
+    const mesh_json_fields_t *fields; /* shared with the edges beside it */
 } mesh_edge_t;
 
 typedef struct {

@@ -209,10 +209,10 @@ mesh_rules_link(mesh_load_t *ld)
 
     threshold = ld->file.score_threshold.pair.key;
 
-    if (threshold != NULL && !any) {
+    if (threshold != NULL && !any && ld->policy->routing.model.name.len == 0) {
         mesh_notes_warn(&ld->notes, threshold->mark,
                         "\"score_threshold\" is not enforced, as it is only "
-                        "for the agents under \"agent_rules\"; name them "
-                        "there");
+                        "for \"manager.model\" and the agents under "
+                        "\"agent_rules\"; name them there");
     }
 }

@@ -166,16 +166,18 @@ test_misplaced_keys(void **state)
 static void
 test_controls_not_enforced(void **state)
 {
-    loads("x-late: &late {wait_for: [late]}\n" QUIET_MESH
-          "    wait_for: [early]\n"
-          "  b: *late\n  c: *late\n  d: {wait_for: []}\n");
+    loads("x-late: &late {operator_ids: [late]}\n" QUIET_MESH
+          "    operator_ids: [early]\n"
+          "  b: *late\n  c: *late\n  d: {operator_ids: []}\n");
 
     assert_int_equal(policy->nwarnings, 1);
-    assert_string_equal(policy->warnings[0].data,
-                        "1:16: \"wait_for\" is not enforced by this version "
-                        "(2 more agents set it)");
+    assert_string_equal(
+        policy->warnings[0].data,
+        "1:16: \"operator_ids\" is not enforced by this version "
+        "(2 more agents set it)");
 
-    warns("manager: {routing: {mode: learning}}", "\"routing.mode\" is not");
+    warns("manager: {routing: {fallback: none}}",
+          "\"routing.fallback\" is not");
     warns("self_healing: {min_quality_score: 0.4}",
           "\"self_healing.min_quality_score\" is not");
     warns("mesh: {retry_backoff: '${UNSET_HERE}'}", "\"retry_backoff\" is not");

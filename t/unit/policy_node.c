@@ -237,11 +237,11 @@ test_notes_are_sorted_safe_and_bounded(void **state)
         mesh_buf_printf(&yaml, "  a%d: {originates: 2, zzz: 1}\n", i);
     }
 
-    mesh_buf_add_text(&yaml, "  last: {compensate: undo}\n");
+    mesh_buf_add_text(&yaml, "  last: {notify: undo}\n");
     parse_buf(&yaml);
     says("only 50 errors are shown");
     says("only 200 warnings are shown");
-    says("\"compensate\" is not enforced");
+    says("\"notify\" is not enforced");
     assert_int_equal(nsaid, 51 + 201 + 1);
 }
 
