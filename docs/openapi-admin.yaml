@@ -139,6 +139,49 @@ paths:
         "403": { $ref: "#/components/responses/Forbidden" }
         default: { $ref: "#/components/responses/Failure" }
 
+  /v1/routes:
+    get:
+      tags: [Gateway]
+      operationId: listRoutes
+      summary: List the success rates that learning mode keeps
+      parameters:
+        - { $ref: "#/components/parameters/Limit" }
+        - { $ref: "#/components/parameters/After" }
+        - { $ref: "#/components/parameters/Order" }
+      responses:
+        "200":
+          description: A page, by caller and then by agent.
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/RoutePage" }
+        "400": { $ref: "#/components/responses/BadRequest" }
+        "401": { $ref: "#/components/responses/Unauthorized" }
+        "403": { $ref: "#/components/responses/Forbidden" }
+        "503": { $ref: "#/components/responses/Unavailable" }
+        default: { $ref: "#/components/responses/Failure" }
+
+  /v1/routes/reset:
+    post:
+      tags: [Gateway]
+      operationId: resetRoutes
+      summary: Forget the outcomes of routes
+      requestBody:
+        content:
+          application/json:
+            schema: { $ref: "#/components/schemas/RouteResetRequest" }
+      responses:
+        "200":
+          description: How many routes were forgotten.
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/RouteReset" }
+        "400": { $ref: "#/components/responses/BadRequest" }
+        "401": { $ref: "#/components/responses/Unauthorized" }
+        "403": { $ref: "#/components/responses/Forbidden" }
+        "413": { $ref: "#/components/responses/BodyTooLarge" }
+        "503": { $ref: "#/components/responses/Unavailable" }
+        default: { $ref: "#/components/responses/Failure" }
+
   /v1/agents:
     get:
       tags: [Agents]
@@ -1776,6 +1819,48 @@ components:
         last_seen: { type: [string, "null"], format: date-time }
         healing: { type: string, enum: [ok, slow, critical] }
         diverted_to: { type: [string, "null"] }
+
+    RouteRate:
+      type: object
+      required: [caller, agent, rate, samples, dropped, updated]
+      properties:
+        caller: { type: string }
+        agent: { type: string }
+        rate: { type: number, minimum: 0, maximum: 1 }
+        samples: { type: integer, minimum: 1 }
+        dropped:
+          type: boolean
+          description: Dispatch leaves it out, but for its trials.
+        updated:
+          type: string
+          format: date-time
+          description: Its last outcome, to the second.
+
+    RoutePage:
+      type: object
+      required: [mode, confidence_threshold, items, next]
+      properties:
+        mode: { type: string, enum: [static, learning] }
+        confidence_threshold: { type: number }
+        items:
+          { type: array, items: { $ref: "#/components/schemas/RouteRate" } }
+        next:
+          type: [string, "null"]
+          description: The `after` of the next page; null on the last.
+
+    RouteResetRequest:
+      type: object
+      description: A name that is absent matches any.
+      properties:
+        caller: { type: string, examples: [writer] }
+        agent: { type: string, examples: [critic] }
+        reason: { type: string, examples: [The critic is mended.] }
+
+    RouteReset:
+      type: object
+      required: [forgotten]
+      properties:
+        forgotten: { type: integer }
 
     AgentPage:
       type: object

@@ -28,6 +28,7 @@ typedef enum {
     MESH_ADMIN_READ = 0,
     MESH_ADMIN_CONTROL, /* it acts on the shared state */
     MESH_ADMIN_TRIAGE,  /* it changes dead letters, in the store */
+    MESH_ADMIN_FORGET,  /* it forgets the rates of routes */
     MESH_ADMIN_RERUN,   /* it calls an agent */
     MESH_ADMIN_DECIDE,  /* it decides an item of the inbox */
     MESH_ADMIN_TRIAL    /* it reads, but takes a call's body */
@@ -109,6 +110,11 @@ typedef struct {
     mesh_msec_t step;
 } mesh_admin_traffic_t;
 
+typedef struct {
+    mesh_str_t caller; /* the agent is the query's */
+    size_t     forgotten;
+} mesh_admin_rates_t;
+
 /* While its request is "pending", a stream's reply is its next frames. */
 typedef struct {
     bool on;
@@ -147,6 +153,7 @@ typedef struct {
     mesh_admin_inbox_t   inbox;
     mesh_admin_trial_t   trial;
     mesh_admin_traffic_t traffic;
+    mesh_admin_rates_t   rates;
     mesh_admin_stream_t  stream;
     mesh_admin_live_t    live;
     mesh_msec_t          deadline;  /* of "wait", on the monotonic clock */
@@ -212,6 +219,12 @@ void mesh_admin_triage(mesh_admin_t *admin, mesh_flow_t *flow);
 
 /* The batch is committed.  Returns whether there is another to write. */
 bool mesh_admin_triaged(mesh_admin_t *admin);
+
+
+/* rates.c */
+
+/* It may be written again if it is not committed. */
+void mesh_admin_forget(mesh_admin_t *admin, mesh_flow_t *flow);
 
 
 /* decision.c */

@@ -34,7 +34,7 @@ mesh_form_refuse(mesh_admin_t *admin, const mesh_param_t *param)
 
 /*
  * An empty value is as good as none, but in an action's filter, where it would
- * have more letters acted on than were meant.
+ * have more acted on than was meant.
  */
 
 static bool
@@ -50,6 +50,7 @@ mesh_form_set(mesh_admin_t *admin, const mesh_param_t *param, mesh_str_t value)
               && (param->group & MESH_PARAMS_LETTERS);
 
     admin->letters.filtered |= selects;
+    selects |= param->group == MESH_PARAMS_ROUTE;
 
     return (value.len ? param->read(admin, value) : !selects)
            || mesh_form_refuse(admin, param);

@@ -432,6 +432,15 @@ mesh_params_new_input(mesh_admin_t *admin, mesh_str_t value)
 
 
 static bool
+mesh_params_caller(mesh_admin_t *admin, mesh_str_t value)
+{
+    admin->rates.caller = value;
+
+    return true;
+}
+
+
+static bool
 mesh_params_from(mesh_admin_t *admin, mesh_str_t value)
 {
     admin->trial.from = value;
@@ -531,6 +540,11 @@ const mesh_param_t mesh_params[] = {
     { "from", MESH_PARAMS_TRIAL, MESH_PARAM_STRING, mesh_params_from,
       "an agent's name" },
     { "to", MESH_PARAMS_TRIAL, MESH_PARAM_STRING, mesh_params_to,
+      "an agent's name" },
+
+    { "caller", MESH_PARAMS_ROUTE, MESH_PARAM_STRING, mesh_params_caller,
+      "an agent's name" },
+    { "agent", MESH_PARAMS_ROUTE, MESH_PARAM_STRING, mesh_params_agent,
       "an agent's name" },
 
     { "feedback", MESH_PARAMS_INPUT, MESH_PARAM_JSON, mesh_params_feedback,

@@ -38,6 +38,10 @@ static const mesh_admin_route_t mesh_admin_routes[] = {
     MESH_ROUTE_GET("v1/events/stream", mesh_view_stream,
         MESH_PARAMS_AFTER | MESH_PARAMS_EVENTS),
 
+    MESH_ROUTE_GET("v1/routes", mesh_view_routes, MESH_PARAMS_LIST),
+    MESH_ROUTE_POST("v1/routes/reset", FORGET, FORGET,
+        mesh_view_forgotten, 0, MESH_PARAMS_ROUTE),
+
     MESH_ROUTE_GET("v1/agents", mesh_view_agents, MESH_PARAMS_LIST),
     MESH_ROUTE_GET("v1/agents/:agent", mesh_view_agent, 0),
     MESH_ROUTE_POST("v1/agents/:agent/open", CONTROL, OPEN,

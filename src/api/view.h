@@ -33,6 +33,7 @@
 #define MESH_PARAMS_DECISION 0x2000
 #define MESH_PARAMS_RULE     0x4000
 #define MESH_PARAMS_STATS    0x8000
+#define MESH_PARAMS_ROUTE    0x8000000
 #define MESH_PARAMS_TRIAL    0x100000
 #define MESH_PARAMS_TRAFFIC  0x10000
 
@@ -96,6 +97,8 @@ json_t *mesh_view_metrics(mesh_admin_t *admin, mesh_txn_t *txn);
 json_t *mesh_view_mesh(mesh_admin_t *admin, mesh_txn_t *txn);
 json_t *mesh_view_explain(mesh_admin_t *admin, mesh_txn_t *txn);
 json_t *mesh_view_traffic(mesh_admin_t *admin, mesh_txn_t *txn);
+json_t *mesh_view_routes(mesh_admin_t *admin, mesh_txn_t *txn);
+json_t *mesh_view_forgotten(mesh_admin_t *admin, mesh_txn_t *txn);
 json_t *mesh_view_agents(mesh_admin_t *admin, mesh_txn_t *txn);
 json_t *mesh_view_agent(mesh_admin_t *admin, mesh_txn_t *txn);
 json_t *mesh_view_sessions(mesh_admin_t *admin, mesh_txn_t *txn);

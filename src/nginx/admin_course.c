@@ -45,6 +45,9 @@ ngx_mesh_admin_run_write(mesh_task_t *task, mesh_flow_t *flow)
     if (api->kind == MESH_ADMIN_RERUN) {
         mesh_admin_rerun_record(api, flow);
 
+    } else if (api->kind == MESH_ADMIN_FORGET) {
+        mesh_admin_forget(api, flow);
+
     } else if (api->kind == MESH_ADMIN_DECIDE) {
         mesh_admin_decide(api, flow);
 
@@ -322,6 +325,10 @@ ngx_mesh_admin_begin(ngx_mesh_admin_t *admin)
         ngx_mesh_zone_step(admin->mmcf, &admin->step,
                            admin->api->control.session);
         ngx_mesh_admin_act(admin);
+        break;
+
+    case MESH_ADMIN_FORGET:
+        ngx_mesh_admin_run(admin, 1, ngx_mesh_admin_ask);
         break;
 
     case MESH_ADMIN_TRIAGE:

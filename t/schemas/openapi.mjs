@@ -84,6 +84,7 @@ test("the manual's examples are whole replies", () => {
     [admin, "api", "Groups", "LetterGroupPage"],
     [admin, "api", "Many at once", "BulkReplay"],
     [admin, "api", "`GET events`", "Event"],
+    [admin, "learning", "`GET routes`", "RoutePage"],
     [admin, "inbox-api", "`GET inbox`", "Item"],
     [agents, "agent-api", "`POST escalate`", "Escalation"],
     [agents, "agent-api", "`GET tickets/ID`", "Ticket"],

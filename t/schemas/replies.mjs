@@ -62,6 +62,17 @@ async function sessions(stage) {
   }
 }
 
+async function routes(stage) {
+  const { admin } = stage;
+  const context = await stage.contextOf("writer", "routes");
+
+  await stage.call("critic", { context, body: '{"done": false}' });
+  await until(
+    "a route has a rate",
+    async () => (await admin.ok("listRoutes")).items.length > 0,
+  );
+}
+
 async function letters(stage) {
   const { admin } = stage;
   const letter = await stage.letter(BINARY);
@@ -284,6 +295,7 @@ async function lists({ admin }) {
 
 const STEPS = [
   sessions,
+  routes,
   letters,
   inbox,
   help,

@@ -22,6 +22,7 @@ mesh:
   token_budget: 1000000
   circuit_breaker: {failure_threshold: 1000}
 manager:
+  routing: {mode: learning}
   coordination_rules:
     agent_rules:
       payments: {max_items: 2}
