@@ -297,9 +297,7 @@ mesh_help_find_call(void *data, uint64_t id, const mesh_event_t *event)
 }
 
 
-/* Whether the agent has begun the session, or has been called in it. */
-
-static bool
+bool
 mesh_help_takes_part(mesh_service_t *service, mesh_txn_t *txn,
                      const mesh_row_t *row)
 {

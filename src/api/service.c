@@ -14,12 +14,14 @@ static const struct {
     bool        named; /* one more segment follows */
 } mesh_service_routes[MESH_SERVICE_ROUTES] = {
     [MESH_SERVICE_HEARTBEAT] = { "POST", "/v1/heartbeat", false },
+    [MESH_SERVICE_GET_STATE] = { "GET", "/v1/state/", true },
+    [MESH_SERVICE_PUT_STATE] = { "PUT", "/v1/state/", true },
     [MESH_SERVICE_ESCALATE] = { "POST", "/v1/escalate", false },
     [MESH_SERVICE_TICKET] = { "GET", "/v1/tickets/", true },
 };
 
 
-static bool
+bool
 mesh_service_fail(mesh_service_t *service, unsigned status, const char *code,
                   const char *title, const char *detail)
 {
@@ -105,7 +107,15 @@ mesh_service_find_route(mesh_service_t *service, mesh_str_t *name)
             return true;
         }
 
-        service->allow = mesh_service_routes[i].method;
+        /* the next row has the same path */
+
+        if (i == MESH_SERVICE_GET_STATE) {
+            continue;
+        }
+
+        service->allow = i == MESH_SERVICE_PUT_STATE
+                             ? "GET, PUT"
+                             : mesh_service_routes[i].method;
 
         return mesh_service_fail(service, 405, "MethodNotAllowed",
                                  "The method is not allowed",
@@ -114,11 +124,11 @@ mesh_service_find_route(mesh_service_t *service, mesh_str_t *name)
 
     return mesh_service_miss(service,
                              "There is no such route; those under v1/ are "
-                             "heartbeat, escalate and tickets/ID.");
+                             "heartbeat, escalate, state/KEY and tickets/ID.");
 }
 
 
-/* A name in the body is not enough for a call for help. */
+/* A name in the body is enough only for a heartbeat. */
 
 static bool
 mesh_service_has_session(mesh_service_t *service)
@@ -167,7 +177,7 @@ mesh_service_identify(mesh_service_t *service, mesh_str_t claim)
             "that of a call being served, or none.");
     }
 
-    if (service->route == MESH_SERVICE_ESCALATE
+    if (service->route != MESH_SERVICE_HEARTBEAT
         && !mesh_service_has_session(service))
     {
         return false;
@@ -287,6 +297,11 @@ mesh_service_parse(mesh_service_t *service)
 
     if (service->route == MESH_SERVICE_TICKET) {
         return mesh_tickets_parse(service, name);
+    }
+
+    if (mesh_service_is_state(service)) {
+        return mesh_service_identify(service, mesh_str(""))
+               && mesh_checkpoints_parse(service, name);
     }
 
     body = mesh_str_trim(mesh_str_skip_bom(service->body));

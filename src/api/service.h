@@ -11,6 +11,7 @@
 
 #include "core/session.h"
 #include "flow/item.h"
+#include "store/checkpoint.h"
 #include "wire/ticket.h"
 
 
@@ -19,11 +20,23 @@
 
 typedef enum {
     MESH_SERVICE_HEARTBEAT = 0,
+    MESH_SERVICE_GET_STATE,
+    MESH_SERVICE_PUT_STATE,
     MESH_SERVICE_ESCALATE,
     MESH_SERVICE_TICKET,
 
     MESH_SERVICE_ROUTES
 } mesh_service_route_t;
+
+/* A checkpoint that is asked for, or put. */
+typedef struct {
+    mesh_str_t           session;
+    uint64_t             generation; /* 0 until it is known */
+    mesh_checkpoint_t    checkpoint;
+    mesh_str_t           value;
+    bool                 orphaned; /* its session went before it was written */
+    mesh_checkpoint_rc_t rc;
+} mesh_service_state_t;
 
 typedef struct {
     /* Set by the caller, in a zeroed one. */
@@ -46,6 +59,7 @@ typedef struct {
 
     mesh_arena_t         arena;
     mesh_service_route_t route;
+    mesh_service_state_t state;
     const mesh_agent_t  *agent;   /* that is asking */
     mesh_item_t          item;    /* that it asks for */
     const char          *crowded; /* why it may not have it */
@@ -67,16 +81,41 @@ void mesh_service_answer_heartbeat(mesh_service_t *service);
 /* These make the reply a problem, and return false. */
 bool mesh_service_refuse(mesh_service_t *service, mesh_code_t code,
                          const char *detail);
+bool mesh_service_fail(mesh_service_t *service, unsigned status,
+                       const char *code, const char *title, const char *detail);
 bool mesh_service_exhaust(mesh_service_t *service);
 bool mesh_service_miss(mesh_service_t *service, const char *detail);
 
 void mesh_service_free(mesh_service_t *service);
 
 
+/* checkpoints.c */
+
+static inline bool
+mesh_service_is_state(const mesh_service_t *service)
+{
+    return service->route == MESH_SERVICE_GET_STATE
+           || service->route == MESH_SERVICE_PUT_STATE;
+}
+
+bool mesh_checkpoints_parse(mesh_service_t *service, mesh_str_t key);
+
+/* Answers a GET; refuses a PUT that need not trouble the writer. */
+void mesh_checkpoints_read(mesh_service_t *service, mesh_txn_t *txn);
+
+/* It may be written again if it is not committed, and is then answered. */
+void mesh_checkpoints_write(mesh_service_t *service, mesh_flow_t *flow);
+void mesh_checkpoints_answer(mesh_service_t *service);
+
+
 /* help.c */
 
 /* Drafts the item from a body that is one JSON object, or refuses. */
 bool mesh_help_parse(mesh_service_t *service, mesh_str_t body);
+
+/* Whether the agent has begun its item's session, or has been called in it. */
+bool mesh_help_takes_part(mesh_service_t *service, mesh_txn_t *txn,
+                          const mesh_row_t *row);
 
 /* Refuses what need not trouble the writer. */
 void mesh_help_check(mesh_service_t *service, mesh_txn_t *txn);

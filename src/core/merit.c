@@ -141,15 +141,8 @@ mesh_merit_try(mesh_merit_t *merit)
 static bool
 mesh_merit_waits_for(const mesh_agent_t *agent, const mesh_agent_t *other)
 {
-    size_t i;
-
-    for (i = 0; agent->part.join && i < agent->part.join->nnames; i++) {
-        if (mesh_str_eq(agent->part.join->names[i], other->name)) {
-            return true;
-        }
-    }
-
-    return false;
+    return agent->part.join != NULL
+           && mesh_join_find(agent->part.join, other->name) >= 0;
 }
 
 

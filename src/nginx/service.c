@@ -205,6 +205,9 @@ ngx_mesh_service_run_read(ngx_mesh_job_t *job, mesh_txn_t *txn)
     if (api->route == MESH_SERVICE_TICKET) {
         mesh_tickets_answer(api, txn);
 
+    } else if (mesh_service_is_state(api)) {
+        mesh_checkpoints_read(api, txn);
+
     } else {
         mesh_help_check(api, txn);
     }
@@ -216,7 +219,14 @@ ngx_mesh_service_run_read(ngx_mesh_job_t *job, mesh_txn_t *txn)
 static void
 ngx_mesh_service_run_write(mesh_task_t *task, mesh_flow_t *flow)
 {
-    mesh_help_file(&((ngx_mesh_service_job_t *) task)->api, flow);
+    mesh_service_t *api = &((ngx_mesh_service_job_t *) task)->api;
+
+    if (mesh_service_is_state(api)) {
+        mesh_checkpoints_write(api, flow);
+
+    } else {
+        mesh_help_file(api, flow);
+    }
 }
 
 
@@ -306,9 +316,13 @@ ngx_mesh_service_ran(ngx_mesh_service_t *service)
 
     } else if (job->task.run == NULL) {
         job->task.run = ngx_mesh_service_run_write;
-        job->size = api->item.handoff.len;
+        job->size = api->item.handoff.len + api->state.value.len;
 
         ngx_mesh_park_job(service->park, job);
+
+    } else if (mesh_service_is_state(api)) {
+        mesh_checkpoints_answer(api);
+        ngx_mesh_service_finish(service);
 
     } else {
         ngx_mesh_service_filed(service);
@@ -344,6 +358,10 @@ ngx_mesh_service_begin(ngx_mesh_service_t *service)
             break;
         }
 
+        /* fall through */
+
+    case MESH_SERVICE_GET_STATE:
+    case MESH_SERVICE_PUT_STATE:
         /* its session may still be in the ring */
 
         service->next = ngx_mesh_service_read;

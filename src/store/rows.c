@@ -1,4 +1,5 @@
 #include "base/buf.h"
+#include "store/checkpoint.h"
 #include "store/rows.h"
 
 
@@ -155,6 +156,7 @@ mesh_rows_delete(mesh_txn_t *txn, mesh_str_t id, uint64_t first_event)
     mesh_store_delete(txn, MESH_TABLE_SESSIONS, id);
     mesh_store_delete(txn, MESH_TABLE_ORDER, place);
     mesh_store_delete(txn, MESH_TABLE_HALTED, place);
+    mesh_checkpoint_forget(txn, first_event);
 
     if (mesh_rows_get_waits(txn, id).live == 0) {
         mesh_rows_forget_waits(txn, id);

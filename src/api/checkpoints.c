@@ -1,0 +1,194 @@
+/*
+ * An agent's own checkpoints: GET and PUT /v1/state/KEY.
+ */
+
+#include "api/service.h"
+#include "wire/json.h"
+
+
+#define MESH_CHECKPOINTS_RETRY 60
+
+
+static bool
+mesh_checkpoints_read_value(mesh_service_t *service)
+{
+    char             text[256];
+    mesh_str_t       value;
+    mesh_buf_t       detail;
+    mesh_json_scan_t scan;
+
+    value = mesh_str_skip_bom(service->body);
+
+    mesh_json_scan_init(&scan, NULL, mesh_str(""), value);
+
+    if (mesh_json_scan_run(&scan, SIZE_MAX) == MESH_JSON_OK) {
+        service->state.value = mesh_arena_copy(&service->arena, value);
+
+        return service->state.value.data != NULL
+               || mesh_service_exhaust(service);
+    }
+
+    memset(text, 0, sizeof(text));
+    detail = mesh_buf_fixed(text, sizeof(text) - 1);
+
+    mesh_buf_add_text(&detail, "Send the value as JSON: ");
+    mesh_json_scan_fault(&scan, &detail);
+    mesh_buf_add_text(&detail, ".");
+
+    return mesh_service_refuse(service, MESH_BAD_REQUEST, text);
+}
+
+
+bool
+mesh_checkpoints_parse(mesh_service_t *service, mesh_str_t key)
+{
+    mesh_service_state_t *state;
+    const mesh_context_t *context;
+
+    state = &service->state;
+    context = service->context;
+
+    if (!mesh_session_valid_id(key)) {
+        return mesh_service_refuse(
+            service, MESH_BAD_REQUEST,
+            "A key has up to 128 of A-Z, a-z, 0-9 and \"._:-\".");
+    }
+
+    state->generation = context ? context->generation : 0;
+    state->session = mesh_arena_copy(
+        &service->arena, context ? context->session : service->session);
+    state->checkpoint.agent = service->agent->name;
+    state->checkpoint.key = mesh_arena_copy(&service->arena, key);
+
+    if (state->session.data == NULL || state->checkpoint.key.data == NULL) {
+        return mesh_service_exhaust(service);
+    }
+
+    return service->route == MESH_SERVICE_GET_STATE
+           || mesh_checkpoints_read_value(service);
+}
+
+
+/* Whether its session lives, and is the one that it means. */
+
+static bool
+mesh_checkpoints_find_session(const mesh_service_t *service, mesh_txn_t *txn,
+                              mesh_row_t *row)
+{
+    const mesh_service_state_t *state = &service->state;
+
+    return mesh_rows_get(txn, state->session, service->ring, row)
+           && (state->generation == 0
+               || state->generation == row->session.head.generation)
+           && mesh_rows_state(txn, state->session, row, &service->lifetime,
+                              service->now.wall)
+                  != MESH_IS_ENDED;
+}
+
+
+static void
+mesh_checkpoints_refuse_session(mesh_service_t *service)
+{
+    if (service->state.generation != 0) {
+        mesh_service_refuse(service, MESH_CONTEXT_EXPIRED,
+                            "The context's session has ended; send that of a "
+                            "call being served.");
+
+    } else {
+        mesh_service_miss(service, "There is no such session, or it has ended; "
+                                   "a session begins with its first call.");
+    }
+}
+
+
+void
+mesh_checkpoints_read(mesh_service_t *service, mesh_txn_t *txn)
+{
+    mesh_row_t            row;
+    mesh_service_state_t *state;
+
+    state = &service->state;
+
+    if (!mesh_checkpoints_find_session(service, txn, &row)) {
+        mesh_checkpoints_refuse_session(service);
+        return;
+    }
+
+    service->item.about.session = state->session;
+    service->item.about.agent = service->agent->name;
+
+    if (state->generation == 0 && !mesh_help_takes_part(service, txn, &row)) {
+        mesh_service_refuse(
+            service, MESH_BAD_REQUEST,
+            "This agent has had no part in that session; name one of its own.");
+        return;
+    }
+
+    state->generation = row.session.head.generation;
+    state->checkpoint.place = row.head.first_event;
+
+    if (service->route == MESH_SERVICE_PUT_STATE) {
+        return;
+    }
+
+    if (mesh_checkpoint_get(txn, &state->checkpoint, &service->reply)) {
+        service->status = 200;
+
+    } else {
+        mesh_service_miss(service, "This agent has put nothing under that key "
+                                   "in this session.");
+    }
+}
+
+
+void
+mesh_checkpoints_write(mesh_service_t *service, mesh_flow_t *flow)
+{
+    mesh_row_t            row;
+    mesh_service_state_t *state;
+
+    state = &service->state;
+
+    /* nothing would delete what was put under a row that has gone since */
+
+    state->orphaned = !mesh_checkpoints_find_session(service, &flow->txn, &row)
+                      || row.head.first_event != state->checkpoint.place;
+
+    if (!state->orphaned) {
+        state->rc = mesh_checkpoint_put(
+            &flow->txn, &state->checkpoint, state->value,
+            &(mesh_checkpoint_clock_t){ flow->ring, service->lifetime,
+                                        flow->clock });
+    }
+}
+
+
+void
+mesh_checkpoints_answer(mesh_service_t *service)
+{
+    const mesh_service_state_t *state = &service->state;
+
+    if (state->orphaned) {
+        mesh_checkpoints_refuse_session(service);
+
+    } else if (state->rc == MESH_CHECKPOINT_TOO_MANY) {
+        mesh_service_fail(service, 409, "TooManyKeys", "Too many keys",
+                          "An agent may have 64 keys in a session; put the "
+                          "value under one that it has.");
+
+    } else if (state->rc == MESH_CHECKPOINT_NO_ROOM) {
+        service->retry_after = MESH_CHECKPOINTS_RETRY;
+
+        mesh_service_refuse(service, MESH_GATEWAY_FULL,
+                            "The room for checkpoints is used up; wait until "
+                            "sessions have ended, or raise the max_size of "
+                            "mesh_store.");
+
+    } else {
+        service->status = 200;
+
+        mesh_buf_add_text(&service->reply, "{\"key\":");
+        mesh_buf_add_json(&service->reply, state->checkpoint.key);
+        mesh_buf_printf(&service->reply, ",\"bytes\":%zu}\n", state->value.len);
+    }
+}

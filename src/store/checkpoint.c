@@ -1,0 +1,276 @@
+#include "store/checkpoint.h"
+#include "policy/policy.h"
+#include "store/retention.h"
+
+
+#define MESH_CHECKPOINT_SWEEP 256 /* sessions that one put may examine */
+
+
+typedef struct {
+    char
+        bytes[sizeof(mesh_key_t) + 1 + MESH_NAME_MAX + 1 + MESH_SESSION_ID_MAX];
+} mesh_checkpoint_key_t;
+
+/* Stores keep this layout. */
+
+typedef struct {
+    uint32_t number;
+    uint32_t len;
+} mesh_checkpoint_label_t;
+
+
+static mesh_buf_t
+mesh_checkpoint_key(mesh_checkpoint_key_t *memory, uint64_t place, char kind)
+{
+    mesh_key_t number;
+    mesh_buf_t key;
+
+    key = mesh_buf_fixed(memory, sizeof(*memory));
+
+    mesh_buf_add_str(&key, mesh_store_key(&number, place));
+    mesh_buf_add(&key, &kind, 1);
+
+    return key;
+}
+
+
+static mesh_str_t
+mesh_checkpoint_name(mesh_checkpoint_key_t   *memory,
+                     const mesh_checkpoint_t *checkpoint)
+{
+    mesh_buf_t key;
+
+    key = mesh_checkpoint_key(memory, checkpoint->place, 'n');
+
+    mesh_buf_add_str(&key, checkpoint->agent);
+    mesh_buf_add(&key, "", 1);
+    mesh_buf_add_str(&key, checkpoint->key);
+
+    return mesh_buf_str(&key);
+}
+
+
+static mesh_str_t
+mesh_checkpoint_blob(mesh_checkpoint_key_t *memory, uint64_t place,
+                     uint32_t number)
+{
+    mesh_buf_t key;
+
+    key = mesh_checkpoint_key(memory, place, 'v');
+    mesh_buf_add(&key, &number, sizeof(number));
+
+    return mesh_buf_str(&key);
+}
+
+
+static bool
+mesh_checkpoint_find(mesh_txn_t *txn, const mesh_checkpoint_t *checkpoint,
+                     mesh_checkpoint_label_t *label)
+{
+    mesh_checkpoint_key_t key;
+
+    return mesh_store_copy(txn, MESH_TABLE_CHECKPOINTS,
+                           mesh_checkpoint_name(&key, checkpoint), label,
+                           sizeof(*label));
+}
+
+
+bool
+mesh_checkpoint_get(mesh_txn_t *txn, const mesh_checkpoint_t *checkpoint,
+                    mesh_buf_t *out)
+{
+    mesh_checkpoint_key_t   key;
+    mesh_checkpoint_label_t label;
+
+    return mesh_checkpoint_find(txn, checkpoint, &label)
+           && mesh_blob_get(
+               txn, MESH_TABLE_CHECKPOINTS,
+               mesh_checkpoint_blob(&key, checkpoint->place, label.number),
+               out);
+}
+
+
+void
+mesh_checkpoint_forget(mesh_txn_t *txn, uint64_t place)
+{
+    mesh_key_t            number;
+    mesh_str_t            key, value;
+    mesh_checkpoint_key_t copy;
+
+    /* most sessions have none, and get no further than their first row */
+
+    key = mesh_store_key(&number, place);
+
+    while (mesh_store_delete(txn, MESH_TABLE_CHECKPOINTS, key)
+           && mesh_store_near(txn, MESH_TABLE_CHECKPOINTS, &key, false, &value)
+           && mesh_store_number(key) == place && key.len <= sizeof(copy))
+    {
+        key.data = memcpy(&copy, key.data, key.len);
+    }
+}
+
+
+/* The keys that its agent has in its session. */
+
+static size_t
+mesh_checkpoint_count(mesh_txn_t *txn, const mesh_checkpoint_t *checkpoint)
+{
+    bool                  more;
+    size_t                n;
+    mesh_str_t            prefix;
+    mesh_cursor_t         rows;
+    mesh_checkpoint_key_t memory;
+
+    prefix = mesh_checkpoint_name(&memory, checkpoint);
+    prefix.len -= checkpoint->key.len;
+
+    mesh_store_cursor(&rows, txn, MESH_TABLE_CHECKPOINTS);
+
+    for (n = 0, more = mesh_store_seek(&rows, prefix, false);
+         more && mesh_str_starts(rows.key, prefix);
+         more = mesh_store_move(&rows, MDB_NEXT))
+    {
+        n++;
+    }
+
+    mesh_store_release(&rows);
+
+    return n;
+}
+
+
+static bool
+mesh_checkpoint_fits(mesh_txn_t *txn, size_t more)
+{
+    return mesh_store_bytes(txn, MESH_TABLE_CHECKPOINTS) + more
+           <= mesh_retention_quota(txn->store, MESH_TABLE_CHECKPOINTS);
+}
+
+
+static bool
+mesh_checkpoint_is_stale(mesh_txn_t *txn, uint64_t place,
+                         const mesh_checkpoint_clock_t *clock)
+{
+    mesh_key_t number;
+    mesh_str_t id;
+    mesh_row_t row;
+
+    return !mesh_store_get(txn, MESH_TABLE_ORDER,
+                           mesh_store_key(&number, place), &id)
+           || !mesh_rows_get(txn, id, clock->ring, &row)
+           || mesh_rows_state(txn, id, &row, &clock->lifetime, clock->wall)
+                  == MESH_IS_ENDED;
+}
+
+
+/* The next place that has checkpoints, and after the last the first; or 0. */
+
+static uint64_t
+mesh_checkpoint_next(mesh_txn_t *txn, uint64_t place)
+{
+    mesh_key_t number;
+    mesh_str_t key, value;
+
+    key = mesh_store_key(&number, place + 1);
+
+    return mesh_store_near(txn, MESH_TABLE_CHECKPOINTS, &key, false, &value)
+                   || mesh_store_first(txn, MESH_TABLE_CHECKPOINTS, &key,
+                                       &value)
+               ? mesh_store_number(key)
+               : 0;
+}
+
+
+/* It goes on where it left off, as old sessions may live long. */
+
+static bool
+mesh_checkpoint_make_room(mesh_txn_t *txn, size_t more,
+                          const mesh_checkpoint_clock_t *clock)
+{
+    size_t   n;
+    uint64_t place, first_kept;
+
+    place = 0;
+    first_kept = 0;
+
+    (void) mesh_store_copy(txn, MESH_TABLE_META, mesh_str("checkpoints"),
+                           &place, sizeof(place));
+
+    for (n = 0; n < MESH_CHECKPOINT_SWEEP && !mesh_checkpoint_fits(txn, more);
+         n++) {
+        place = mesh_checkpoint_next(txn, place);
+
+        if (place == 0 || place == first_kept) {
+            return false;
+        }
+
+        if (mesh_checkpoint_is_stale(txn, place, clock)) {
+            mesh_checkpoint_forget(txn, place);
+
+        } else if (first_kept == 0) {
+            first_kept = place;
+        }
+    }
+
+    mesh_store_put(txn, MESH_TABLE_META, mesh_str("checkpoints"),
+                   mesh_bytes_of(place));
+
+    return mesh_checkpoint_fits(txn, more);
+}
+
+
+static uint32_t
+mesh_checkpoint_number(mesh_txn_t *txn, uint64_t place)
+{
+    uint32_t   last;
+    mesh_key_t number;
+    mesh_str_t key;
+
+    key = mesh_store_key(&number, place);
+    last = 0;
+
+    (void) mesh_store_copy(txn, MESH_TABLE_CHECKPOINTS, key, &last,
+                           sizeof(last));
+    last++;
+
+    mesh_store_put(txn, MESH_TABLE_CHECKPOINTS, key, mesh_bytes_of(last));
+
+    return last;
+}
+
+
+mesh_checkpoint_rc_t
+mesh_checkpoint_put(mesh_txn_t *txn, const mesh_checkpoint_t *checkpoint,
+                    mesh_str_t value, const mesh_checkpoint_clock_t *clock)
+{
+    mesh_checkpoint_key_t   key;
+    mesh_checkpoint_label_t label = { 0, 0 };
+
+    if (!mesh_checkpoint_find(txn, checkpoint, &label)
+        && mesh_checkpoint_count(txn, checkpoint) >= MESH_CHECKPOINT_KEYS)
+    {
+        return MESH_CHECKPOINT_TOO_MANY;
+    }
+
+    if (value.len > label.len
+        && !mesh_checkpoint_fits(txn, value.len - label.len)
+        && !mesh_checkpoint_make_room(txn, value.len - label.len, clock))
+    {
+        return MESH_CHECKPOINT_NO_ROOM;
+    }
+
+    if (label.number == 0) {
+        label.number = mesh_checkpoint_number(txn, checkpoint->place);
+    }
+
+    label.len = (uint32_t) value.len;
+
+    mesh_store_put(txn, MESH_TABLE_CHECKPOINTS,
+                   mesh_checkpoint_name(&key, checkpoint),
+                   mesh_bytes_of(label));
+    mesh_blob_put(txn, MESH_TABLE_CHECKPOINTS,
+                  mesh_checkpoint_blob(&key, checkpoint->place, label.number),
+                  &value, 1);
+
+    return MESH_CHECKPOINT_KEPT;
+}
