@@ -1457,6 +1457,9 @@ components:
         - restart
         - human
         - seat
+        - wait_for
+        - compensate
+        - narration
         - review
         - rules
       properties:
@@ -1485,6 +1488,9 @@ components:
         heartbeat: { type: boolean }
         backup: { type: [string, "null"] }
         restart: { type: [string, "null"] }
+        wait_for: { type: [string, "null"] }
+        compensate: { type: [string, "null"] }
+        narration: { type: [string, "null"] }
         human: { type: boolean }
         seat:
           { anyOf: [{ $ref: "#/components/schemas/Seat" }, { type: "null" }] }

@@ -247,6 +247,11 @@ mesh_view_node(mesh_admin_t *admin, const mesh_agent_t *agent)
         { "seat", mesh_view_seat(agent->seat) },
         { "review", mesh_view_reviews(admin, agent->screen) },
         { "rules", mesh_view_rules(admin, agent->rules) },
+        { "wait_for", agent->part.join
+                          ? mesh_render_text(agent->part.join->text)
+                          : json_null() },
+        { "compensate", mesh_view_agent_name(agent->part.compensate) },
+        { "narration", mesh_render_text(agent->part.narration) },
         { NULL, NULL },
     });
 }

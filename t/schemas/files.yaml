@@ -4,6 +4,10 @@
 # Both accept these.
 good:
   - "{}"
+  - "agents: {a: {wait_for: [b, c], compensate: b, a2a_version: 0.3}, b: null}"
+  - "agents: {a: {wait_for: 'b OR c?', wait_for_timeout: 2m, narration: [x]}}"
+  - "manager: {model: '${UNSET}', chain_completion_timeout: -1, advice: {}}"
+  - "manager: {routing: {mode: Learning, memory_size: 1000, decay_days: 0.5}}"
   - "{name: 7, version: 1.0, redis: {host: x}, security: {on: 1}, colour: red}"
   - "{agents: null, mesh: null, manager: null, entry_points: null}"
   - "{x-base: &base {idempotent: yes}, .more: 1, agents: {a: {<<: *base}}}"
@@ -42,6 +46,12 @@ good:
 
 # Both refuse these.
 bad:
+  - "agents: {a: {wait_for: {b: c}}}"
+  - "agents: {a: {a2a_version: 2}}"
+  - "manager: {routing: {mode: smart}}"
+  - "manager: {routing: {confidence_threshold: 70}}"
+  - "manager: {coordination_rules: {completion_threshold: 101}}"
+  - "manager: {advice: {concurency: 2}}"
   - "[a, b]"
   - "name: [a]"
   - "max_chain_events: 5"
@@ -107,6 +117,7 @@ bad:
 
 # Only the loader can tell what is wrong with these.
 deep:
+  - "agents: {a: {wait_for: b AND}}"
   - "{agents: [a], entry_points: [b]}"
   - "agents: [a, a]"
   - "agents: {a: {can_call: [{agent: a, condition: 'x =='}]}}"
