@@ -212,6 +212,9 @@ ngx_mesh_init(ngx_conf_t *cf)
     if (ngx_mesh_site_init(cf, mmcf) != NGX_OK
         || ngx_mesh_hook(cf, NGX_HTTP_POST_READ_PHASE,
                          ngx_mesh_detached_handler)
+               != NGX_OK
+        || ngx_mesh_hook(cf, NGX_HTTP_SERVER_REWRITE_PHASE,
+                         ngx_mesh_gate_desk_handler)
                != NGX_OK)
     {
         return NGX_ERROR;

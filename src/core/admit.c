@@ -480,6 +480,17 @@ mesh_admit_try(mesh_admit_t *a)
 }
 
 
+static uint32_t
+mesh_admit_turn(const mesh_admit_t *a)
+{
+    if (a->plan->context != NULL) {
+        return a->plan->context->turn;
+    }
+
+    return a->plan->turn ? a->plan->turn : a->session->head.turn;
+}
+
+
 void
 mesh_admit_decide(const mesh_plan_t *plan, const mesh_footing_t *footing,
                   mesh_scene_t *scene, mesh_verdict_t *verdict)
@@ -495,9 +506,7 @@ mesh_admit_decide(const mesh_plan_t *plan, const mesh_footing_t *footing,
         .verdict = verdict,
     };
 
-    *verdict = (mesh_verdict_t){
-        .turn = plan->context ? plan->context->turn : a.session->head.turn,
-    };
+    *verdict = (mesh_verdict_t){ .turn = mesh_admit_turn(&a) };
 
     verdict->tokens_left = mesh_budget_left(a.session, a.limits);
     verdict->allowance =

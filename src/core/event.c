@@ -155,6 +155,7 @@ mesh_event_subject(const mesh_event_t *about)
         .correlation = about->correlation,
         .caller = about->caller,
         .agent = about->agent,
+        .run = about->run,
     };
 }
 

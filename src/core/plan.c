@@ -269,6 +269,41 @@ mesh_plan_resume(mesh_plan_t *plan, const mesh_event_t *about,
 
 
 void
+mesh_plan_stage(mesh_plan_t *plan, const mesh_event_t *about,
+                const mesh_origin_t *origin, uint32_t turn, bool narrated)
+{
+    mesh_plan_impersonate(plan, about, origin);
+
+    plan->subject.letter = 0;
+    plan->subject.item = about->item;
+    plan->subject.run = about->run;
+    plan->generation = origin->generation;
+    plan->slot = origin->slot;
+    plan->turn = turn;
+    plan->staged = true;
+    plan->ordered = false;
+    plan->joins = turn != 0;
+
+    /* a run's very first call starts its session, or joins the one there is */
+    plan->resumed = turn != 0 || about->head.parent != 0 || about->item != 0;
+
+    plan->warrant = narrated ? "narration" : NULL;
+
+    if (!narrated) {
+        mesh_plan_route(plan);
+    }
+}
+
+
+void
+mesh_plan_observe(mesh_plan_t *plan)
+{
+    plan->observe = true;
+    plan->subject.head.flags |= MESH_EVENT_OBSERVED;
+}
+
+
+void
 mesh_plan_reject(mesh_plan_t *plan, mesh_str_t why)
 {
     if (plan->disowned != MESH_UNKNOWN_AGENT) {

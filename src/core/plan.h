@@ -36,6 +36,7 @@ typedef struct {
     bool     ordered;   /* a replay or a rerun */
     bool     warranted; /* it stands in for another, and so needs no edge */
     uint8_t  dialect;
+    uint32_t slot; /* that its parent call had, which may still be in flight */
 } mesh_origin_t;
 
 typedef struct {
@@ -59,6 +60,11 @@ typedef struct {
     bool     resumed; /* it has waited for a person, so nothing of it expires */
     bool     trial;   /* it only asks how it would fare */
     bool     queued;  /* its ReviewPending is told as a 202 */
+    bool     staged;  /* it is a step of a run */
+
+    /* What a step has in place of a context. */
+    uint32_t turn; /* 0 for the session's latest */
+    uint32_t slot;
 
     const char *warrant; /* the rule that lets it go without an edge */
 
@@ -96,6 +102,16 @@ void mesh_plan_divert(mesh_plan_t *plan, mesh_code_t code,
 /* Makes it the call "about" again, whatever it has shown of its caller. */
 void mesh_plan_resume(mesh_plan_t *plan, const mesh_event_t *about,
                       const mesh_origin_t *origin);
+
+/*
+ * Makes an order the step "about" of a run: an ordinary hop or entry call, but
+ * that a "narrated" one needs no edge.  "turn" is 0 if the run has none yet.
+ */
+void mesh_plan_stage(mesh_plan_t *plan, const mesh_event_t *about,
+                     const mesh_origin_t *origin, uint32_t turn, bool narrated);
+
+/* Has it recorded, but not enforced. */
+void mesh_plan_observe(mesh_plan_t *plan);
 
 /* Refuses a call whose envelope is malformed; "why" must last. */
 void mesh_plan_reject(mesh_plan_t *plan, mesh_str_t why);

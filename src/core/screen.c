@@ -208,6 +208,65 @@ mesh_screen_run(const mesh_screen_t *screen, const mesh_json_scan_t *scan,
 }
 
 
+/* Whether one dotted path is the other, or leads to it. */
+
+static bool
+mesh_screen_overlaps(mesh_str_t a, mesh_str_t b)
+{
+    while (a.len != 0 && b.len != 0) {
+        if (!mesh_str_eq(mesh_str_cut(&a, '.'), mesh_str_cut(&b, '.'))) {
+            return false;
+        }
+    }
+
+    return true;
+}
+
+
+static bool
+mesh_screen_reads_filled(const mesh_screen_t *screen, const mesh_cond_t *when,
+                         mesh_str_t filled)
+{
+    int        slot;
+    mesh_str_t path, names;
+
+    for (slot = 0; slot <= MESH_JSON_MAX_FIELDS; slot++) {
+        if (!mesh_cond_reads(when, slot)) {
+            continue;
+        }
+
+        path = mesh_json_fields_path(screen->fields, slot);
+
+        for (names = filled; names.len != 0; /* void */) {
+            if (mesh_screen_overlaps(path, mesh_str_cut(&names, '\0'))) {
+                return true;
+            }
+        }
+    }
+
+    return false;
+}
+
+
+uint32_t
+mesh_screen_distrust(const mesh_screen_t *screen, mesh_str_t filled)
+{
+    size_t   i;
+    uint32_t fired;
+
+    for (fired = 0, i = 0; filled.len != 0 && i < screen->nreviews; i++) {
+        if (screen->reviews[i].when != NULL
+            && mesh_screen_reads_filled(screen, screen->reviews[i].when,
+                                        filled))
+        {
+            fired |= (uint32_t) 1 << i;
+        }
+    }
+
+    return fired;
+}
+
+
 const mesh_review_t *
 mesh_screen_pick(const mesh_screen_t *screen, uint32_t fired, uint64_t dice)
 {
@@ -266,6 +325,16 @@ mesh_screen_explain(const mesh_review_t *review, const mesh_json_scan_t *scan,
     }
 
     mesh_buf_add_text(out, ".");
+}
+
+
+void
+mesh_screen_explain_filled(const mesh_review_t *review, mesh_buf_t *out)
+{
+    mesh_buf_add_text(out, "The handoff may meet (");
+    mesh_screen_add_condition(review->text, out);
+    mesh_buf_add_text(out, "): it reads a field that its sender left out, and "
+                           "that the gateway filled in.");
 }
 
 

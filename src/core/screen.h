@@ -25,6 +25,12 @@ typedef struct {
 mesh_screening_t mesh_screen_run(const mesh_screen_t    *screen,
                                  const mesh_json_scan_t *scan, mesh_buf_t *why);
 
+/*
+ * A bit for each review that reads a field which the gateway has filled in.
+ * "filled" has their names, each with a NUL after it.
+ */
+uint32_t mesh_screen_distrust(const mesh_screen_t *screen, mesh_str_t filled);
+
 /* The first that fired and that "dice", a random number, samples; or NULL. */
 const mesh_review_t *mesh_screen_pick(const mesh_screen_t *screen,
                                       uint32_t fired, uint64_t dice);
@@ -32,6 +38,9 @@ const mesh_review_t *mesh_screen_pick(const mesh_screen_t *screen,
 /* Why it fired, as a sentence that quotes none of the body's values. */
 void mesh_screen_explain(const mesh_review_t    *review,
                          const mesh_json_scan_t *scan, mesh_buf_t *out);
+
+/* Likewise for one that fired only because it reads a filled-in field. */
+void mesh_screen_explain_filled(const mesh_review_t *review, mesh_buf_t *out);
 
 /* Whether enough other agents have succeeded for a call to this one. */
 bool mesh_screen_has_progress(const mesh_policy_t  *policy,

@@ -87,7 +87,10 @@ mesh_approval_settle(mesh_flow_t *flow, mesh_dossier_t *dossier, bool told)
 void
 mesh_approval_grant(mesh_flow_t *flow, mesh_dossier_t *dossier)
 {
-    dossier->owed = dossier->item.kind == MESH_ITEM_QUEUE;
+    /* with no parcel, its call comes again by itself, as a run's step does */
+
+    dossier->owed =
+        dossier->item.kind == MESH_ITEM_QUEUE && dossier->item.parcel.len != 0;
     dossier->item.use = dossier->owed ? MESH_USE_QUEUED : MESH_USE_READY;
     dossier->expiry =
         flow->now.wall + mesh_max(flow->policy->people.approval_ttl, 1);
@@ -233,7 +236,8 @@ mesh_approval_end(mesh_flow_t *flow, mesh_dossier_t *dossier,
     item->code = MESH_OK;
 
     /* one that was given up may yet pass, as a replay does */
-    dossier->owed |= item->kind == MESH_ITEM_QUEUE && end == MESH_LEDGER_DONE;
+    dossier->owed |= item->kind == MESH_ITEM_QUEUE && end == MESH_LEDGER_DONE
+                     && dossier->resting != MESH_USE_READY;
 
     mesh_filing_keep_reply(flow, item->id, reply);
 }

@@ -5,6 +5,7 @@
 #include "nginx/body.h"
 #include "nginx/call.h"
 #include "nginx/card.h"
+#include "nginx/debrief.h"
 #include "nginx/envelope.h"
 #include "nginx/headers.h"
 #include "nginx/writer.h"
@@ -328,6 +329,10 @@ ngx_mesh_admission_steer(ngx_mesh_call_t *call)
         call->detached->result.code = call->verdict.code;
         call->detached->result.unknown =
             call->verdict.code == MESH_OUTCOME_UNKNOWN;
+    }
+
+    if (call->plan.staged) {
+        ngx_mesh_debrief_verdict(call);
     }
 
     if (call->verdict.code != MESH_OK && !call->plan.observe) {

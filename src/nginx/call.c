@@ -1,5 +1,6 @@
 #include "nginx/body.h"
 #include "nginx/call.h"
+#include "nginx/debrief.h"
 #include "nginx/headers.h"
 
 
@@ -402,6 +403,10 @@ ngx_mesh_call_cleanup(void *data)
     }
 
     ngx_mesh_attempt_end(call);
+
+    if (call->plan.staged) {
+        ngx_mesh_debrief_end(call);
+    }
 
     if (call->claim != NULL) {
         ngx_mesh_claim_end(call);

@@ -21,6 +21,12 @@
 #include "nginx/span.h"
 
 
+/* An Idempotency-Key that the gateway makes. */
+#define NGX_MESH_KEY_PREFIX "mesh-"
+#define NGX_MESH_KEY_LEN                                                       \
+    (sizeof(NGX_MESH_KEY_PREFIX) - 1 + (size_t) 2 * MESH_HEX64_LEN)
+
+
 /* In the order in which a call can meet them, which is relied on. */
 typedef enum {
     NGX_MESH_CALL_OPEN = 0, /* its envelope, if its protocol has one */
@@ -147,6 +153,9 @@ ngx_mesh_call_go(ngx_mesh_call_t *call, ngx_mesh_call_state_t state)
 /* gate.c: the handler of the precontent phase */
 ngx_int_t ngx_mesh_gate_handler(ngx_http_request_t *r);
 
+/* That of the server's rewrite phase, for people who have no location. */
+ngx_int_t ngx_mesh_gate_desk_handler(ngx_http_request_t *r);
+
 /* facts.c */
 ngx_flag_t ngx_mesh_facts_is_free(ngx_http_request_t *r,
                                   const mesh_agent_t *agent);
@@ -159,6 +168,9 @@ ngx_int_t ngx_mesh_facts_order(ngx_mesh_call_t     *call,
                                ngx_mesh_detached_t *detached);
 ngx_int_t ngx_mesh_facts_inherit(ngx_mesh_call_t       *call,
                                  const ngx_mesh_call_t *earlier);
+
+void ngx_mesh_facts_write_key(char key[NGX_MESH_KEY_LEN], uint64_t id,
+                              uint64_t salt);
 
 /* The nth Idempotency-Key that the gateway makes for a call; or empty. */
 mesh_str_t ngx_mesh_facts_make_key(const ngx_mesh_call_t *call, ngx_uint_t n);

@@ -17,12 +17,11 @@
 typedef struct {
     ngx_mesh_detached_t detached;
     ngx_queue_t         queue;
-    ngx_pool_t         *pool;
     ngx_connection_t   *connection; /* NULL once it is closed */
     ngx_event_t         event;      /* its timeout, and then its report */
     mesh_str_t          unread;     /* of the request */
     mesh_buf_t          reply;
-    size_t              room; /* for the reply */
+    size_t              margin; /* of the reply, past its limit */
 } ngx_mesh_trip_t;
 
 
@@ -103,7 +102,7 @@ ngx_mesh_detached_answer(ngx_mesh_trip_t *trip, ngx_http_request_t *r)
 
     result->status = r->headers_out.status;
     result->body =
-        mesh_str_clip(mesh_buf_str(&trip->reply), NGX_MESH_DETACHED_REPLY);
+        mesh_str_clip(mesh_buf_str(&trip->reply), trip->detached.limit);
     result->clipped = result->body.len < trip->reply.len || trip->reply.failed;
 }
 
@@ -112,6 +111,7 @@ static ngx_chain_t *
 ngx_mesh_detached_collect(ngx_connection_t *c, ngx_chain_t *in, off_t limit)
 {
     off_t               size, header;
+    size_t              room;
     ngx_buf_t          *b;
     ngx_chain_t        *cl;
     ngx_mesh_trip_t    *trip;
@@ -123,15 +123,17 @@ ngx_mesh_detached_collect(ngx_connection_t *c, ngx_chain_t *in, off_t limit)
     /* there is no client to linger for */
     c->read->eof = 1;
 
+    room = trip->detached.limit + trip->margin;
+
     for (cl = in; cl != NULL; cl = cl->next) {
         b = cl->buf;
         size = ngx_buf_size(b);
         header = ngx_max((off_t) r->header_size - c->sent, 0);
 
         if (size > header && ngx_buf_in_memory(b)) {
-            mesh_buf_add(&trip->reply, b->pos + header,
-                         ngx_min((size_t) (size - header),
-                                 trip->room - trip->reply.len));
+            mesh_buf_add(
+                &trip->reply, b->pos + header,
+                ngx_min((size_t) (size - header), room - trip->reply.len));
         }
 
         c->sent += size;
@@ -182,7 +184,7 @@ ngx_mesh_detached_event_handler(ngx_event_t *ev)
     ngx_mesh_detached_report(trip);
 
     mesh_buf_free(&trip->reply);
-    ngx_destroy_pool(trip->pool);
+    ngx_destroy_pool(trip->detached.pool);
 }
 
 
@@ -322,7 +324,7 @@ ngx_mesh_detached_write(ngx_mesh_trip_t *trip, ngx_http_conf_ctx_t *server)
            + 3 * mission->target.len + 2 * mission->headers.len + host.len
            + mission->body.len;
 
-    out = mesh_buf_fixed(ngx_pnalloc(trip->pool, size), size);
+    out = mesh_buf_fixed(ngx_pnalloc(trip->detached.pool, size), size);
     if (out.data == NULL) {
         return NGX_ERROR;
     }
@@ -339,7 +341,7 @@ ngx_mesh_detached_write(ngx_mesh_trip_t *trip, ngx_http_conf_ctx_t *server)
     mesh_buf_add_text(&out, CRLF);
 
     /* a credential that straddles the cut must be whole to be scrubbed */
-    trip->room = NGX_MESH_DETACHED_REPLY + out.len + MESH_CONTEXT_MAX;
+    trip->margin = out.len + MESH_CONTEXT_MAX;
 
     mesh_buf_add_str(&out, mission->body);
 
@@ -361,7 +363,7 @@ ngx_mesh_detached_keep(ngx_pool_t *pool, ngx_mesh_mission_t *mission)
         &about->agent,     &about->rule,        &about->actor,
         &about->detail,    &about->key,         &mission->claim,
         &mission->key,     &mission->server,    &mission->method,
-        &mission->headers, &mission->target,
+        &mission->headers, &mission->target,    &mission->filled,
     };
 
     for (i = 0; i < mesh_countof(texts); i++) {
@@ -383,6 +385,13 @@ ngx_mesh_detached_aim(ngx_mesh_mission_t *mission)
     ngx_mesh_main_conf_t *mmcf;
 
     mmcf = ngx_http_cycle_get_module_main_conf(ngx_cycle, ngx_mesh_module);
+
+    if (mission->placeless) {
+        site = ngx_mesh_site_desk(mission->server);
+        mission->target = site.path;
+
+        return site.server;
+    }
 
     if (mission->target.len != 0) {
         return ngx_mesh_site_host(mmcf, mission->agent, mission->server);
@@ -408,8 +417,9 @@ ngx_mesh_detached_start(ngx_pool_t *pool, const ngx_mesh_mission_t *mission)
         return NGX_ERROR;
     }
 
-    trip->pool = pool;
+    trip->detached.pool = pool;
     trip->detached.mission = *mission;
+    trip->detached.limit = NGX_MESH_DETACHED_REPLY;
 
     server = ngx_mesh_detached_aim(&trip->detached.mission);
 
@@ -464,7 +474,8 @@ void
 ngx_mesh_detached_send(const ngx_mesh_mission_t *mission)
 {
     ngx_pool_t       *pool;
-    ngx_mesh_result_t result = { .withdrawn = ngx_mesh_trips_withdrawn };
+    ngx_mesh_result_t result = { .withdrawn = ngx_mesh_trips_withdrawn,
+                                 .unsent = 1 };
 
     pool = result.withdrawn
                ? NULL

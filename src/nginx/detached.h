@@ -11,7 +11,7 @@
 #include "nginx/module.h"
 
 
-/* The bytes of a reply that are handed back. */
+/* The bytes of a reply that are handed back, but for a step's. */
 #define NGX_MESH_DETACHED_REPLY 65536
 
 /* A replay or a rerun has no caller that would hang up on an endless reply. */
@@ -39,6 +39,22 @@ typedef struct {
     mesh_str_t body;   /* scrubbed of credentials */
     ngx_flag_t clipped;
     ngx_flag_t withdrawn; /* it was broken off, as the worker is leaving */
+    ngx_flag_t unsent;    /* it never began, for want of memory or a socket */
+
+    /* Of a step, by debrief.c. */
+    uint64_t               generation;
+    uint32_t               turn;
+    uint32_t               item;
+    uint32_t               letter;
+    mesh_code_t            cause; /* of the halt that refused it */
+    mesh_str_t             detail;
+    mesh_str_t             degraded; /* as in Mesh-Degraded */
+    mesh_str_t             instead;  /* the agent that on_exhausted led to */
+    const mesh_protocol_t *protocol; /* that the reply is in */
+    ngx_flag_t             reached;  /* it was passed on to an agent */
+    ngx_flag_t             spoken; /* the body of its failure is the agent's */
+    ngx_flag_t             persistent;
+    ngx_flag_t             waits; /* for a person to decide its item */
 } ngx_mesh_result_t;
 
 typedef struct {
@@ -48,10 +64,23 @@ typedef struct {
     /* Its session, correlation, caller, actor, depth, parent, letter, item. */
     mesh_event_t  about;
     uint64_t      creator;
-    mesh_origin_t origin; /* of a delivery */
+    mesh_origin_t origin; /* of a delivery or a step */
     mesh_str_t    claim;  /* a parcel's */
     ngx_flag_t forced; /* it is sent even if the claim's outcome is unknown */
     mesh_str_t key;    /* its Idempotency-Key; empty for a new one */
+
+    /*
+     * It is sent again, with the same key, once its item is decided.  So the
+     * item is that key's alone, and has no parcel for the inbox to deliver.
+     */
+    ngx_flag_t returns;
+
+    /* Of a step. */
+    uint32_t   turn;
+    ngx_flag_t narrated;
+    mesh_str_t filled;
+
+    ngx_flag_t placeless; /* it is to a person, who has no location */
 
     mesh_str_t server; /* the one to prefer */
     mesh_str_t method;
@@ -67,6 +96,8 @@ typedef struct {
 typedef struct {
     ngx_mesh_mission_t mission;
     ngx_mesh_result_t  result;
+    ngx_pool_t        *pool;  /* it lasts until "done" has returned */
+    size_t             limit; /* of the reply's body */
 } ngx_mesh_detached_t;
 
 

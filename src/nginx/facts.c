@@ -11,11 +11,6 @@
 #include "wire/parcel.h"
 
 
-#define NGX_MESH_KEY_PREFIX "mesh-"
-#define NGX_MESH_KEY_LEN                                                       \
-    (sizeof(NGX_MESH_KEY_PREFIX) - 1 + (size_t) 2 * MESH_HEX64_LEN)
-
-
 /* The headers that bear on a call. */
 
 typedef struct {
@@ -245,10 +240,22 @@ ngx_mesh_facts_gather(ngx_mesh_call_t *call, ngx_mesh_sent_t *sent)
 }
 
 
+void
+ngx_mesh_facts_write_key(char key[NGX_MESH_KEY_LEN], uint64_t id, uint64_t salt)
+{
+    char *p;
+
+    p = mempcpy(key, NGX_MESH_KEY_PREFIX, sizeof(NGX_MESH_KEY_PREFIX) - 1);
+
+    mesh_encode_hex64(p, id);
+    mesh_encode_hex64(p + MESH_HEX64_LEN, salt);
+}
+
+
 mesh_str_t
 ngx_mesh_facts_make_key(const ngx_mesh_call_t *call, ngx_uint_t n)
 {
-    char    *key, *p;
+    char    *key;
     uint64_t salt;
 
     key = ngx_pnalloc(call->request->pool, NGX_MESH_KEY_LEN);
@@ -259,10 +266,7 @@ ngx_mesh_facts_make_key(const ngx_mesh_call_t *call, ngx_uint_t n)
     /* the time tells apart two calls that drew the same id */
     salt = (uint64_t) call->request->start_sec << 16 | (n & 0xffff);
 
-    p = mempcpy(key, NGX_MESH_KEY_PREFIX, sizeof(NGX_MESH_KEY_PREFIX) - 1);
-    p = mempcpy(p, call->id, sizeof(call->id));
-
-    mesh_encode_hex64(p, salt);
+    ngx_mesh_facts_write_key(key, call->plan.subject.head.call, salt);
 
     return (mesh_str_t){ NGX_MESH_KEY_LEN, key };
 }
@@ -347,6 +351,28 @@ ngx_mesh_facts_read(ngx_mesh_call_t *call, const ngx_mesh_call_t *earlier,
 }
 
 
+static void
+ngx_mesh_facts_stage(ngx_mesh_call_t *call)
+{
+    ngx_mesh_loc_conf_t      *mlcf;
+    const ngx_mesh_mission_t *mission;
+
+    mlcf = ngx_http_get_module_loc_conf(call->request, ngx_mesh_module);
+    mission = &call->detached->mission;
+
+    mesh_plan_stage(&call->plan, &mission->about, &mission->origin,
+                    mission->turn, mission->narrated);
+
+    /* with no location, there is nothing to let a question pass on to */
+
+    if (mlcf->mode != NGX_MESH_ENFORCE && !mission->placeless) {
+        mesh_plan_observe(&call->plan);
+    }
+
+    call->detached->limit = call->body_limit;
+}
+
+
 ngx_int_t
 ngx_mesh_facts_order(ngx_mesh_call_t *call, ngx_mesh_detached_t *detached)
 {
@@ -376,6 +402,10 @@ ngx_mesh_facts_order(ngx_mesh_call_t *call, ngx_mesh_detached_t *detached)
 
     if (mission->purpose == NGX_MESH_DELIVERY) {
         mesh_plan_resume(&call->plan, &mission->about, &mission->origin);
+    }
+
+    if (mission->purpose == NGX_MESH_STEP) {
+        ngx_mesh_facts_stage(call);
     }
 
     return ngx_mesh_facts_give_key(call);

@@ -241,3 +241,30 @@ ngx_mesh_gate_handler(ngx_http_request_t *r)
 
     return NGX_DECLINED;
 }
+
+
+ngx_int_t
+ngx_mesh_gate_desk_handler(ngx_http_request_t *r)
+{
+    ngx_mesh_call_t     *earlier;
+    ngx_mesh_detached_t *detached;
+
+    detached = r->internal && r == r->main ? ngx_mesh_detached_find(r) : NULL;
+
+    if (detached == NULL) {
+        return NGX_DECLINED;
+    }
+
+    earlier = ngx_mesh_call_find(r);
+
+    if (earlier == NULL) {
+        return detached->mission.placeless
+                   ? ngx_mesh_gate_deliver(r, detached, NULL)
+                   : NGX_DECLINED;
+    }
+
+    return earlier->state == NGX_MESH_CALL_DIVERTED
+                   && earlier->relay->site.guard == NULL
+               ? ngx_mesh_gate_stand_in(earlier, NULL)
+               : NGX_DECLINED;
+}

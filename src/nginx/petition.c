@@ -13,6 +13,7 @@
 typedef struct {
     ngx_mesh_job_t job;
     uint32_t       known; /* the item that the call has, or 0 */
+    mesh_str_t     agent; /* whose item that must be; empty for any */
     ngx_flag_t     drafted;
 
     mesh_inbox_draft_t draft;
@@ -35,6 +36,19 @@ static const mesh_code_t ngx_mesh_petition_reasons[MESH_ITEM_KINDS] = {
 };
 
 
+/* A step's last item may have been about a doubt, or for one that stood in. */
+
+static bool
+ngx_mesh_petition_fits(const ngx_mesh_petition_t *petition,
+                       const mesh_item_t         *item)
+{
+    return item->use != MESH_USE_LAPSED
+           && (petition->agent.len == 0
+               || (item->kind != MESH_ITEM_ESCALATION
+                   && mesh_str_eq(item->about.agent, petition->agent)));
+}
+
+
 static bool
 ngx_mesh_petition_find(ngx_mesh_petition_t *petition, mesh_flow_t *flow,
                        uint32_t id)
@@ -46,7 +60,7 @@ ngx_mesh_petition_find(ngx_mesh_petition_t *petition, mesh_flow_t *flow,
     if (id == 0
         || !mesh_item_follow(&flow->txn, id, MESH_ITEM_ANSWER,
                              &petition->memory, item)
-        || item->use == MESH_USE_LAPSED)
+        || !ngx_mesh_petition_fits(petition, item))
     {
         *item = (mesh_item_t){ 0 };
         return false;
@@ -123,6 +137,17 @@ ngx_mesh_petition_free(ngx_mesh_job_t *job)
 }
 
 
+static ngx_flag_t
+ngx_mesh_petition_returns(const ngx_mesh_call_t *call)
+{
+    ngx_mesh_detached_t *detached;
+
+    detached = ngx_mesh_detached_find(call->request);
+
+    return detached != NULL && detached->mission.returns;
+}
+
+
 /* What makes a call the same one when it is sent again. */
 
 static void
@@ -138,9 +163,11 @@ ngx_mesh_petition_identify(const ngx_mesh_call_t *call, mesh_likeness_t *same)
     mesh_likeness_add(same, plan->subject.agent);
     ngx_mesh_digest_sender(call, same->bytes);
 
-    /* each rerun is asked for anew */
+    if (ngx_mesh_petition_returns(call)) {
+        mesh_likeness_add(same, call->key);
 
-    if (plan->ordered && plan->subject.letter == 0) {
+    } else if (plan->ordered && plan->subject.letter == 0) {
+        /* each rerun is asked for anew */
         mesh_likeness_add(same, mesh_bytes_of(plan->subject.head.call));
     }
 }
@@ -173,9 +200,9 @@ ngx_mesh_petition_describe(const ngx_mesh_call_t *call, mesh_item_t *item)
         .rootless = review->rootless,
     };
 
-    /* what the gateway sends has no caller to send it again */
+    /* most of what the gateway sends has no caller to send it again */
 
-    if (item->kind == MESH_ITEM_PAUSE
+    if (item->kind == MESH_ITEM_PAUSE && !ngx_mesh_petition_returns(call)
         && ngx_mesh_detached_find(call->request) != NULL)
     {
         item->kind = MESH_ITEM_QUEUE;
@@ -222,7 +249,7 @@ ngx_mesh_petition_draft(ngx_mesh_petition_t *petition, ngx_mesh_call_t *call,
 
     item->operation = mesh_buf_str(&petition->operation);
 
-    if (item->kind == MESH_ITEM_QUEUE) {
+    if (item->kind == MESH_ITEM_QUEUE && !ngx_mesh_petition_returns(call)) {
         ngx_mesh_bundle_write(call, &body, &petition->parcel);
         item->parcel = mesh_buf_str(&petition->parcel);
     }
@@ -247,6 +274,10 @@ ngx_mesh_petition_create(ngx_mesh_call_t *call, const mesh_str_t *body)
     petition->job.task.run = ngx_mesh_petition_run;
     petition->job.free = ngx_mesh_petition_free;
     petition->known = call->plan.subject.item;
+
+    if (call->plan.staged) {
+        petition->agent = call->plan.to->name;
+    }
 
     if (body != NULL
         && ngx_mesh_petition_draft(petition, call, *body) != NGX_OK) {

@@ -101,7 +101,7 @@ static ngx_flag_t
 ngx_mesh_redeem_fits(const ngx_mesh_call_t *call, const mesh_item_t *item)
 {
     return item->kind != MESH_ITEM_ESCALATION && item->use != MESH_USE_LAPSED
-           && !item->origin.ordered
+           && !item->origin.ordered && item->about.run == 0
            && (item->origin.warranted
                || mesh_str_eq(item->about.agent, call->plan.to->name))
            && mesh_str_eq(mesh_bytes_of(item->request),

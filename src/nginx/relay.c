@@ -60,13 +60,15 @@ ngx_mesh_relay_note(ngx_mesh_call_t *call)
 
 /*
  * A delivery is tried again until it is done, so its call would be done twice
- * if it also waited in the inbox for an agent that stands in.
+ * if it also waited in the inbox for an agent that stands in.  A step
+ * waits for that item itself.
  */
 
 static ngx_flag_t
 ngx_mesh_relay_may_requeue(ngx_mesh_call_t *call, const mesh_agent_t *agent)
 {
     return agent->screen != NULL && agent->screen->nreviews != 0
+           && !call->plan.staged
            && ngx_mesh_detached_find(call->request) != NULL;
 }
 
@@ -90,6 +92,12 @@ ngx_mesh_relay_try_agent(ngx_mesh_call_t *call, const mesh_agent_t *agent,
     }
 
     site = ngx_mesh_site_find(call->mmcf, agent, relay->home.server);
+
+    if (call->plan.staged && agent->seat != NULL
+        && ngx_mesh_site_fault(&site) != NULL)
+    {
+        site = ngx_mesh_site_desk(relay->home.server);
+    }
 
     if (site.server == NULL || site.path.len == 0) {
         ngx_log_error(NGX_LOG_ERR, call->request->connection->log, 0,

@@ -64,7 +64,8 @@ ngx_mesh_screen_dice(const ngx_mesh_call_t *call,
 
 static ngx_int_t
 ngx_mesh_screen_stop(ngx_mesh_call_t *call, const mesh_json_scan_t *scan,
-                     const mesh_json_scan_t *trusted, uint32_t fired)
+                     const mesh_json_scan_t *trusted, uint32_t fired,
+                     uint32_t distrusted)
 {
     char                 text[NGX_MESH_SCREEN_WHY];
     mesh_buf_t           why;
@@ -79,7 +80,7 @@ ngx_mesh_screen_stop(ngx_mesh_call_t *call, const mesh_json_scan_t *scan,
         return NGX_ERROR;
     }
 
-    rule = mesh_screen_pick(call->plan.to->screen, fired,
+    rule = mesh_screen_pick(call->plan.to->screen, fired | distrusted,
                             ngx_mesh_screen_dice(call, &request));
     if (rule == NULL) {
         ngx_mesh_handoff_close(call);
@@ -92,7 +93,13 @@ ngx_mesh_screen_stop(ngx_mesh_call_t *call, const mesh_json_scan_t *scan,
     }
 
     why = mesh_buf_fixed(text, sizeof(text));
-    mesh_screen_explain(rule, trusted, &why);
+
+    if (fired >> (rule - call->plan.to->screen->reviews) & 1) {
+        mesh_screen_explain(rule, trusted, &why);
+
+    } else {
+        mesh_screen_explain_filled(rule, &why);
+    }
 
     review->rule = rule;
     review->why = mesh_buf_str(&why);
@@ -125,6 +132,7 @@ ngx_int_t
 ngx_mesh_screen_run(ngx_mesh_call_t *call)
 {
     char                    text[NGX_MESH_SCREEN_WHY];
+    uint32_t                distrusted;
     ngx_int_t               rc;
     mesh_buf_t              why;
     mesh_plan_t            *plan;
@@ -159,14 +167,20 @@ ngx_mesh_screen_run(ngx_mesh_call_t *call)
         return ngx_mesh_keep(call->pool, &plan->why);
     }
 
+    distrusted = plan->staged ? mesh_screen_distrust(
+                     plan->to->screen,
+                     ngx_mesh_detached_find(call->request)->mission.filled)
+                              : 0;
+
     /* a correction is a person's own word, and is not reviewed again */
 
-    if (screening.fired == 0
+    if ((screening.fired | distrusted) == 0
         || (call->review && call->review->end == NGX_MESH_REVIEW_APPROVED))
     {
         ngx_mesh_handoff_close(call);
         return NGX_OK;
     }
 
-    return ngx_mesh_screen_stop(call, &scan, trusted, screening.fired);
+    return ngx_mesh_screen_stop(call, &scan, trusted, screening.fired,
+                                distrusted);
 }

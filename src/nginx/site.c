@@ -126,6 +126,50 @@ ngx_mesh_site_host(const ngx_mesh_main_conf_t *mmcf, const mesh_agent_t *agent,
 }
 
 
+const char *
+ngx_mesh_site_fault(const ngx_mesh_site_t *site)
+{
+    if (site->server == NULL) {
+        return "give it a location that has it as its \"mesh_agent\"";
+    }
+
+    if (site->path.len == 0) {
+        return "give it a \"path\", or a prefix or exact location of its own";
+    }
+
+    if (site->guard->protocol != NULL
+        && site->guard->protocol->dialect == MESH_DIALECT_MCP)
+    {
+        return "it speaks MCP, where only a caller can choose the tool; set "
+               "\"protocol\" to \"http\" or \"a2a\"";
+    }
+
+    return NULL;
+}
+
+
+ngx_mesh_site_t
+ngx_mesh_site_desk(mesh_str_t server)
+{
+    ngx_uint_t                 i;
+    ngx_mesh_site_t            site = { .path = MESH_STR("/") };
+    ngx_http_core_srv_conf_t **servers;
+    ngx_http_core_main_conf_t *cmcf;
+
+    cmcf = ngx_http_cycle_get_module_main_conf(ngx_cycle, ngx_http_core_module);
+    servers = cmcf->servers.elts;
+
+    for (i = 0; i < cmcf->servers.nelts; i++) {
+        if (i == 0
+            || mesh_str_eq(ngx_mesh_site_conf(servers[i]->ctx)->name, server)) {
+            site.server = servers[i]->ctx;
+        }
+    }
+
+    return site;
+}
+
+
 static ngx_flag_t
 ngx_mesh_site_covers(const ngx_mesh_guard_t *guard, mesh_str_t target)
 {

@@ -32,7 +32,18 @@ ngx_mesh_site_t ngx_mesh_site_find(const ngx_mesh_main_conf_t *mmcf,
                                    const mesh_agent_t         *agent,
                                    mesh_str_t                  server);
 
-/* Likewise for a request that has a path already; NULL if there is none. */
+/* NULL, or why a payload cannot be posted there, as a phrase about the agent.
+ */
+const char *ngx_mesh_site_fault(const ngx_mesh_site_t *site);
+
+/*
+ * Where a person who has no location is asked: in the server of that name, else
+ * in any, before it looks for a location.  It has no guard.
+ */
+ngx_mesh_site_t ngx_mesh_site_desk(mesh_str_t server);
+
+/* As ngx_mesh_site_find(), for a request that has a path; NULL if there is
+ * none. */
 ngx_http_conf_ctx_t *ngx_mesh_site_host(const ngx_mesh_main_conf_t *mmcf,
                                         const mesh_agent_t         *agent,
                                         mesh_str_t                  server);

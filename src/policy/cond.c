@@ -429,6 +429,21 @@ mesh_cond_always(const mesh_cond_t *cond)
 }
 
 
+bool
+mesh_cond_reads(const mesh_cond_t *cond, int slot)
+{
+    size_t i;
+
+    for (i = 0; i < cond->nreads; i++) {
+        if (cond->reads[i].slot == slot) {
+            return true;
+        }
+    }
+
+    return false;
+}
+
+
 /* An error makes a guard true, and any other condition false. */
 
 static bool

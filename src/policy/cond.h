@@ -34,6 +34,9 @@ const mesh_cond_t *mesh_cond_compile(mesh_arena_t *arena, mesh_str_t text,
 /* Whether it holds for any body, JSON or not: "", "always", "true". */
 bool mesh_cond_always(const mesh_cond_t *cond);
 
+/* Whether it names the field in that slot, inside get() or not. */
+bool mesh_cond_reads(const mesh_cond_t *cond, int slot);
+
 /*
  * "scan" is a finished scan for the set that the condition was compiled with.
  * If the condition is false for a reason other than its own logic (an absent

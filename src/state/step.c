@@ -33,11 +33,10 @@ mesh_step_find_call(mesh_state_t *state, uint32_t n, uint64_t id)
 }
 
 
-static mesh_call_slot_t *
-mesh_step_find_parent(mesh_state_t *state, const mesh_context_t *context)
+static uint32_t
+mesh_step_parent_slot(const mesh_plan_t *plan)
 {
-    return context ? mesh_step_find_call(state, context->slot, context->call)
-                   : NULL;
+    return plan->context ? plan->context->slot : plan->slot;
 }
 
 
@@ -86,13 +85,15 @@ static void
 mesh_step_count_call(mesh_work_t *work, const mesh_plan_t *plan,
                      mesh_code_t code)
 {
+    bool          linked;
     mesh_tally_t *tally;
 
     if (plan->to != NULL) {
+        linked = plan->context != NULL || (plan->staged && plan->hop);
         tally = mesh_step_tally(work, plan->to->key);
 
-        tally->with_context += plan->context != NULL;
-        tally->without_context += plan->context == NULL;
+        tally->with_context += linked;
+        tally->without_context += !linked;
         tally->refused += code != MESH_OK;
         tally->in_flight += code == MESH_OK;
     }
@@ -125,7 +126,7 @@ mesh_step_launch(mesh_work_t *work, const mesh_plan_t *plan, uint32_t allowance)
                     .epoch = work->scene.breaker.epoch,
                     .purse.allowance = allowance },
         .session = work->slot,
-        .parent = plan->context ? plan->context->slot : 0,
+        .parent = mesh_step_parent_slot(plan),
         .pid = work->step->pid,
     };
 
@@ -227,7 +228,8 @@ mesh_step_admit(mesh_state_t *state, mesh_step_t *step, const mesh_plan_t *plan,
         footing.in_flight = agent->tally.in_flight;
     }
 
-    parent = mesh_step_find_parent(state, plan->context);
+    parent = mesh_step_find_call(state, mesh_step_parent_slot(plan),
+                                 plan->subject.head.parent);
     footing.parent = parent ? &parent->head.flight.purse : NULL;
 
     mesh_admit_decide(plan, &footing, &work.scene, verdict);

@@ -57,6 +57,10 @@ bool mesh_a2a_message_amend(const mesh_envelope_t *envelope, mesh_str_t body,
 bool mesh_a2a_message_correct(const mesh_envelope_t *envelope, mesh_str_t body,
                               mesh_json_value_t handoff, mesh_buf_t *out);
 
+/* A blocking send over JSON-RPC, in 0.3 if "old", with one part. */
+void mesh_a2a_send_write(bool old, mesh_str_t id, mesh_str_t payload,
+                         mesh_buf_t *out);
+
 bool mesh_a2a_reply_output(mesh_str_t reply, bool events, mesh_buf_t *out);
 
 mesh_answer_t mesh_a2a_reply_refuse(const mesh_envelope_t *envelope,
