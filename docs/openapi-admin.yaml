@@ -1214,6 +1214,7 @@ components:
         - policy
         - store
         - zone
+        - model
       properties:
         status: { type: string, enum: [ok, degraded] }
         version: { type: string }
@@ -1244,6 +1245,19 @@ components:
             max_calls: { type: integer, format: int64 }
             ring_bytes: { type: integer, format: int64 }
             max_ring_bytes: { type: integer, format: int64 }
+        model:
+          type: object
+          description: The manager's model, across all workers.
+          required: [enabled, name, waiting, in_flight, given_up]
+          properties:
+            enabled: { type: boolean }
+            name: { type: [string, "null"] }
+            waiting: { type: integer, description: Cases not yet sent. }
+            in_flight: { type: integer }
+            given_up:
+              type: integer
+              format: int64
+              description: Cases that got no answer, since the store was made.
 
     User:
       type: object

@@ -4,6 +4,7 @@
 
 #include "api/view.h"
 #include "base/version.h"
+#include "flow/docket.h"
 #include "flow/ledger.h"
 
 
@@ -176,6 +177,26 @@ mesh_view_user(mesh_admin_t *admin)
 }
 
 
+static json_t *
+mesh_view_model(const mesh_admin_t *admin, mesh_txn_t *txn)
+{
+    mesh_str_t          name;
+    mesh_docket_board_t board;
+
+    name = admin->policy->routing.model.name;
+    board = mesh_docket_board(txn);
+
+    return mesh_render_object((mesh_member_t[]){
+        { "enabled", json_boolean(name.len != 0) },
+        { "name", mesh_render_text(name) },
+        { "waiting", mesh_render_number(board.waiting) },
+        { "in_flight", mesh_render_number(board.in_flight) },
+        { "given_up", mesh_render_number(board.given_up) },
+        { NULL, NULL },
+    });
+}
+
+
 json_t *
 mesh_view_status(mesh_admin_t *admin, mesh_txn_t *txn)
 {
@@ -212,6 +233,7 @@ mesh_view_status(mesh_admin_t *admin, mesh_txn_t *txn)
         { "policy", policy },
         { "store", store },
         { "zone", zone },
+        { "model", mesh_view_model(admin, txn) },
         { NULL, NULL },
     });
 }

@@ -7,6 +7,7 @@
 #define MESH_FLOW_ADVICE_H
 
 
+#include "flow/letter.h"
 #include "flow/run.h"
 
 
@@ -31,12 +32,37 @@ typedef struct {
     mesh_str_t                 input; /* a JSON object; or empty for the same */
 } mesh_counsel_t;
 
+/* A request that is handed out.  It is held for as long as its worker lives. */
+typedef struct {
+    mesh_effect_t effect;
+    uint64_t      id;
+    mesh_str_t    body;
+    char          data[];
+} mesh_consult_t;
+
+typedef struct {
+    uint64_t    id;
+    unsigned    status;    /* 0 if there was no answer */
+    bool        withdrawn; /* as its worker is leaving */
+    mesh_msec_t wait;      /* its Retry-After, if above 0 */
+    mesh_str_t  body;
+} mesh_consult_result_t;
+
 
 /*
  * Returns whether the run should expect counsel: then mesh_run_advise() is
  * called exactly once for that step, later, whatever the model does.
  */
 bool mesh_advice_ask(mesh_flow_t *flow, const mesh_case_t *matter);
+
+/* Asks about a new dead letter, which has its parcel, unless it is a step's. */
+void mesh_advice_hear(mesh_flow_t *flow, const mesh_letter_t *letter);
+
+/* For a task. */
+void mesh_advice_report(mesh_flow_t *flow, const mesh_consult_result_t *result);
+
+/* Attends to the cases, whose entry in the due index has been cancelled. */
+void mesh_advice_attend(mesh_flow_t *flow, mesh_str_t ref);
 
 /* The run's part.  It reads no counsel of a step that has moved on. */
 void mesh_run_advise(mesh_flow_t *flow, uint32_t run, uint32_t leg,

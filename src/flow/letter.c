@@ -1,5 +1,6 @@
 #include <errno.h>
 
+#include "flow/advice.h"
 #include "flow/drawer.h"
 #include "flow/escalation.h"
 #include "wire/parcel.h"
@@ -72,6 +73,7 @@ mesh_letter_file(mesh_flow_t *flow, mesh_letter_t *letter,
 
     mesh_drawer_add(flow, letter);
     mesh_flow_record(flow, MESH_EVENT_LETTER_CREATED, &letter->about);
+    mesh_advice_hear(flow, letter);
 
     if (draft->escalates) {
         mesh_letter_escalate(flow, letter, MESH_DEAD_LETTER, 0, draft->quotes);

@@ -1,5 +1,6 @@
 #include <stdlib.h>
 
+#include "flow/advice.h"
 #include "flow/escalation.h"
 #include "flow/inbox.h"
 #include "flow/ledger.h"
@@ -23,6 +24,7 @@ typedef void (*mesh_scribe_attendant_pt)(mesh_flow_t *flow, mesh_str_t ref);
 static const mesh_scribe_attendant_pt mesh_scribe_attendants[] = {
     [MESH_DUE_STORM] = mesh_escalation_calm,
     [MESH_DUE_ITEM] = mesh_inbox_attend,
+    [MESH_DUE_ADVICE] = mesh_advice_attend,
     [MESH_DUE_ROLLBACK] = mesh_rollback_attend,
     [MESH_DUE_RATE] = mesh_rate_attend,
 };

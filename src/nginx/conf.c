@@ -1,4 +1,5 @@
 #include "nginx/conf.h"
+#include "nginx/consult.h"
 #include "nginx/zone.h"
 #include "store/store.h"
 
@@ -316,6 +317,8 @@ ngx_mesh_conf_init_main(ngx_conf_t *cf, void *conf)
                       mmcf->first_use.file, mmcf->first_use.line);
         return NGX_CONF_ERROR;
     }
+
+    ngx_mesh_consult_check(cf, mmcf);
 
     if (ngx_mesh_conf_check_targets(cf, mmcf) != NGX_CONF_OK
         || ngx_mesh_zone_add(cf, mmcf) != NGX_OK)

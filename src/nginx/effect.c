@@ -1,9 +1,11 @@
 #include "nginx/chore.h"
+#include "nginx/consult.h"
 #include "nginx/effect.h"
 
 
 static const ngx_mesh_effect_start_pt ngx_mesh_effect_starters[MESH_EFFECTS] = {
     [MESH_EFFECT_CHORE] = ngx_mesh_chore_start,
+    [MESH_EFFECT_CONSULT] = ngx_mesh_consult_start,
 };
 
 

@@ -149,3 +149,29 @@ mesh_context_open(mesh_str_t token, const mesh_keyring_t *keyring,
 
     return true;
 }
+
+
+bool
+mesh_context_resembles(mesh_str_t token)
+{
+    char                raw[MESH_CONTEXT_MAX];
+    size_t              len;
+    mesh_context_head_t head;
+
+    if (token.len < sizeof(head)) {
+        return false;
+    }
+
+    len = mesh_encode_read_base64(token, raw, sizeof(raw));
+
+    if (len < sizeof(head)) {
+        return false;
+    }
+
+    memcpy(&head, raw, sizeof(head));
+
+    return head.version == MESH_CONTEXT_VERSION
+           && len
+                  == sizeof(head) + head.lengths[0] + head.lengths[1]
+                         + head.lengths[2] + MESH_CONTEXT_MAC_LEN;
+}

@@ -49,5 +49,8 @@ bool mesh_context_seal(const mesh_context_t *context,
 bool mesh_context_open(mesh_str_t token, const mesh_keyring_t *keyring,
                        char *scratch, mesh_context_t *context);
 
+/* Whether a text has a context's form, whoever may have signed it. */
+bool mesh_context_resembles(mesh_str_t token);
+
 
 #endif /* MESH_WIRE_CONTEXT_H */

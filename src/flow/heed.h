@@ -1,0 +1,27 @@
+/*
+ * Heeding the model: all that its opinion of a case can bring about.  Nothing
+ * here approves, resumes or grants, and what it adds to a run passes the gate.
+ */
+
+#ifndef MESH_FLOW_HEED_H
+#define MESH_FLOW_HEED_H
+
+
+#include "core/opinion.h"
+#include "flow/docket.h"
+
+
+/* Whether the session has any of its reflection_budget left. */
+bool mesh_heed_may_reflect(mesh_flow_t *flow, mesh_str_t session,
+                           uint64_t generation);
+
+/* Acts on it, records what was and was not done, and tells the case's run. */
+void mesh_heed_opinion(mesh_flow_t *flow, const mesh_docket_case_t *matter,
+                       const mesh_opinion_t *opinion);
+
+/* Records that a case gets no answer, and tells any run that awaits one. */
+void mesh_heed_silence(mesh_flow_t *flow, const mesh_docket_case_t *matter,
+                       const char *why);
+
+
+#endif /* MESH_FLOW_HEED_H */
