@@ -79,6 +79,65 @@ paths:
         "503": { $ref: "#/components/responses/Unavailable" }
         default: { $ref: "#/components/responses/Failure" }
 
+  /v1/state/{key}:
+    put:
+      tags: [Agent]
+      operationId: putState
+      summary: Keep a checkpoint in the session
+      parameters:
+        - name: key
+          in: path
+          required: true
+          schema: { type: string, pattern: "^[A-Za-z0-9._:-]{1,128}$" }
+        - name: Mesh-Session
+          in: header
+          description:
+            In place of a context, where `mesh_caller` names the agent.
+          schema: { type: string, examples: [ticket-4711] }
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: { description: Any JSON of up to 64 KiB. }
+      responses:
+        "200":
+          description: It is on disk.
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/Checkpoint" }
+        "400": { $ref: "#/components/responses/BadRequest" }
+        "403": { $ref: "#/components/responses/Forbidden" }
+        "404": { $ref: "#/components/responses/NotFound" }
+        "409": { $ref: "#/components/responses/TooManyKeys" }
+        "413": { $ref: "#/components/responses/BodyTooLarge" }
+        "503": { $ref: "#/components/responses/Unavailable" }
+        default: { $ref: "#/components/responses/Failure" }
+    get:
+      tags: [Agent]
+      operationId: getState
+      summary: Read a checkpoint
+      parameters:
+        - name: key
+          in: path
+          required: true
+          schema: { type: string, pattern: "^[A-Za-z0-9._:-]{1,128}$" }
+        - name: Mesh-Session
+          in: header
+          description:
+            In place of a context, where `mesh_caller` names the agent.
+          schema: { type: string, examples: [ticket-4711] }
+      responses:
+        "200":
+          description: The value, as it was put.
+          content:
+            application/json:
+              schema: { description: Any JSON. }
+        "400": { $ref: "#/components/responses/BadRequest" }
+        "403": { $ref: "#/components/responses/Forbidden" }
+        "404": { $ref: "#/components/responses/NotFound" }
+        "503": { $ref: "#/components/responses/Unavailable" }
+        default: { $ref: "#/components/responses/Failure" }
+
   /v1/tickets/{ticket}:
     get:
       tags: [Agent]
@@ -133,11 +192,17 @@ components:
           schema: { $ref: "#/components/schemas/Problem" }
 
     NotFound:
-      description: There is no such agent or ticket.
+      description: There is no such agent, checkpoint or ticket.
       headers:
         Mesh-Error:
           description: The `code`, where it is one of a call's refusals.
           schema: { type: string }
+      content:
+        application/problem+json:
+          schema: { $ref: "#/components/schemas/Problem" }
+
+    TooManyKeys:
+      description: The agent has 64 other keys in the session.
       content:
         application/problem+json:
           schema: { $ref: "#/components/schemas/Problem" }
@@ -153,7 +218,7 @@ components:
           schema: { $ref: "#/components/schemas/Problem" }
 
     Unavailable:
-      description: The inbox is full, or the store has failed.
+      description: There is no room, or the store has failed.
       headers:
         Mesh-Error:
           description: The `code`, where it is one of a call's refusals.
@@ -196,8 +261,17 @@ components:
             - MethodNotAllowed
             - BodyTooLarge
             - InternalError
+            - TooManyKeys
             - InboxFull
+            - GatewayFull
             - StoreUnavailable
+
+    Checkpoint:
+      type: object
+      required: [key, bytes]
+      properties:
+        key: { type: string }
+        bytes: { type: integer }
 
     HeartbeatRequest:
       type: object

@@ -87,6 +87,7 @@ test("the manual's examples are whole replies", () => {
     [admin, "learning", "`GET routes`", "RoutePage"],
     [admin, "inbox-api", "`GET inbox`", "Item"],
     [agents, "agent-api", "`POST escalate`", "Escalation"],
+    [agents, "agent-api", "`GET` and `PUT state/KEY`", "Checkpoint"],
     [agents, "agent-api", "`GET tickets/ID`", "Ticket"],
   ]) {
     const [, section] = read(`docs/${page}.md`).split(`# ${heading}\n`);

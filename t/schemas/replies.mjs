@@ -164,6 +164,18 @@ async function help(stage) {
   );
 }
 
+async function checkpoints(stage) {
+  const context = await stage.contextOf("writer", "checkpoints");
+  const writer = stage.agents.with({ "Mesh-Context": context });
+  const put = (key, body = 1) => writer.force("putState", { key, body });
+
+  await refused(writer.send("getState", { key: "a" }), "404 NotFound");
+  await refused(put("a,b"), "400 BadRequest");
+  await refused(put("a", HUGE), "413 BodyTooLarge");
+  await Promise.all(Array.from({ length: 64 }, (_, key) => put(key)));
+  await refused(put("a"), "409 TooManyKeys");
+}
+
 async function events({ admin }) {
   const [first] = await admin.ok("streamEvents", { after: "0" });
   const [notice] = await admin.ok("streamEvents", { after: "1000000" });
@@ -299,6 +311,7 @@ const STEPS = [
   letters,
   inbox,
   help,
+  checkpoints,
   events,
   files,
   parameters,

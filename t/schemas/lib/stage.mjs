@@ -190,6 +190,7 @@ export class Stage {
     const makers = {
       agent: () => "writer",
       file: () => "main.mjs",
+      key: () => "progress",
       letter: () => this.letter(),
       item: async () => (await this.item("payments")).item,
       ticket: async () => (await this.item("payments")).ticket,
@@ -207,6 +208,7 @@ export class Stage {
       decideItem: { body: { decision: "approve" } },
       discardDeadLetters: { all: true },
       escalate: { body: { reason: "Stuck." } },
+      putState: { body: { page: 12 } },
       replayDeadLetter: { force: true, wait: 0 },
       replayDeadLetters: { all: true },
       // Another store's id gets a frame at once, whatever the filter.
