@@ -1,28 +1,15 @@
 #include "flow/dossier.h"
+#include "flow/record.h"
 
 
-#define MESH_DOSSIER_ABOUT 0xff /* the tag of the packed event */
-#define MESH_DOSSIER_LONG  0xff /* a length of 32 bits follows */
-
-/* clang-format off */
-
-#define mesh_dossier_value(field)                                              \
-    { offsetof(mesh_dossier_t, field),                                         \
-      sizeof(((mesh_dossier_t *) NULL)->field), 0 }
-
+#define mesh_dossier_value(field) mesh_record_value(mesh_dossier_t, field)
 #define mesh_dossier_text(field, most)                                         \
-    { offsetof(mesh_dossier_t, field), 0, most }
-
-/* clang-format on */
+    mesh_record_text(mesh_dossier_t, field, most)
 
 
 /* A field's place here is its tag: add only at the end. */
 
-static const struct {
-    size_t offset;
-    size_t size; /* 0 for a text */
-    size_t most; /* a longer text is cut */
-} mesh_dossier_fields[] = {
+static const mesh_record_field_t mesh_dossier_fields[] = {
     mesh_dossier_value(item.kind),
     mesh_dossier_value(item.state),
     mesh_dossier_value(item.priority),
@@ -79,135 +66,19 @@ static const struct {
     mesh_dossier_value(item.rootless),
 };
 
+static const mesh_record_form_t mesh_dossier_form = {
+    mesh_dossier_fields,
+    mesh_countof(mesh_dossier_fields),
+};
+
 
 _Static_assert(sizeof(mesh_holder_t) == 16, "stores keep this layout");
-
-
-static void
-mesh_dossier_put(mesh_buf_t *out, size_t tag, mesh_str_t value)
-{
-    uint8_t  head[2];
-    uint32_t len;
-
-    len = (uint32_t) value.len;
-
-    head[0] = (uint8_t) tag;
-    head[1] = (uint8_t) mesh_min(len, MESH_DOSSIER_LONG);
-
-    mesh_buf_add(out, head, sizeof(head));
-
-    if (head[1] == MESH_DOSSIER_LONG) {
-        mesh_buf_add(out, &len, sizeof(len));
-    }
-
-    mesh_buf_add_str(out, value);
-}
-
-
-/* Empty if it is not set. */
-
-static mesh_str_t
-mesh_dossier_field(const mesh_dossier_t *dossier, size_t tag)
-{
-    static const char zeroes[MESH_LIKENESS_LEN];
-
-    mesh_str_t value;
-
-    value.len = mesh_dossier_fields[tag].size;
-    value.data = (const char *) dossier + mesh_dossier_fields[tag].offset;
-
-    if (value.len == 0) {
-        memcpy(&value, value.data, sizeof(value));
-        return mesh_str_clip(value, mesh_dossier_fields[tag].most);
-    }
-
-    return value.len <= sizeof(zeroes)
-                   && memcmp(value.data, zeroes, value.len) == 0
-               ? mesh_str("")
-               : value;
-}
 
 
 void
 mesh_dossier_pack(const mesh_dossier_t *dossier, mesh_buf_t *out)
 {
-    char       about[MESH_EVENT_MAX];
-    size_t     tag;
-    mesh_str_t value;
-
-    value = (mesh_str_t){ mesh_event_pack(&dossier->item.about, about), about };
-
-    mesh_dossier_put(out, MESH_DOSSIER_ABOUT, value);
-
-    for (tag = 0; tag < mesh_countof(mesh_dossier_fields); tag++) {
-        value = mesh_dossier_field(dossier, tag);
-
-        if (value.len != 0) {
-            mesh_dossier_put(out, tag, value);
-        }
-    }
-}
-
-
-static bool
-mesh_dossier_take(mesh_str_t *rest, size_t len, mesh_str_t *taken)
-{
-    if (len > rest->len) {
-        return false;
-    }
-
-    *taken = (mesh_str_t){ len, rest->data };
-    *rest = (mesh_str_t){ rest->len - len, rest->data + len };
-
-    return true;
-}
-
-
-static bool
-mesh_dossier_read(mesh_str_t *rest, mesh_dossier_t *dossier)
-{
-    char      *field;
-    uint8_t    tag;
-    uint32_t   len;
-    mesh_str_t value;
-
-    if (!mesh_dossier_take(rest, 2, &value)) {
-        return false;
-    }
-
-    tag = (uint8_t) value.data[0];
-    len = (uint8_t) value.data[1];
-
-    if (len == MESH_DOSSIER_LONG) {
-        if (!mesh_dossier_take(rest, sizeof(len), &value)) {
-            return false;
-        }
-
-        memcpy(&len, value.data, sizeof(len));
-    }
-
-    if (!mesh_dossier_take(rest, len, &value)) {
-        return false;
-    }
-
-    if (tag >= mesh_countof(mesh_dossier_fields)) {
-        return tag != MESH_DOSSIER_ABOUT
-               || mesh_event_unpack(&value, &dossier->item.about);
-    }
-
-    field = (char *) dossier + mesh_dossier_fields[tag].offset;
-
-    if (mesh_dossier_fields[tag].size == 0) {
-        memcpy(field, &value, sizeof(value));
-
-    } else if (mesh_dossier_fields[tag].size == len) {
-        memcpy(field, value.data, len);
-
-    } else {
-        return false;
-    }
-
-    return true;
+    mesh_record_pack(mesh_dossier_form, dossier, &dossier->item.about, out);
 }
 
 
@@ -218,13 +89,11 @@ mesh_dossier_unpack(mesh_str_t record, mesh_dossier_t *dossier)
 
     *dossier = (mesh_dossier_t){ .memory = dossier->memory };
 
-    while (record.len != 0) {
-        if (!mesh_dossier_read(&record, dossier)) {
-            return false;
-        }
-    }
-
     item = &dossier->item;
+
+    if (!mesh_record_unpack(mesh_dossier_form, record, dossier, &item->about)) {
+        return false;
+    }
 
     item->id = item->about.item;
     item->corrected = item->answer.correction.len != 0;

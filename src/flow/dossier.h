@@ -1,7 +1,6 @@
 /*
  * A dossier: an item with all that only the inbox needs to know of it, and the
- * record that stores keep.  Each field that is set has a tag, a length and its
- * bytes there, and a reader skips tags that it does not know.
+ * tagged record that stores keep of it.
  */
 
 #ifndef MESH_FLOW_DOSSIER_H

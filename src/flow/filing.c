@@ -1,6 +1,7 @@
 #include <errno.h>
 
 #include "flow/filing.h"
+#include "flow/run.h"
 #include "store/retention.h"
 
 
@@ -423,6 +424,12 @@ mesh_filing_write(mesh_flow_t *flow, mesh_dossier_t *dossier)
 
     } else {
         mesh_filing_shelve(flow, &dossier->item, record);
+    }
+
+    if ((dossier->filed.pending || dossier->filed.resuming) && !marks.pending
+        && !marks.resuming)
+    {
+        mesh_run_wake(flow, dossier->item.about.run);
     }
 
     dossier->filed = marks;

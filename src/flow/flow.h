@@ -27,6 +27,7 @@ typedef struct {
     uint64_t             ring;
     int32_t              pid;
     mesh_alive_pt        alive;
+    bool                 leaving;  /* its worker is to take no effect */
     mesh_effect_t       *effects;  /* that this transaction has handed out */
     bool                 decided;  /* it has decided an item */
     bool                 advanced; /* whoever waits for a run should look */

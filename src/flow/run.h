@@ -14,6 +14,11 @@
 #include "wire/trace.h"
 
 
+#define MESH_RUN_STEPS      4096 /* that one run may have */
+#define MESH_RUN_AT_ONCE    64   /* of them in flight; the rest stay READY */
+#define MESH_RUN_PER_WORKER 256  /* likewise, of all runs */
+
+
 /* Stores keep the numbers of these enums. */
 
 typedef enum {

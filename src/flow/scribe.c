@@ -5,6 +5,7 @@
 #include "flow/inbox.h"
 #include "flow/ledger.h"
 #include "flow/rollback.h"
+#include "flow/run.h"
 #include "flow/scribe.h"
 
 
@@ -25,6 +26,7 @@ static const mesh_scribe_attendant_pt mesh_scribe_attendants[] = {
     [MESH_DUE_STORM] = mesh_escalation_calm,
     [MESH_DUE_ITEM] = mesh_inbox_attend,
     [MESH_DUE_ADVICE] = mesh_advice_attend,
+    [MESH_DUE_RUN] = mesh_run_attend,
     [MESH_DUE_ROLLBACK] = mesh_rollback_attend,
     [MESH_DUE_RATE] = mesh_rate_attend,
 };
@@ -188,6 +190,7 @@ mesh_scribe_write(mesh_scribe_t *scribe, mesh_round_t *round, size_t batch)
     flow->ring = scribe->ring->id;
     flow->pid = scribe->pid;
     flow->alive = scribe->alive;
+    flow->leaving = round->leaving;
     flow->effects = NULL;
     flow->advanced = false;
     flow->decided = false;

@@ -1,0 +1,227 @@
+#include "flow/branch.h"
+#include "flow/cabinet.h"
+#include "flow/cargo.h"
+#include "flow/escalation.h"
+#include "flow/inbox.h"
+#include "flow/stage.h"
+#include "flow/suspense.h"
+
+
+#define MESH_SUSPENSE_WHY_MAX 512
+
+/* After so many losses even an idempotent step goes to a person. */
+#define MESH_SUSPENSE_LOSSES 8
+
+
+static void
+mesh_suspense_begin(mesh_course_t *course, mesh_stint_t *stint,
+                    mesh_leg_state_t state, uint32_t item)
+{
+    stint->leg.state = state;
+    stint->leg.item = item;
+
+    course->waited = true;
+    course->flow->advanced = true;
+}
+
+
+/* Follows a second review.  False if the item is gone. */
+
+static bool
+mesh_suspense_read(mesh_txn_t *txn, uint32_t id, mesh_dossier_t *dossier)
+{
+    return mesh_cabinet_get(txn, id, 0, dossier)
+           && (dossier->item.next == 0
+               || mesh_cabinet_get(txn, dossier->item.next, 0, dossier));
+}
+
+
+static bool
+mesh_suspense_is_pending(const mesh_dossier_t *dossier)
+{
+    return dossier->filed.pending || dossier->filed.resuming;
+}
+
+
+void
+mesh_suspense_wait(mesh_course_t *course, mesh_stint_t *stint, uint32_t item)
+{
+    mesh_dossier_t dossier = { 0 };
+
+    /* sent with a decision and back again, it must not go round at once */
+
+    if (item == stint->review
+        && !(mesh_suspense_read(&course->flow->txn, item, &dossier)
+             && mesh_suspense_is_pending(&dossier)))
+    {
+        mesh_stage_delay(course, stint);
+
+    } else {
+        stint->review = item;
+        mesh_suspense_begin(course, stint, MESH_LEG_WAITING, item);
+    }
+
+    mesh_buf_free(&dossier.memory);
+}
+
+
+static void
+mesh_suspense_give_up(mesh_course_t *course, mesh_stint_t *stint)
+{
+    mesh_course_fail(course, stint, MESH_OUTCOME_UNKNOWN, 409,
+                     mesh_str("The step was broken off, and its agent may have "
+                              "acted; it was not sent again."));
+}
+
+
+static void
+mesh_suspense_doubt(mesh_course_t *course, mesh_stint_t *stint)
+{
+    char         memory[MESH_SUSPENSE_WHY_MAX];
+    uint32_t     id;
+    mesh_buf_t   why;
+    mesh_cargo_t input = { 0 };
+
+    mesh_item_t item = {
+        .about = mesh_course_subject(course, stint),
+        .origin = mesh_course_origin(course, stint),
+    };
+
+    why = mesh_buf_fixed(memory, sizeof(memory));
+
+    mesh_buf_printf(&why,
+                    "Step %u of run %u was broken off, and \"%.*s\" may have "
+                    "acted on it. Approve to send it again; resolve to take it "
+                    "as done, with your data as its output; reject to fail it.",
+                    (unsigned) stint->leg.number, (unsigned) course->run.id,
+                    MESH_FMT(stint->leg.agent));
+
+    mesh_cargo_get(&course->flow->txn, course->run.id, stint->input, &input);
+
+    item.why = mesh_buf_str(&why);
+    item.handoff = input.payload;
+    item.about.head.code = MESH_STEP_IN_DOUBT;
+    item.about.head.time = course->flow->now.wall;
+
+    id = mesh_escalation_open(course->flow, &item);
+
+    if (id == 0) {
+        mesh_suspense_give_up(course, stint);
+
+    } else {
+        stint->leg.code = MESH_STEP_IN_DOUBT;
+        stint->leg.status = 409;
+        stint->leg.detail = mesh_str("The step was broken off, and waits for a "
+                                     "person to say what became of it.");
+
+        mesh_suspense_begin(course, stint, MESH_LEG_DOUBTED, id);
+    }
+
+    mesh_buf_free(&input.memory);
+}
+
+
+void
+mesh_suspense_lose(mesh_course_t *course, mesh_stint_t *stint)
+{
+    const mesh_agent_t *agent;
+
+    agent = mesh_policy_agent(course->flow->policy, stint->leg.agent);
+
+    if (agent != NULL && (agent->recovery.idempotent || agent->seat != NULL)
+        && ++stint->losses < MESH_SUSPENSE_LOSSES)
+    {
+        stint->leg.state = MESH_LEG_READY;
+
+    } else {
+        mesh_suspense_doubt(course, stint);
+    }
+}
+
+
+static void
+mesh_suspense_assume(mesh_course_t *course, mesh_stint_t *stint,
+                     mesh_str_t output)
+{
+    mesh_buf_t chosen = { 0 };
+
+    stint->leg.status = 200;
+    stint->leg.code = MESH_OK;
+    stint->leg.detail = mesh_str("");
+    stint->speaker = stint->leg.agent;
+
+    mesh_stage_enter(course, 0);
+    mesh_branch_out(course, stint, output.len ? output : mesh_str("{}"),
+                    &chosen);
+
+    mesh_buf_free(&chosen);
+}
+
+
+static void
+mesh_suspense_resolve(mesh_course_t *course, mesh_stint_t *stint,
+                      mesh_dossier_t *dossier)
+{
+    if (dossier->item.state == MESH_ITEM_APPROVED) {
+        stint->leg.state = MESH_LEG_READY;
+        stint->losses = 0;
+
+        /* an approval passes once, so its call is now another one */
+
+        stint->spent += stint->review != 0;
+        stint->review = 0;
+
+    } else if (dossier->item.state == MESH_ITEM_RESOLVED
+               && mesh_cabinet_get(&course->flow->txn, dossier->item.id,
+                                   MESH_ITEM_ANSWER, dossier))
+    {
+        mesh_suspense_assume(course, stint, dossier->item.answer.data);
+
+    } else {
+        mesh_suspense_give_up(course, stint);
+    }
+}
+
+
+void
+mesh_suspense_attend(mesh_course_t *course, mesh_stint_t *stint)
+{
+    bool           found;
+    mesh_dossier_t dossier = { 0 };
+
+    found = mesh_suspense_read(&course->flow->txn, stint->leg.item, &dossier);
+
+    if (found && mesh_suspense_is_pending(&dossier)) {
+        /* it waits on */
+
+    } else if (stint->leg.state == MESH_LEG_WAITING) {
+        stint->leg.state = MESH_LEG_READY;
+
+    } else if (found) {
+        mesh_suspense_resolve(course, stint, &dossier);
+
+    } else {
+        mesh_suspense_give_up(course, stint);
+    }
+
+    mesh_buf_free(&dossier.memory);
+}
+
+
+void
+mesh_suspense_withdraw(mesh_course_t *course, const mesh_stint_t *stint)
+{
+    mesh_dossier_t dossier = { 0 };
+
+    mesh_item_answer_t answer = {
+        .decision = MESH_STR("reject"),
+        .message = MESH_STR("Its run was stopped."),
+    };
+
+    if (mesh_suspense_read(&course->flow->txn, stint->leg.item, &dossier)) {
+        (void) mesh_inbox_decide(course->flow, dossier.item.id,
+                                 MESH_ITEM_REJECTED, &answer);
+    }
+
+    mesh_buf_free(&dossier.memory);
+}

@@ -1,0 +1,27 @@
+/*
+ * Suspense: steps that wait for a person, because a review or a question is in
+ * their way or because nobody knows whether their agent has acted.
+ */
+
+#ifndef MESH_FLOW_SUSPENSE_H
+#define MESH_FLOW_SUSPENSE_H
+
+
+#include "flow/course.h"
+
+
+/* The step has come back unsent, to wait for that item. */
+void mesh_suspense_wait(mesh_course_t *course, mesh_stint_t *stint,
+                        uint32_t item);
+
+/* It was sent, and how that went will never be known. */
+void mesh_suspense_lose(mesh_course_t *course, mesh_stint_t *stint);
+
+/* Acts on the decision that a step waits for, if that has come. */
+void mesh_suspense_attend(mesh_course_t *course, mesh_stint_t *stint);
+
+/* Closes the review or the question of a step that will not be sent. */
+void mesh_suspense_withdraw(mesh_course_t *course, const mesh_stint_t *stint);
+
+
+#endif /* MESH_FLOW_SUSPENSE_H */
