@@ -162,6 +162,9 @@ static const char *const mesh_explain_escalations[MESH_CODES] = {
         "the dead letters fill their quota; replay or discard some, or raise "
         "the store's max_size.",
 
+    [MESH_CHAIN_INCOMPLETE] = "In session {session}, a call to {agent} has not "
+                              "ended within chain_completion_timeout.",
+
     [MESH_AGENT_UNHEALTHY] = "Agent {agent} is unhealthy: {detail}.",
 
     [MESH_AGENT_FAILING] = "Agent {agent} is failing: {detail}.",

@@ -283,10 +283,7 @@ mesh_plan_stage(mesh_plan_t *plan, const mesh_event_t *about,
     plan->staged = true;
     plan->ordered = false;
     plan->joins = turn != 0;
-
-    /* a run's very first call starts its session, or joins the one there is */
-    plan->resumed = turn != 0 || about->head.parent != 0 || about->item != 0;
-
+    plan->resumed = true;
     plan->warrant = narrated ? "narration" : NULL;
 
     if (!narrated) {

@@ -149,14 +149,12 @@ typedef struct {
     uint32_t         token;
     mesh_stage_end_t end;
     uint64_t         call;
-    uint64_t         generation; /* of the session that it met; or 0 */
-    uint32_t         turn;       /* that it was admitted in; 0 if it was not */
+    uint32_t         turn; /* that it was admitted in; 0 if it was not */
     unsigned         status;
     mesh_code_t      code;
-    mesh_code_t      cause;      /* of the halt that refused it */
-    bool             reached;    /* it was admitted, and tried at an agent */
-    bool             unknown;    /* one that is not idempotent may have acted */
-    bool             persistent; /* no retry cures its failure */
+    mesh_code_t      cause;   /* of the halt that refused it */
+    bool             reached; /* it was admitted, and tried at an agent */
+    bool             unknown; /* one that is not idempotent may have acted */
     uint32_t         item;
     uint32_t         letter;
     mesh_str_t       detail;

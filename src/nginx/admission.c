@@ -8,6 +8,7 @@
 #include "nginx/debrief.h"
 #include "nginx/envelope.h"
 #include "nginx/headers.h"
+#include "nginx/vigil.h"
 #include "nginx/writer.h"
 #include "nginx/zone.h"
 
@@ -340,7 +341,11 @@ ngx_mesh_admission_steer(ngx_mesh_call_t *call)
     }
 
     if (!call->plan.repeat && !ngx_mesh_review_is_answered(call)) {
-        return ngx_mesh_call_go(call, NGX_MESH_CALL_PREPARE);
+        call->state = NGX_MESH_CALL_PREPARE;
+
+        return call->plan.policy->routing.completion_timeout != 0
+                   ? ngx_mesh_vigil_begin(call)
+                   : NGX_OK;
     }
 
     if (call->relay != NULL) {

@@ -60,7 +60,8 @@ ngx_mesh_debrief_explain(const ngx_mesh_call_t *call,
 
     } else {
         result->code = call->outcome.code;
-        result->persistent = call->outcome.persistent;
+        result->cause =
+            call->outcome.persistent ? MESH_PERSISTENT_ERROR : MESH_OK;
         result->spoken = call->outcome.reached && !call->held.special
                          && (result->code == MESH_AGENT_ERROR
                              || result->code == MESH_CALL_REJECTED);
@@ -127,7 +128,6 @@ ngx_mesh_debrief_end(ngx_mesh_call_t *call)
     }
 
     result->call = call->plan.subject.head.call;
-    result->generation = call->verdict.generation;
     result->item = call->plan.subject.item;
     result->protocol = call->protocol;
 

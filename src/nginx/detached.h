@@ -42,19 +42,17 @@ typedef struct {
     ngx_flag_t unsent;    /* it never began, for want of memory or a socket */
 
     /* Of a step, by debrief.c. */
-    uint64_t               generation;
     uint32_t               turn;
     uint32_t               item;
     uint32_t               letter;
-    mesh_code_t            cause; /* of the halt that refused it */
+    mesh_code_t            cause; /* of the halt that it met, or made */
     mesh_str_t             detail;
     mesh_str_t             degraded; /* as in Mesh-Degraded */
     mesh_str_t             instead;  /* the agent that on_exhausted led to */
     const mesh_protocol_t *protocol; /* that the reply is in */
     ngx_flag_t             reached;  /* it was passed on to an agent */
     ngx_flag_t             spoken; /* the body of its failure is the agent's */
-    ngx_flag_t             persistent;
-    ngx_flag_t             waits; /* for a person to decide its item */
+    ngx_flag_t             waits;  /* for a person to decide its item */
 } ngx_mesh_result_t;
 
 typedef struct {

@@ -406,6 +406,51 @@ ngx_mesh_site_check_edges(ngx_conf_t *cf, const mesh_edge_t *edges, size_t n)
 
 
 static void
+ngx_mesh_site_check_callee(ngx_conf_t *cf, const ngx_mesh_main_conf_t *mmcf,
+                           const mesh_agent_t *callee, const char *role)
+{
+    const char     *why;
+    ngx_mesh_site_t site;
+
+    if (callee == NULL || callee->seat != NULL) {
+        return;
+    }
+
+    site = ngx_mesh_site_find(mmcf, callee, mesh_str(""));
+    why = ngx_mesh_site_fault(&site);
+
+    if (why != NULL) {
+        ngx_log_error(NGX_LOG_WARN, cf->log, 0,
+                      "%V:%uD:%uD: agent \"%s\" cannot be called %s: %s",
+                      &mmcf->policy_file, callee->mark.line,
+                      callee->mark.column, callee->name.data, role, why);
+    }
+}
+
+
+/* An edge alone does not say that the gateway is ever to call its target. */
+
+static void
+ngx_mesh_site_check_part(ngx_conf_t *cf, const ngx_mesh_main_conf_t *mmcf,
+                         const mesh_agent_t *agent)
+{
+    size_t i;
+
+    ngx_mesh_site_check_callee(cf, mmcf, agent->part.compensate,
+                               "to compensate");
+
+    if (agent->part.join != NULL) {
+        ngx_mesh_site_check_callee(cf, mmcf, agent, "after its \"wait_for\"");
+    }
+
+    for (i = 0; i < agent->part.nnarrated; i++) {
+        ngx_mesh_site_check_callee(cf, mmcf, agent->part.narrated[i],
+                                   "by narration");
+    }
+}
+
+
+static void
 ngx_mesh_site_check_agent(ngx_conf_t *cf, const ngx_mesh_main_conf_t *mmcf,
                           const mesh_agent_t *agent)
 {
@@ -418,6 +463,7 @@ ngx_mesh_site_check_agent(ngx_conf_t *cf, const ngx_mesh_main_conf_t *mmcf,
 
     ngx_mesh_site_check_deputy(cf, agent->mark, agent->care.backup);
     ngx_mesh_site_check_edges(cf, agent->edges, agent->nedges);
+    ngx_mesh_site_check_part(cf, mmcf, agent);
 
     if (agent->care.probe.len != 0
         && ngx_mesh_site_host(mmcf, agent, mesh_str("")) == NULL)
