@@ -114,11 +114,8 @@ mesh_advice_file(mesh_flow_t *flow, const mesh_case_t *matter, bool awaited)
 bool
 mesh_advice_ask(mesh_flow_t *flow, const mesh_case_t *matter)
 {
-    if (flow->policy->routing.model.name.len != 0) {
-        (void) mesh_advice_file(flow, matter, false);
-    }
-
-    return false;
+    return flow->policy->routing.model.name.len != 0
+           && mesh_advice_file(flow, matter, true);
 }
 
 

@@ -59,6 +59,46 @@ mesh_heed_ignore(mesh_flow_t *flow, const mesh_docket_case_t *matter,
 }
 
 
+static uint32_t
+mesh_heed_count_legs(mesh_flow_t *flow, uint32_t id)
+{
+    uint32_t   n;
+    mesh_buf_t memory = { 0 };
+    mesh_run_t run;
+
+    n = mesh_run_get(&flow->txn, id, &memory, &run) ? run.nlegs : 0;
+    mesh_buf_free(&memory);
+
+    return n;
+}
+
+
+/* Returns whether the run has made a step of it. */
+
+static bool
+mesh_heed_counsel(mesh_flow_t *flow, const mesh_docket_case_t *matter,
+                  const mesh_counsel_t *counsel)
+{
+    uint32_t run, before;
+
+    if (!matter->head.awaited) {
+        return false;
+    }
+
+    run = matter->briefing.about.run;
+
+    if (!counsel->retries && counsel->ntargets == 0) {
+        mesh_run_advise(flow, run, matter->head.leg, counsel);
+        return false;
+    }
+
+    before = mesh_heed_count_legs(flow, run);
+    mesh_run_advise(flow, run, matter->head.leg, counsel);
+
+    return mesh_heed_count_legs(flow, run) > before;
+}
+
+
 void
 mesh_heed_silence(mesh_flow_t *flow, const mesh_docket_case_t *matter,
                   const char *why)
@@ -75,6 +115,8 @@ mesh_heed_silence(mesh_flow_t *flow, const mesh_docket_case_t *matter,
 
         mesh_flow_record(flow, MESH_EVENT_ADVICE_FAILED, &event);
     }
+
+    (void) mesh_heed_counsel(flow, matter, &(mesh_counsel_t){ 0 });
 }
 
 
@@ -338,7 +380,7 @@ mesh_heed_opinion(mesh_flow_t *flow, const mesh_docket_case_t *matter,
         mesh_heed_grade(flow, matter, opinion->grade);
     }
 
-    moved = false;
+    moved = mesh_heed_counsel(flow, matter, &counsel);
 
     if (counsel.retries && moved) {
         mesh_heed_reflect(flow, matter);
