@@ -11,6 +11,7 @@
 #include "api/tokens.h"
 #include "core/control.h"
 #include "flow/inbox.h"
+#include "flow/run.h"
 #include "flow/triage.h"
 #include "state/state.h"
 #include "store/query.h"
@@ -99,6 +100,11 @@ typedef struct {
     mesh_inbox_rc_t    rc;
 } mesh_admin_inbox_t;
 
+typedef struct {
+    uint64_t          id; /* of the run in the path; or 0 */
+    mesh_run_filter_t filter;
+} mesh_admin_runs_t;
+
 /* The call that is asked about. */
 typedef struct {
     mesh_str_t from;
@@ -151,6 +157,7 @@ typedef struct {
     mesh_admin_letters_t letters;
     mesh_admin_rerun_t   rerun;
     mesh_admin_inbox_t   inbox;
+    mesh_admin_runs_t    runs;
     mesh_admin_trial_t   trial;
     mesh_admin_traffic_t traffic;
     mesh_admin_rates_t   rates;

@@ -163,6 +163,10 @@ mesh_render_put_outcome(const mesh_render_pen_t *pen, const mesh_event_t *event)
         mesh_render_put(pen, "item", mesh_render_id(event->item));
     }
 
+    if (event->run != 0) {
+        mesh_render_put(pen, "run", mesh_render_id(event->run));
+    }
+
     mesh_render_put_text(pen, "detail", event->detail);
     mesh_render_put_text(pen, "actor", event->actor);
     mesh_render_put_count(pen, "count", event->count);

@@ -201,7 +201,7 @@ json_t *
 mesh_view_status(mesh_admin_t *admin, mesh_txn_t *txn)
 {
     bool                     degraded = false;
-    json_t                  *store, *policy, *zone;
+    json_t                  *store, *policy, *zone, *runs;
     const mesh_admin_live_t *live;
 
     live = &admin->live;
@@ -224,6 +224,12 @@ mesh_view_status(mesh_admin_t *admin, mesh_txn_t *txn)
         { NULL, NULL },
     });
 
+    runs = mesh_render_object((mesh_member_t[]){
+        { "live",
+          txn->error ? json_null() : mesh_render_number(mesh_run_count(txn)) },
+        { NULL, NULL },
+    });
+
     return mesh_render_object((mesh_member_t[]){
         { "status", json_string(degraded ? "degraded" : "ok") },
         { "version", json_string(MESH_VERSION) },
@@ -234,6 +240,7 @@ mesh_view_status(mesh_admin_t *admin, mesh_txn_t *txn)
         { "store", store },
         { "zone", zone },
         { "model", mesh_view_model(admin, txn) },
+        { "runs", runs },
         { NULL, NULL },
     });
 }

@@ -114,6 +114,7 @@ mesh_view_item_summary(mesh_admin_t *admin, const mesh_item_t *item)
         { "reason", mesh_render_text(item->why) },
         { "agent_chain", mesh_render_chain(admin, item->chain) },
         { "dead_letter", mesh_render_id(about->letter) },
+        { "run", mesh_render_id(about->run) },
         { "previous", mesh_render_id(item->previous) },
         { "next", mesh_render_id(item->next) },
         { NULL, NULL },

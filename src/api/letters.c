@@ -108,6 +108,7 @@ mesh_view_summary(mesh_admin_t *admin, const mesh_letter_t *letter, bool bodies)
         { "agent", mesh_render_text(about->agent) },
         { "depth", mesh_render_number(about->head.depth) },
         { "agent_chain", mesh_render_chain(admin, letter->chain) },
+        { "run", mesh_render_id(about->run) },
         { "attempts", mesh_render_number(about->attempts) },
         { "code", mesh_render_code(about->head.code) },
         { "last_error", mesh_view_last_error(letter, bodies) },

@@ -136,6 +136,8 @@ mesh_metrics_contents(mesh_buf_t *out, mesh_txn_t *txn)
           mesh_store_rows(txn, MESH_TABLE_SESSIONS) },
         { MESH_GAUGE("outbox_webhooks", "Webhooks that are yet to arrive."),
           mesh_store_rows(txn, MESH_TABLE_OUTBOX) },
+        { MESH_GAUGE("runs_live", "Runs that have not ended."),
+          mesh_run_count(txn) },
         { MESH_GAUGE("dead_letters_open", "Dead letters that are open."),
           letters.open },
         { MESH_GAUGE("dead_letters_bytes", "What dead letters take."),

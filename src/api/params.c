@@ -216,6 +216,22 @@ mesh_params_kind(mesh_admin_t *admin, mesh_str_t value)
 
 
 static bool
+mesh_params_run_state(mesh_admin_t *admin, mesh_str_t value)
+{
+    return mesh_params_bits(mesh_view_run_states, value,
+                            &admin->runs.filter.states);
+}
+
+
+static bool
+mesh_params_run_kind(mesh_admin_t *admin, mesh_str_t value)
+{
+    return mesh_params_bits(mesh_view_run_kinds, value,
+                            &admin->runs.filter.kinds);
+}
+
+
+static bool
 mesh_params_priority(mesh_admin_t *admin, mesh_str_t value)
 {
     unsigned *bits = &admin->inbox.filter.priorities;
@@ -472,8 +488,8 @@ const mesh_param_t mesh_params[] = {
     { "order", MESH_PARAMS_ORDER, MESH_PARAM_STRING, mesh_params_order,
       "asc or desc" },
 
-    { "session", MESH_PARAMS_FILTER, MESH_PARAM_STRING, mesh_params_session,
-      "a session's id" },
+    { "session", MESH_PARAMS_FILTER | MESH_PARAMS_RUNS, MESH_PARAM_STRING,
+      mesh_params_session, "a session's id" },
     { "correlation_id", MESH_PARAMS_EVENTS | MESH_PARAMS_LETTERS,
       MESH_PARAM_STRING, mesh_params_correlation, "a correlation id" },
     { "agent", MESH_PARAMS_FILTER | MESH_PARAMS_STATS, MESH_PARAM_STRING,
@@ -487,6 +503,11 @@ const mesh_param_t mesh_params[] = {
       "active, paused, halted or ended" },
     { "cause", MESH_PARAMS_SESSIONS, MESH_PARAM_STRING, mesh_params_cause,
       "a code, such as ChainCapExceeded or Operator" },
+
+    { "state", MESH_PARAMS_RUNS, MESH_PARAM_STRING, mesh_params_run_state,
+      "some of running, paused, compensating and ended, with commas between" },
+    { "kind", MESH_PARAMS_RUNS, MESH_PARAM_STRING, mesh_params_run_kind,
+      "entry or dispatch" },
 
     { "code", MESH_PARAMS_LETTERS, MESH_PARAM_STRING, mesh_params_code,
       "a code, such as AgentError or AgentTimeout" },

@@ -59,6 +59,10 @@ static const mesh_admin_route_t mesh_admin_routes[] = {
     MESH_ROUTE_POST("v1/sessions/:session/agents/:agent/rerun", RERUN, RERUN,
         NULL, MESH_PARAMS_WAIT, MESH_PARAMS_INPUT),
 
+    MESH_ROUTE_GET("v1/runs", mesh_view_runs,
+        MESH_PARAMS_LIST | MESH_PARAMS_RUNS),
+    MESH_ROUTE_GET("v1/runs/:run", mesh_view_run, 0),
+
     MESH_ROUTE_GET("v1/dead-letters", mesh_view_letters,
         MESH_PARAMS_LIST | MESH_PARAMS_LETTERS),
     MESH_ROUTE_GET("v1/dead-letters/groups", mesh_view_groups,
@@ -176,6 +180,12 @@ mesh_route_bind(mesh_admin_t *admin, mesh_str_t wanted, mesh_str_t given)
                || mesh_admin_refuse(admin, 404, "That is no dead letter's id.");
     }
 
+    if (mesh_str_is(wanted, ":run")) {
+        return (mesh_str_to_uint(given, &admin->runs.id) && admin->runs.id != 0
+                && admin->runs.id <= UINT32_MAX)
+               || mesh_admin_refuse(admin, 404, "That is no run's id.");
+    }
+
     if (mesh_str_is(wanted, ":item")) {
         return (mesh_str_to_uint(given, &admin->inbox.id)
                 && admin->inbox.id != 0 && admin->inbox.id <= UINT32_MAX)
@@ -217,7 +227,8 @@ mesh_admin_route(mesh_admin_t *admin, mesh_str_t method, mesh_str_t path,
         return mesh_admin_refuse(admin, 404,
                                  "There is no such route; those under v1/ are "
                                  "status, mesh, traffic, agents, sessions, "
-                                 "inbox, dead-letters and events.");
+                                 "runs, routes, inbox, dead-letters and "
+                                 "events.");
     }
 
     admin->kind = admin->route->kind;

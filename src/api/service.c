@@ -18,6 +18,8 @@ static const struct {
     [MESH_SERVICE_PUT_STATE] = { "PUT", "/v1/state/", true },
     [MESH_SERVICE_ESCALATE] = { "POST", "/v1/escalate", false },
     [MESH_SERVICE_TICKET] = { "GET", "/v1/tickets/", true },
+    [MESH_SERVICE_DISPATCH] = { "POST", "/v1/dispatch", false },
+    [MESH_SERVICE_ENTRY] = { "POST", "/v1/entry/", true },
 };
 
 
@@ -74,10 +76,8 @@ mesh_service_miss(mesh_service_t *service, const char *detail)
 }
 
 
-/* "name" is the path's last segment. */
-
-static bool
-mesh_service_find_route(mesh_service_t *service, mesh_str_t *name)
+bool
+mesh_service_route(mesh_service_t *service)
 {
     size_t     i;
     mesh_str_t path, folder, method;
@@ -91,7 +91,8 @@ mesh_service_find_route(mesh_service_t *service, mesh_str_t *name)
         folder.len--;
     }
 
-    *name = (mesh_str_t){ path.len - folder.len, path.data + folder.len };
+    service->name =
+        (mesh_str_t){ path.len - folder.len, path.data + folder.len };
     method = mesh_str_is(service->method, "HEAD") ? mesh_str("GET")
                                                   : service->method;
 
@@ -124,7 +125,8 @@ mesh_service_find_route(mesh_service_t *service, mesh_str_t *name)
 
     return mesh_service_miss(service,
                              "There is no such route; those under v1/ are "
-                             "heartbeat, escalate, state/KEY and tickets/ID.");
+                             "dispatch, entry/NAME, heartbeat, escalate, "
+                             "state/KEY and tickets/ID.");
 }
 
 
@@ -284,11 +286,7 @@ mesh_service_read_body(mesh_service_t *service, mesh_str_t body)
 bool
 mesh_service_parse(mesh_service_t *service)
 {
-    mesh_str_t name, body;
-
-    if (!mesh_service_find_route(service, &name)) {
-        return false;
-    }
+    mesh_str_t body;
 
     if (service->oversize) {
         return mesh_service_refuse(service, MESH_BODY_TOO_LARGE,
@@ -296,12 +294,12 @@ mesh_service_parse(mesh_service_t *service)
     }
 
     if (service->route == MESH_SERVICE_TICKET) {
-        return mesh_tickets_parse(service, name);
+        return mesh_tickets_parse(service, service->name);
     }
 
     if (mesh_service_is_state(service)) {
         return mesh_service_identify(service, mesh_str(""))
-               && mesh_checkpoints_parse(service, name);
+               && mesh_checkpoints_parse(service, service->name);
     }
 
     body = mesh_str_trim(mesh_str_skip_bom(service->body));

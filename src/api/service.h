@@ -24,6 +24,8 @@ typedef enum {
     MESH_SERVICE_PUT_STATE,
     MESH_SERVICE_ESCALATE,
     MESH_SERVICE_TICKET,
+    MESH_SERVICE_DISPATCH,
+    MESH_SERVICE_ENTRY,
 
     MESH_SERVICE_ROUTES
 } mesh_service_route_t;
@@ -59,6 +61,7 @@ typedef struct {
 
     mesh_arena_t         arena;
     mesh_service_route_t route;
+    mesh_str_t           name; /* the last segment of "path" */
     mesh_service_state_t state;
     const mesh_agent_t  *agent;   /* that is asking */
     mesh_item_t          item;    /* that it asks for */
@@ -73,7 +76,8 @@ typedef struct {
 } mesh_service_t;
 
 
-/* Returns false if that settles the reply already. */
+/* Each returns false if that settles the reply already. */
+bool mesh_service_route(mesh_service_t *service);
 bool mesh_service_parse(mesh_service_t *service);
 
 void mesh_service_answer_heartbeat(mesh_service_t *service);

@@ -36,6 +36,7 @@
 #define MESH_PARAMS_ROUTE    0x8000000
 #define MESH_PARAMS_TRIAL    0x100000
 #define MESH_PARAMS_TRAFFIC  0x10000
+#define MESH_PARAMS_RUNS     0x20000
 
 #define MESH_PARAMS_LIST                                                       \
     (MESH_PARAMS_LIMIT | MESH_PARAMS_AFTER | MESH_PARAMS_ORDER)
@@ -110,6 +111,8 @@ json_t *mesh_view_letter(mesh_admin_t *admin, mesh_txn_t *txn);
 json_t *mesh_view_groups(mesh_admin_t *admin, mesh_txn_t *txn);
 json_t *mesh_view_replay(mesh_admin_t *admin, mesh_txn_t *txn);
 json_t *mesh_view_tally(mesh_admin_t *admin, mesh_txn_t *txn);
+json_t *mesh_view_runs(mesh_admin_t *admin, mesh_txn_t *txn);
+json_t *mesh_view_run(mesh_admin_t *admin, mesh_txn_t *txn);
 json_t *mesh_view_inbox(mesh_admin_t *admin, mesh_txn_t *txn);
 json_t *mesh_view_item(mesh_admin_t *admin, mesh_txn_t *txn);
 json_t *mesh_view_decision(mesh_admin_t *admin, mesh_txn_t *txn);
@@ -133,6 +136,11 @@ bool mesh_admin_conflict(mesh_admin_t *admin, mesh_conflict_t conflict,
 /* Each ends with NULL. */
 extern const char *const mesh_view_letter_states[];
 extern const char *const mesh_view_letter_outcomes[];
+extern const char *const mesh_view_run_kinds[];
+extern const char *const mesh_view_run_states[];
+extern const char *const mesh_view_run_statuses[];
+extern const char *const mesh_view_leg_states[];
+extern const char *const mesh_view_vias[];
 
 mesh_letter_filter_t mesh_view_letter_filter(const mesh_admin_t *admin);
 void                 mesh_view_no_letter(mesh_admin_t *admin);

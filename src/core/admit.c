@@ -336,6 +336,53 @@ static const mesh_admit_check_pt mesh_admit_checks[] = {
 };
 
 
+/* Only what would refuse every step of a run refuses the run. */
+
+static mesh_code_t
+mesh_admit_check_launch(mesh_admit_t *a)
+{
+    mesh_code_t        code;
+    const mesh_plan_t *plan;
+
+    plan = a->plan;
+    code = mesh_admit_check_identity(a);
+
+    if (code == MESH_OK && !plan->lenient) {
+        code = mesh_admit_check_halt(a);
+    }
+
+    if (code != MESH_OK) {
+        return code;
+    }
+
+    if (plan->barred != MESH_OK) {
+        return plan->barred == MESH_BODY_TOO_LARGE
+                   ? mesh_admit_over(a, plan->barred, plan->body_limit)
+                   : plan->barred;
+    }
+
+    return plan->conflict ? plan->conflict : a->footing->obstacle;
+}
+
+
+static mesh_code_t
+mesh_admit_check(mesh_admit_t *a)
+{
+    size_t      i;
+    mesh_code_t code = MESH_OK;
+
+    if (a->plan->launch) {
+        return mesh_admit_check_launch(a);
+    }
+
+    for (i = 0; i < mesh_countof(mesh_admit_checks) && !code; i++) {
+        code = mesh_admit_checks[i](a);
+    }
+
+    return code;
+}
+
+
 bool
 mesh_admit_degrades(mesh_code_t code)
 {
@@ -466,7 +513,7 @@ mesh_admit_pass(mesh_admit_t *a)
 }
 
 
-/* A call that is to wait for a person needs a session to wait in. */
+/* A call that is to wait for a person needs a session, as does a run. */
 
 static void
 mesh_admit_try(mesh_admit_t *a)
@@ -495,8 +542,6 @@ void
 mesh_admit_decide(const mesh_plan_t *plan, const mesh_footing_t *footing,
                   mesh_scene_t *scene, mesh_verdict_t *verdict)
 {
-    size_t i;
-
     mesh_admit_t a = {
         .plan = plan,
         .limits = &plan->policy->limits,
@@ -528,9 +573,7 @@ mesh_admit_decide(const mesh_plan_t *plan, const mesh_footing_t *footing,
             &scene->breaker, plan->to->breaker, scene->now.mono);
     }
 
-    for (i = 0; i < mesh_countof(mesh_admit_checks) && !verdict->code; i++) {
-        verdict->code = mesh_admit_checks[i](&a);
-    }
+    verdict->code = mesh_admit_check(&a);
 
     /* no other agent gets a call that has yet to be approved for this one */
 
@@ -539,7 +582,7 @@ mesh_admit_decide(const mesh_plan_t *plan, const mesh_footing_t *footing,
         verdict->limited = false;
     }
 
-    if (plan->trial) {
+    if (mesh_admit_is_dry(plan, verdict)) {
         mesh_admit_try(&a);
 
     } else if (verdict->code == MESH_OK && plan->to != NULL) {

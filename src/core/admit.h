@@ -56,6 +56,13 @@ typedef struct {
 } mesh_verdict_t;
 
 
+/* Whether no call is either admitted or refused. */
+static inline bool
+mesh_admit_is_dry(const mesh_plan_t *plan, const mesh_verdict_t *verdict)
+{
+    return plan->trial || (plan->launch && verdict->code == MESH_OK);
+}
+
 /* Whether a refusal is for want of capacity, which a fallback may make up. */
 bool mesh_admit_degrades(mesh_code_t code);
 

@@ -244,6 +244,14 @@ mesh_explain_refusal(const mesh_plan_t *plan, const mesh_verdict_t *verdict,
         return;
     }
 
+    if (plan->launch && plan->why.len != 0
+        && (verdict->code == MESH_CONTEXT_MISSING
+            || verdict->code == MESH_ROUTE_NOT_ALLOWED))
+    {
+        mesh_explain_fill("No run is begun, as {detail}.", &about, out);
+        return;
+    }
+
     if (verdict->code == MESH_TOKEN_BUDGET_EXCEEDED && !verdict->limited) {
         mesh_explain_fill(
             "Agent \"{caller}\" has spent its share of the session's tokens; "

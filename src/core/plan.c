@@ -108,6 +108,33 @@ mesh_plan_route(mesh_plan_t *plan)
 }
 
 
+/* An agent that could begin an entry could reset its caps. */
+
+static void
+mesh_plan_launch(mesh_plan_t *plan)
+{
+    if (plan->disowned != MESH_OK) {
+        return;
+    }
+
+    if (plan->to != NULL && plan->hop) {
+        plan->barred = MESH_ROUTE_NOT_ALLOWED;
+        plan->why = mesh_str("an entry is for callers outside the mesh; an "
+                             "agent posts its output to v1/dispatch");
+
+    } else if (plan->to == NULL && !plan->hop) {
+        plan->subject.session = mesh_str("");
+        mesh_plan_disown(plan, MESH_CONTEXT_MISSING,
+                         "a dispatch needs the Mesh-Context of the call being "
+                         "served; an outside caller posts to v1/entry/NAME");
+
+    } else if (plan->to == NULL && plan->from == NULL) {
+        plan->subject.agent = plan->subject.caller;
+        mesh_plan_disown(plan, MESH_UNKNOWN_AGENT, "");
+    }
+}
+
+
 /* A name that no policy has vouched for still goes into events and headers. */
 
 static mesh_str_t
@@ -143,6 +170,7 @@ mesh_plan_make(mesh_plan_t *plan, const mesh_policy_t *policy,
         .to = facts->to,
         .generation = facts->generation,
         .observe = facts->observe,
+        .launch = facts->launch,
         .subject = {
             .head.call = facts->call,
             .head.flags = facts->observe ? MESH_EVENT_OBSERVED : 0,
@@ -151,7 +179,7 @@ mesh_plan_make(mesh_plan_t *plan, const mesh_policy_t *policy,
         },
     };
 
-    if (facts->to == NULL) {
+    if (facts->to == NULL && !facts->launch) {
         mesh_plan_disown(plan, MESH_UNKNOWN_AGENT, "");
     }
 
@@ -162,7 +190,10 @@ mesh_plan_make(mesh_plan_t *plan, const mesh_policy_t *policy,
         mesh_plan_start(plan, facts);
     }
 
-    if (plan->disowned == MESH_OK) {
+    if (plan->launch) {
+        mesh_plan_launch(plan);
+
+    } else if (plan->disowned == MESH_OK) {
         mesh_plan_route(plan);
     }
 }

@@ -26,6 +26,7 @@ typedef struct {
     uint64_t              call;
     uint64_t              generation; /* for a session that the call starts */
     bool                  observe;
+    bool launch; /* it asks for a run: an entry to "to", or else a dispatch */
 } mesh_facts_t;
 
 /* Whose a call was, beyond what its event says, for taking it up again. */
@@ -60,6 +61,8 @@ typedef struct {
     bool     resumed; /* it has waited for a person, so nothing of it expires */
     bool     trial;   /* it only asks how it would fare */
     bool     queued;  /* its ReviewPending is told as a 202 */
+    bool     launch;  /* it is no call, but asks for a run of them */
+    bool     lenient; /* that leaves a halt to its steps, which are observed */
     bool     staged;  /* it is a step of a run */
 
     /* What a step has in place of a context. */

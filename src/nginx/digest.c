@@ -107,7 +107,7 @@ ngx_mesh_digest_sender(const ngx_mesh_call_t *call, uint8_t *digest)
 }
 
 
-static void
+void
 ngx_mesh_digest_scope(const ngx_mesh_call_t *call, mesh_claim_t *claim)
 {
     mesh_str_t key;

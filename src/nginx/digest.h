@@ -24,6 +24,9 @@ typedef struct {
 ngx_int_t ngx_mesh_digest_run(ngx_mesh_call_t *call, ngx_mesh_digest_t *digest,
                               mesh_claim_t *claim);
 
+/* Only the scope: whose key it is, and for which agent. */
+void ngx_mesh_digest_scope(const ngx_mesh_call_t *call, mesh_claim_t *claim);
+
 /* Adds who is calling to another digest, but not from which address. */
 void ngx_mesh_digest_sender(const ngx_mesh_call_t *call, uint8_t *digest);
 

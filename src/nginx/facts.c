@@ -317,7 +317,8 @@ ngx_mesh_facts_read(ngx_mesh_call_t *call, const ngx_mesh_call_t *earlier,
 
     ngx_mesh_facts_gather(call, &sent);
 
-    facts.observe = mlcf->mode == NGX_MESH_OBSERVE;
+    facts.launch = mlcf->api;
+    facts.observe = mlcf->mode == NGX_MESH_OBSERVE && !facts.launch;
     facts.verified = mlcf->caller != NULL;
     facts.session = sent.session;
 

@@ -1,44 +1,60 @@
 #include "nginx/hold.h"
 
-#include "flow/item.h"
+#include "api/launch.h"
 
 
 #define NGX_MESH_HOLD_GLANCE 20 /* between looks at the counter */
 #define NGX_MESH_HOLD_GRACE  3000
 
-/* Another nginx, or a worker that dies, may decide without raising it. */
+/* Another nginx, or a worker that dies, may commit without raising it. */
 #define NGX_MESH_HOLD_REFRESH 1000
 
 
-/* It keeps the items that are no longer pending, in order. */
+typedef bool (*ngx_mesh_hold_lasts_pt)(mesh_txn_t *txn, uint64_t key);
+
+/* It keeps the keys whose wait is over, in order. */
 typedef struct {
-    ngx_mesh_job_t job;
-    size_t         n;
-    uint32_t       items[];
+    ngx_mesh_job_t         job;
+    ngx_mesh_hold_lasts_pt lasts;
+    size_t                 n;
+    uint64_t               keys[];
 } ngx_mesh_roll_t;
+
+/* The holds of one kind. */
+typedef struct {
+    ngx_event_t            event;
+    _Atomic uint32_t      *counter;
+    ngx_mesh_hold_lasts_pt lasts;
+    ngx_queue_t            holds;
+    size_t                 nholds;
+    ngx_mesh_roll_t       *roll;
+    uint32_t               seen;
+    ngx_flag_t             stale;
+    ngx_msec_t             asked;
+} ngx_mesh_ward_t;
 
 
 static struct {
-    mesh_board_t    *board;
-    ngx_queue_t      holds;
-    size_t           nholds;
-    ngx_event_t      event;
-    ngx_mesh_roll_t *roll;
-    uint32_t         seen;
-    ngx_flag_t       stale;
-    ngx_msec_t       asked;
-    ngx_flag_t       leaving;
-    ngx_msec_t       left; /* when it began to */
-    ngx_msec_t       grace;
+    ngx_mesh_ward_t wards[NGX_MESH_HOLD_KINDS];
+    ngx_flag_t      leaving;
+    ngx_msec_t      left; /* when it began to */
+    ngx_msec_t      grace;
 } ngx_mesh_holds;
 
 
 static int
 ngx_mesh_hold_compare(const void *one, const void *two)
 {
-    uint32_t a = *(const uint32_t *) one, b = *(const uint32_t *) two;
+    uint64_t a = *(const uint64_t *) one, b = *(const uint64_t *) two;
 
     return (a > b) - (a < b);
+}
+
+
+static bool
+ngx_mesh_hold_is_pending(mesh_txn_t *txn, uint64_t key)
+{
+    return mesh_item_is_pending(txn, (uint32_t) key);
 }
 
 
@@ -50,11 +66,11 @@ ngx_mesh_hold_run_roll(ngx_mesh_job_t *job, mesh_txn_t *txn)
 
     roll = (ngx_mesh_roll_t *) job;
 
-    qsort(roll->items, roll->n, sizeof(uint32_t), ngx_mesh_hold_compare);
+    qsort(roll->keys, roll->n, sizeof(uint64_t), ngx_mesh_hold_compare);
 
-    for (i = 0, kept = 0; i < roll->n; i++) {
-        if (!mesh_item_is_pending(txn, roll->items[i])) {
-            roll->items[kept++] = roll->items[i];
+    for (i = 0, kept = 0; i < roll->n && txn->error == 0; i++) {
+        if (!roll->lasts(txn, roll->keys[i])) {
+            roll->keys[kept++] = roll->keys[i];
         }
     }
 
@@ -69,55 +85,64 @@ ngx_mesh_hold_free_roll(ngx_mesh_job_t *job)
 }
 
 
+/* Asks the store, unless it can have nothing new to say. */
+
 static void
-ngx_mesh_hold_ask(void)
+ngx_mesh_hold_ask(ngx_mesh_ward_t *ward)
 {
     ngx_queue_t     *q;
     ngx_mesh_roll_t *roll;
 
-    roll = ngx_calloc(sizeof(ngx_mesh_roll_t)
-                          + ngx_mesh_holds.nholds * sizeof(uint32_t),
+    if (ward->nholds == 0 || ward->roll != NULL
+        || (!ward->stale && ward->seen == *ward->counter
+            && ngx_current_msec - ward->asked < NGX_MESH_HOLD_REFRESH))
+    {
+        return;
+    }
+
+    roll = ngx_calloc(sizeof(ngx_mesh_roll_t) + ward->nholds * sizeof(uint64_t),
                       ngx_cycle->log);
     if (roll == NULL) {
         return;
     }
 
-    for (q = ngx_queue_head(&ngx_mesh_holds.holds);
-         q != ngx_queue_sentinel(&ngx_mesh_holds.holds); q = ngx_queue_next(q))
+    for (q = ngx_queue_head(&ward->holds);
+         q != ngx_queue_sentinel(&ward->holds); q = ngx_queue_next(q))
     {
-        roll->items[roll->n++] = ((ngx_mesh_hold_t *) q)->item;
+        roll->keys[roll->n++] = ((ngx_mesh_hold_t *) q)->key;
     }
 
+    roll->lasts = ward->lasts;
     roll->job.run = ngx_mesh_hold_run_roll;
     roll->job.free = ngx_mesh_hold_free_roll;
-    roll->job.done = &ngx_mesh_holds.event;
+    roll->job.done = &ward->event;
 
-    ngx_mesh_holds.roll = roll;
-    ngx_mesh_holds.seen = ngx_mesh_holds.board->decisions;
-    ngx_mesh_holds.stale = 0;
-    ngx_mesh_holds.asked = ngx_current_msec;
+    ward->roll = roll;
+    ward->seen = *ward->counter;
+    ward->stale = 0;
+    ward->asked = ngx_current_msec;
 
     ngx_mesh_reader_post(&roll->job, 0);
 }
 
 
-/* Resumes the calls of the items in "roll"; without one, every call. */
+/* Resumes the requests of the keys in "roll"; without one, all of them. */
 
 static void
-ngx_mesh_hold_wake(const ngx_mesh_roll_t *roll)
+ngx_mesh_hold_wake(ngx_mesh_ward_t *ward, const ngx_mesh_roll_t *roll)
 {
     ngx_event_t     *ev;
     ngx_queue_t     *q;
     ngx_mesh_hold_t *hold;
 
-    for (q = ngx_queue_head(&ngx_mesh_holds.holds);
-         q != ngx_queue_sentinel(&ngx_mesh_holds.holds); q = ngx_queue_next(q))
+    for (q = ngx_queue_head(&ward->holds);
+         q != ngx_queue_sentinel(&ward->holds); q = ngx_queue_next(q))
     {
         hold = (ngx_mesh_hold_t *) q;
 
         hold->decided |= roll != NULL
-                         && bsearch(&hold->item, roll->items, roll->n,
-                                    sizeof(uint32_t), ngx_mesh_hold_compare);
+                         && bsearch(&hold->key, roll->keys, roll->n,
+                                    sizeof(uint64_t), ngx_mesh_hold_compare);
 
         if (roll == NULL || hold->decided) {
             ev = &hold->park->event;
@@ -130,57 +155,68 @@ ngx_mesh_hold_wake(const ngx_mesh_roll_t *roll)
 static void
 ngx_mesh_hold_handler(ngx_event_t *ev)
 {
-    ngx_mesh_roll_t *roll;
+    ngx_mesh_ward_t *ward;
 
-    roll = ngx_mesh_holds.roll;
+    ward = (ngx_mesh_ward_t *) ev;
 
-    if (roll != NULL && !roll->job.busy) {
-        if (roll->n != 0) {
-            ngx_mesh_hold_wake(roll);
+    if (ward->roll != NULL && !ward->roll->job.busy) {
+        if (ward->roll->n != 0) {
+            ngx_mesh_hold_wake(ward, ward->roll);
         }
 
-        ngx_mesh_job_drop(&roll->job);
-        ngx_mesh_holds.roll = NULL;
+        ngx_mesh_job_drop(&ward->roll->job);
+        ward->roll = NULL;
     }
 
-    if (ngx_mesh_holds.nholds == 0 || ev->timer_set) {
+    if (ward->nholds == 0) {
         return;
     }
 
-    if (ngx_mesh_holds.leaving
-        && ngx_current_msec - ngx_mesh_holds.left >= ngx_mesh_holds.grace)
-    {
-        ngx_mesh_hold_wake(NULL);
+    if (ngx_mesh_hold_is_closed()) {
+        ngx_mesh_hold_wake(ward, NULL);
 
-    } else if (ngx_mesh_holds.roll == NULL
-               && (ngx_mesh_holds.stale
-                   || ngx_mesh_holds.seen != ngx_mesh_holds.board->decisions
-                   || ngx_current_msec - ngx_mesh_holds.asked
-                          >= NGX_MESH_HOLD_REFRESH))
-    {
-        ngx_mesh_hold_ask();
+    } else {
+        ngx_mesh_hold_ask(ward);
     }
 
-    ngx_add_timer(ev, NGX_MESH_HOLD_GLANCE);
+    if (!ev->timer_set) {
+        ngx_add_timer(ev, NGX_MESH_HOLD_GLANCE);
+    }
+}
+
+
+static void
+ngx_mesh_hold_init_ward(ngx_mesh_ward_t *ward, _Atomic uint32_t *counter,
+                        ngx_mesh_hold_lasts_pt lasts, ngx_log_t *log)
+{
+    static ngx_connection_t none = { .fd = (ngx_socket_t) -1 };
+
+    ngx_queue_init(&ward->holds);
+
+    ward->counter = counter;
+    ward->lasts = lasts;
+    ward->event.handler = ngx_mesh_hold_handler;
+    ward->event.data = &none;
+    ward->event.log = log;
+    ward->event.cancelable = 1;
 }
 
 
 void
 ngx_mesh_hold_init_worker(ngx_cycle_t *cycle, ngx_mesh_main_conf_t *mmcf)
 {
-    static ngx_connection_t none = { .fd = (ngx_socket_t) -1 };
-
+    mesh_board_t    *board;
     ngx_core_conf_t *ccf;
 
     ccf = (ngx_core_conf_t *) ngx_get_conf(cycle->conf_ctx, ngx_core_module);
+    board = mesh_state_board(mmcf->state);
 
-    ngx_queue_init(&ngx_mesh_holds.holds);
-
-    ngx_mesh_holds.board = mesh_state_board(mmcf->state);
-    ngx_mesh_holds.event.handler = ngx_mesh_hold_handler;
-    ngx_mesh_holds.event.data = &none;
-    ngx_mesh_holds.event.log = cycle->log;
-    ngx_mesh_holds.event.cancelable = 1;
+    ngx_mesh_hold_init_ward(&ngx_mesh_holds.wards[NGX_MESH_HOLD_ITEM],
+                            &board->decisions, ngx_mesh_hold_is_pending,
+                            cycle->log);
+    ngx_mesh_hold_init_ward(&ngx_mesh_holds.wards[NGX_MESH_HOLD_RUN],
+                            &board->advances, mesh_results_is_current,
+                            cycle->log);
 
     /* worker_shutdown_timeout would close them with no answer */
 
@@ -195,18 +231,26 @@ void
 ngx_mesh_hold_begin(ngx_mesh_hold_t *hold, ngx_mesh_park_t *park,
                     ngx_msec_t most)
 {
+    ngx_mesh_ward_t *ward;
+
+    ward = &ngx_mesh_holds.wards[hold->kind];
+
     hold->park = park;
     hold->decided = 0;
 
-    ngx_queue_insert_tail(&ngx_mesh_holds.holds, &hold->queue);
-    ngx_mesh_holds.nholds++;
-    ngx_mesh_holds.stale |= hold->seen != ngx_mesh_holds.board->decisions;
+    ngx_queue_insert_tail(&ward->holds, &hold->queue);
+    ward->nholds++;
 
-    if (!ngx_mesh_holds.event.timer_set) {
-        ngx_add_timer(&ngx_mesh_holds.event, NGX_MESH_HOLD_GLANCE);
+    if (!ward->event.timer_set) {
+        ngx_add_timer(&ward->event, NGX_MESH_HOLD_GLANCE);
     }
 
     ngx_mesh_park_sleep(park, most);
+
+    if (hold->seen != *ward->counter) {
+        ward->stale = 1;
+        ngx_mesh_hold_ask(ward);
+    }
 }
 
 
@@ -217,7 +261,18 @@ ngx_mesh_hold_end(ngx_mesh_hold_t *hold)
         hold->park = NULL;
 
         ngx_queue_remove(&hold->queue);
-        ngx_mesh_holds.nholds--;
+        ngx_mesh_holds.wards[hold->kind].nholds--;
+    }
+}
+
+
+void
+ngx_mesh_hold_review(void)
+{
+    size_t i;
+
+    for (i = 0; i < NGX_MESH_HOLD_KINDS; i++) {
+        ngx_mesh_hold_ask(&ngx_mesh_holds.wards[i]);
     }
 }
 
@@ -227,4 +282,12 @@ ngx_mesh_hold_leave(void)
 {
     ngx_mesh_holds.leaving = 1;
     ngx_mesh_holds.left = ngx_current_msec;
+}
+
+
+ngx_flag_t
+ngx_mesh_hold_is_closed(void)
+{
+    return ngx_mesh_holds.leaving
+           && ngx_current_msec - ngx_mesh_holds.left >= ngx_mesh_holds.grace;
 }

@@ -1,7 +1,7 @@
 /*
- * Held calls, which wait for a decision that any worker may take.  A worker
- * that has some looks at a counter in the zone, and when that has risen asks
- * the store about them all at once.
+ * Held requests, which wait for what any worker may commit: a decision, or a
+ * run's news.  A worker that has some looks at a counter in the zone, and when
+ * that has risen asks the store about them all at once.
  */
 
 #ifndef NGX_MESH_HOLD_H
@@ -11,24 +11,38 @@
 #include "nginx/park.h"
 
 
+typedef enum {
+    NGX_MESH_HOLD_ITEM = 0, /* the key is its id; the counter, "decisions" */
+    NGX_MESH_HOLD_RUN,      /* a mark of results.c; "advances" */
+
+    NGX_MESH_HOLD_KINDS
+} ngx_mesh_hold_kind_t;
+
 typedef struct {
-    ngx_queue_t      queue;
-    ngx_mesh_park_t *park; /* NULL unless it is held */
-    uint32_t         item;
-    uint32_t         seen;    /* that counter, before the item was last read */
-    ngx_flag_t       decided; /* else its time is up */
+    ngx_queue_t          queue;
+    ngx_mesh_park_t     *park; /* NULL unless it is held */
+    ngx_mesh_hold_kind_t kind;
+    uint64_t             key;
+    uint32_t             seen;    /* that counter, before the last reading */
+    ngx_flag_t           decided; /* else its time is up */
 } ngx_mesh_hold_t;
 
 
 void ngx_mesh_hold_init_worker(ngx_cycle_t *cycle, ngx_mesh_main_conf_t *mmcf);
 
-/* Parks the call until its item is decided, "most" at the longest. */
+/* Parks the request until what it waits for comes, "most" at the longest. */
 void ngx_mesh_hold_begin(ngx_mesh_hold_t *hold, ngx_mesh_park_t *park,
                          ngx_msec_t most);
 void ngx_mesh_hold_end(ngx_mesh_hold_t *hold);
 
-/* The worker is leaving: its calls are held for a moment longer. */
+/* This worker's writer may have raised a counter. */
+void ngx_mesh_hold_review(void);
+
+/* The worker is leaving: its requests are held for a moment longer. */
 void ngx_mesh_hold_leave(void);
+
+/* Whether that moment has passed. */
+ngx_flag_t ngx_mesh_hold_is_closed(void);
 
 
 #endif /* NGX_MESH_HOLD_H */

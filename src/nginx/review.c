@@ -271,7 +271,7 @@ ngx_mesh_review_consult(ngx_mesh_call_t *call)
 void
 ngx_mesh_review_hold(ngx_mesh_call_t *call)
 {
-    call->review->hold.item = call->plan.subject.item;
+    call->review->hold.key = call->plan.subject.item;
 
     ngx_mesh_hold_begin(&call->review->hold, call->park,
                         ngx_mesh_review_patience(call));

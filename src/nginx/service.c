@@ -2,10 +2,10 @@
 #include "nginx/call.h"
 #include "nginx/headers.h"
 #include "nginx/health.h"
+#include "nginx/launch.h"
 #include "nginx/service.h"
 #include "nginx/zone.h"
 
-#include "api/service.h"
 #include "core/vitals.h"
 
 
@@ -129,7 +129,7 @@ ngx_mesh_service_meet(ngx_http_request_t *r, mesh_service_t *service)
 }
 
 
-static ngx_int_t
+ngx_int_t
 ngx_mesh_service_send(ngx_http_request_t *r, const mesh_service_t *api)
 {
     size_t i;
@@ -462,9 +462,7 @@ ngx_mesh_service_create(ngx_http_request_t *r)
 
     service->park = ngx_mesh_park_create(r, ngx_mesh_service_resume);
 
-    if (service->park == NULL || ngx_mesh_service_new_job(service) != NGX_OK
-        || ngx_mesh_service_meet(r, &service->job->api) != NGX_OK)
-    {
+    if (service->park == NULL || ngx_mesh_service_new_job(service) != NGX_OK) {
         return NULL;
     }
 
@@ -494,6 +492,19 @@ ngx_mesh_service_handler(ngx_http_request_t *r)
 
     api->method = ngx_mesh_str(r->method_name);
     api->path = ngx_mesh_str(r->uri);
+
+    if (!mesh_service_route(api)) {
+        return ngx_mesh_service_send(r, api);
+    }
+
+    if (mesh_launch_serves(api->route, api->name)) {
+        return ngx_mesh_launch_start(r, api->route, api->name);
+    }
+
+    if (ngx_mesh_service_meet(r, api) != NGX_OK) {
+        return NGX_HTTP_INTERNAL_SERVER_ERROR;
+    }
+
     api->oversize = r->headers_in.content_length_n > MESH_SERVICE_BODY_MAX;
 
     if (api->oversize) {

@@ -106,6 +106,7 @@ ngx_mesh_worker_bell_handler(ngx_event_t *ev)
     ngx_mesh_writer_collect();
     ngx_mesh_reader_collect();
     ngx_mesh_park_review();
+    ngx_mesh_hold_review();
 }
 
 

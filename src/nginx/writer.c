@@ -180,6 +180,10 @@ ngx_mesh_writer_work(ngx_mesh_news_t *news)
         ngx_mesh_writer.board->decisions++;
     }
 
+    if (news->error == 0 && round->advanced) {
+        ngx_mesh_writer.board->advances++;
+    }
+
     if (news->error == 0) {
         mesh_meter_escalations(mesh_state_meter(ngx_mesh_writer.mmcf->state),
                                ngx_mesh_writer.scribe->flow.raised);
@@ -278,8 +282,8 @@ ngx_mesh_writer_serve(void)
 
     ngx_mesh_writer_return_jobs(round, fresh.error);
 
-    if (urgent || round->more || fresh.opened || fresh.deliveries
-        || fresh.replays || fresh.effects || fresh.abandoned
+    if (urgent || round->more || round->advanced || fresh.opened
+        || fresh.deliveries || fresh.replays || fresh.effects || fresh.abandoned
         || fresh.error != news->error)
     {
         ngx_mesh_worker_wake();

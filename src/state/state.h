@@ -38,6 +38,7 @@ typedef struct {
     _Atomic uint32_t      newest;  /* the latest configuration in service */
 
     _Atomic uint32_t decisions; /* rises when the inbox has had some */
+    _Atomic uint32_t advances;  /* and this when a run has news */
 
     /* What the workers' exporters have done with spans. */
     _Atomic uint64_t spans_exported;

@@ -98,7 +98,7 @@ mesh_step_count_call(mesh_work_t *work, const mesh_plan_t *plan,
         tally->in_flight += code == MESH_OK;
     }
 
-    if (code == MESH_CONTEXT_MISSING) {
+    if (code == MESH_CONTEXT_MISSING && plan->from != NULL) {
         mesh_step_tally(work, plan->from->key)->context_missing++;
     }
 }
@@ -239,10 +239,11 @@ mesh_step_admit(mesh_state_t *state, mesh_step_t *step, const mesh_plan_t *plan,
         return MESH_STEP_QUOTE;
     }
 
-    if (plan->trial) {
+    if (mesh_admit_is_dry(plan, verdict)) {
         mesh_work_record(&work, mesh_state_reserve(state));
         mesh_work_put_scene(&work);
-        mesh_step_tell_parent(state, parent, 0, verdict->code == plan->pending);
+        mesh_step_tell_parent(state, parent, 0,
+                              plan->trial && verdict->code == plan->pending);
         mesh_state_commit(state);
 
         return MESH_STEP_DONE;

@@ -7,9 +7,14 @@
 
 
 typedef struct __attribute__((packed)) {
-    uint32_t item; /* big-endian, so that the text starts with a letter */
+    uint32_t id; /* big-endian, so that the text starts with a letter */
     uint8_t  mac[MESH_TICKET_MAC_LEN];
 } mesh_ticket_raw_t;
+
+typedef struct {
+    mesh_str_t prefix;
+    mesh_str_t label; /* nothing else that these keys sign begins with it */
+} mesh_ticket_kind_t;
 
 
 _Static_assert(mesh_encode_base64_len(sizeof(mesh_ticket_raw_t))
@@ -17,16 +22,86 @@ _Static_assert(mesh_encode_base64_len(sizeof(mesh_ticket_raw_t))
                "a ticket has its stated length");
 
 
-/* Nothing else that these keys sign begins with this label. */
+static const mesh_ticket_kind_t mesh_ticket_of_item = {
+    .prefix = MESH_STR(""),
+    .label = MESH_STR("ticket"),
+};
+
+static const mesh_ticket_kind_t mesh_ticket_of_run = {
+    .prefix = MESH_STR(MESH_TICKET_RUN),
+    .label = MESH_STR("run ticket"),
+};
+
 
 static void
-mesh_ticket_sign(const mesh_mac_key_t *key, uint32_t item, uint64_t call,
-                 uint8_t mac[MESH_MAC_LEN])
+mesh_ticket_sign(const mesh_ticket_kind_t *kind, const mesh_mac_key_t *key,
+                 uint32_t id, uint64_t call, uint8_t mac[MESH_MAC_LEN])
 {
-    const uint64_t   numbers[] = { htobe64(item), htobe64(call) };
-    const mesh_str_t parts[] = { MESH_STR("ticket"), mesh_bytes_of(numbers) };
+    const uint64_t   numbers[] = { htobe64(id), htobe64(call) };
+    const mesh_str_t parts[] = { kind->label, mesh_bytes_of(numbers) };
 
     mesh_mac_sign(key, parts, mesh_countof(parts), mac);
+}
+
+
+static void
+mesh_ticket_issue(const mesh_ticket_kind_t *kind, const mesh_keyring_t *keyring,
+                  uint32_t id, uint64_t call, char *out)
+{
+    uint8_t           mac[MESH_MAC_LEN];
+    mesh_ticket_raw_t raw;
+
+    mesh_ticket_sign(kind, &keyring->keys[0], id, call, mac);
+
+    raw.id = htobe32(id);
+    memcpy(raw.mac, mac, sizeof(raw.mac));
+
+    memcpy(out, kind->prefix.data, kind->prefix.len);
+    mesh_encode_base64(out + kind->prefix.len, &raw, sizeof(raw));
+}
+
+
+/* Returns the id that it claims; 0 if it is malformed. */
+
+static uint32_t
+mesh_ticket_read(const mesh_ticket_kind_t *kind, mesh_str_t ticket,
+                 mesh_ticket_raw_t *raw)
+{
+    if (ticket.len != kind->prefix.len + MESH_TICKET_LEN
+        || !mesh_str_starts(ticket, kind->prefix))
+    {
+        return 0;
+    }
+
+    ticket = (mesh_str_t){ MESH_TICKET_LEN, ticket.data + kind->prefix.len };
+
+    return mesh_encode_read_base64(ticket, raw, sizeof(*raw)) == sizeof(*raw)
+               ? be32toh(raw->id)
+               : 0;
+}
+
+
+static bool
+mesh_ticket_verify(const mesh_ticket_kind_t *kind,
+                   const mesh_keyring_t *keyring, mesh_str_t ticket,
+                   uint64_t call)
+{
+    size_t            i;
+    uint8_t           mac[MESH_MAC_LEN];
+    uint32_t          id;
+    mesh_ticket_raw_t raw;
+
+    id = mesh_ticket_read(kind, ticket, &raw);
+
+    for (i = 0; id != 0 && i < keyring->nkeys; i++) {
+        mesh_ticket_sign(kind, &keyring->keys[i], id, call, mac);
+
+        if (mesh_mac_equal(mac, raw.mac, sizeof(raw.mac))) {
+            return true;
+        }
+    }
+
+    return false;
 }
 
 
@@ -34,24 +109,7 @@ void
 mesh_ticket_write(const mesh_keyring_t *keyring, uint32_t item, uint64_t call,
                   char *out)
 {
-    uint8_t           mac[MESH_MAC_LEN];
-    mesh_ticket_raw_t raw;
-
-    mesh_ticket_sign(&keyring->keys[0], item, call, mac);
-
-    raw.item = htobe32(item);
-    memcpy(raw.mac, mac, sizeof(raw.mac));
-
-    mesh_encode_base64(out, &raw, sizeof(raw));
-}
-
-
-static bool
-mesh_ticket_read(mesh_str_t ticket, mesh_ticket_raw_t *raw)
-{
-    return ticket.len == MESH_TICKET_LEN
-           && mesh_encode_read_base64(ticket, raw, sizeof(*raw))
-                  == sizeof(*raw);
+    mesh_ticket_issue(&mesh_ticket_of_item, keyring, item, call, out);
 }
 
 
@@ -60,7 +118,7 @@ mesh_ticket_item(mesh_str_t ticket)
 {
     mesh_ticket_raw_t raw;
 
-    return mesh_ticket_read(ticket, &raw) ? be32toh(raw.item) : 0;
+    return mesh_ticket_read(&mesh_ticket_of_item, ticket, &raw);
 }
 
 
@@ -68,21 +126,30 @@ bool
 mesh_ticket_is_genuine(const mesh_keyring_t *keyring, mesh_str_t ticket,
                        uint64_t call)
 {
-    size_t            i;
-    uint8_t           mac[MESH_MAC_LEN];
+    return mesh_ticket_verify(&mesh_ticket_of_item, keyring, ticket, call);
+}
+
+
+void
+mesh_ticket_write_run(const mesh_keyring_t *keyring, uint32_t run,
+                      uint64_t call, char *out)
+{
+    mesh_ticket_issue(&mesh_ticket_of_run, keyring, run, call, out);
+}
+
+
+uint32_t
+mesh_ticket_run(mesh_str_t ticket)
+{
     mesh_ticket_raw_t raw;
 
-    if (!mesh_ticket_read(ticket, &raw)) {
-        return false;
-    }
+    return mesh_ticket_read(&mesh_ticket_of_run, ticket, &raw);
+}
 
-    for (i = 0; i < keyring->nkeys; i++) {
-        mesh_ticket_sign(&keyring->keys[i], be32toh(raw.item), call, mac);
 
-        if (mesh_mac_equal(mac, raw.mac, sizeof(raw.mac))) {
-            return true;
-        }
-    }
-
-    return false;
+bool
+mesh_ticket_opens_run(const mesh_keyring_t *keyring, mesh_str_t ticket,
+                      uint64_t call)
+{
+    return mesh_ticket_verify(&mesh_ticket_of_run, keyring, ticket, call);
 }
