@@ -25,6 +25,8 @@ tags:
   - { name: Agents, description: Breakers and health. }
   - name: Sessions
     description: Call trees, halts and reruns.
+  - name: Runs
+    description: The calls that the gateway makes by itself.
   - name: Dead letters
     description: Calls that were given up.
   - { name: Inbox, description: What waits for a person. }
@@ -398,6 +400,59 @@ paths:
         "404": { $ref: "#/components/responses/NotFound" }
         "409": { $ref: "#/components/responses/Conflict" }
         "413": { $ref: "#/components/responses/BodyTooLarge" }
+        "503": { $ref: "#/components/responses/Unavailable" }
+        default: { $ref: "#/components/responses/Failure" }
+
+  /v1/runs:
+    get:
+      tags: [Runs]
+      operationId: listRuns
+      summary: List entries and dispatches
+      parameters:
+        - { $ref: "#/components/parameters/Limit" }
+        - { $ref: "#/components/parameters/After" }
+        - { $ref: "#/components/parameters/Order" }
+        - { $ref: "#/components/parameters/Session" }
+        - name: state
+          in: query
+          explode: false
+          schema:
+            { type: array, items: { $ref: "#/components/schemas/RunState" } }
+        - name: kind
+          in: query
+          schema: { $ref: "#/components/schemas/RunKind" }
+      responses:
+        "200":
+          description: A page.
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/RunPage" }
+        "400": { $ref: "#/components/responses/BadRequest" }
+        "401": { $ref: "#/components/responses/Unauthorized" }
+        "403": { $ref: "#/components/responses/Forbidden" }
+        "503": { $ref: "#/components/responses/Unavailable" }
+        default: { $ref: "#/components/responses/Failure" }
+
+  /v1/runs/{run}:
+    get:
+      tags: [Runs]
+      operationId: getRun
+      summary: Get a run and its steps
+      parameters:
+        - name: run
+          in: path
+          required: true
+          schema: { $ref: "#/components/schemas/Id" }
+      responses:
+        "200":
+          description: The run.
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/RunDetail" }
+        "400": { $ref: "#/components/responses/BadRequest" }
+        "401": { $ref: "#/components/responses/Unauthorized" }
+        "403": { $ref: "#/components/responses/Forbidden" }
+        "404": { $ref: "#/components/responses/NotFound" }
         "503": { $ref: "#/components/responses/Unavailable" }
         default: { $ref: "#/components/responses/Failure" }
 
@@ -1214,6 +1269,7 @@ components:
         - policy
         - store
         - zone
+        - runs
         - model
       properties:
         status: { type: string, enum: [ok, degraded] }
@@ -1229,6 +1285,11 @@ components:
             agents: { type: integer }
             warnings: { type: integer }
         store: { $ref: "#/components/schemas/Store" }
+        runs:
+          type: object
+          required: [live]
+          properties:
+            live: { type: [integer, "null"], format: int64 }
         zone:
           type: object
           required:
@@ -1970,6 +2031,7 @@ components:
         duration_ms: { type: integer, format: int64 }
         dead_letter: { $ref: "#/components/schemas/Id" }
         item: { $ref: "#/components/schemas/Id" }
+        run: { $ref: "#/components/schemas/Id" }
         detail: { type: string }
         actor: { type: string }
         enforced:
@@ -2055,6 +2117,103 @@ components:
               }
             body: { type: string, description: Its first 64 KiB. }
 
+    RunKind: { type: string, enum: [entry, dispatch] }
+    RunState: { type: string, enum: [running, paused, compensating, ended] }
+    RunStatus: { type: string, enum: [none, completed, partial, failed] }
+    StepVia: { type: string, enum: [edge, narration, reflection] }
+
+    StepState:
+      type: string
+      enum: [ready, sent, joining, waiting, doubted, done, failed, skipped]
+
+    Run:
+      type: object
+      required:
+        - id
+        - kind
+        - entry
+        - state
+        - status
+        - session
+        - correlation_id
+        - caller
+        - started
+        - ended
+        - step_count
+      properties:
+        id: { $ref: "#/components/schemas/Id" }
+        kind: { $ref: "#/components/schemas/RunKind" }
+        entry: { type: [string, "null"] }
+        state: { $ref: "#/components/schemas/RunState" }
+        status:
+          anyOf:
+            - { $ref: "#/components/schemas/RunStatus" }
+            - { type: "null" }
+        session: { type: string }
+        correlation_id: { type: string }
+        caller: { type: [string, "null"] }
+        started: { type: string, format: date-time }
+        ended: { type: [string, "null"], format: date-time }
+        step_count: { type: integer }
+
+    RunDetail:
+      description: A run with its steps.
+      allOf:
+        - { $ref: "#/components/schemas/Run" }
+        - type: object
+          required: [steps]
+          properties:
+            steps: { type: array, items: { $ref: "#/components/schemas/Step" } }
+
+    Step:
+      type: object
+      required:
+        - step
+        - parent
+        - state
+        - via
+        - caller
+        - agent
+        - call
+        - depth
+        - started
+        - ended
+        - status
+        - code
+        - detail
+        - item
+        - dead_letter
+        - last
+      properties:
+        step: { type: integer }
+        parent: { type: [integer, "null"] }
+        state: { $ref: "#/components/schemas/StepState" }
+        via: { $ref: "#/components/schemas/StepVia" }
+        caller: { type: [string, "null"] }
+        agent: { type: string }
+        call:
+          { anyOf: [{ $ref: "#/components/schemas/CallId" }, { type: "null" }] }
+        depth: { type: integer }
+        started: { type: [string, "null"], format: date-time }
+        ended: { type: [string, "null"], format: date-time }
+        status: { type: [integer, "null"] }
+        code:
+          { anyOf: [{ $ref: "#/components/schemas/Code" }, { type: "null" }] }
+        detail: { type: [string, "null"] }
+        item: { anyOf: [{ $ref: "#/components/schemas/Id" }, { type: "null" }] }
+        dead_letter:
+          { anyOf: [{ $ref: "#/components/schemas/Id" }, { type: "null" }] }
+        last: { type: boolean, description: It is one of the run's results. }
+
+    RunPage:
+      type: object
+      required: [items, next]
+      properties:
+        items: { type: array, items: { $ref: "#/components/schemas/Run" } }
+        next:
+          type: [string, "null"]
+          description: The `after` of the next page; null on the last.
+
     LetterState:
       type: string
       enum: [open, queued, replaying, replayed, discarded]
@@ -2074,6 +2233,7 @@ components:
         - agent
         - depth
         - agent_chain
+        - run
         - attempts
         - code
         - last_error
@@ -2093,6 +2253,7 @@ components:
         agent: { type: string }
         depth: { type: integer }
         agent_chain: { type: array, items: { type: string } }
+        run: { anyOf: [{ $ref: "#/components/schemas/Id" }, { type: "null" }] }
         attempts: { type: integer }
         code:
           { anyOf: [{ $ref: "#/components/schemas/Code" }, { type: "null" }] }
@@ -2336,6 +2497,7 @@ components:
         - reason
         - agent_chain
         - dead_letter
+        - run
         - previous
         - next
       properties:
@@ -2365,6 +2527,7 @@ components:
         agent_chain: { type: array, items: { type: string } }
         dead_letter:
           { anyOf: [{ $ref: "#/components/schemas/Id" }, { type: "null" }] }
+        run: { anyOf: [{ $ref: "#/components/schemas/Id" }, { type: "null" }] }
         previous:
           { anyOf: [{ $ref: "#/components/schemas/Id" }, { type: "null" }] }
         next: { anyOf: [{ $ref: "#/components/schemas/Id" }, { type: "null" }] }
@@ -2637,6 +2800,7 @@ components:
         duration_ms: { type: integer, format: int64 }
         dead_letter: { $ref: "#/components/schemas/Id" }
         item: { $ref: "#/components/schemas/Id" }
+        run: { $ref: "#/components/schemas/Id" }
         detail: { type: string }
         actor: { type: string }
         count:

@@ -24,6 +24,98 @@ tags:
     description: What an agent may ask of the gateway.
 
 paths:
+  /v1/dispatch:
+    post:
+      tags: [Agent]
+      operationId: dispatch
+      summary: Have an output sent along every edge that holds
+      parameters:
+        - { $ref: "#/components/parameters/Wait" }
+        - { $ref: "#/components/parameters/Advice" }
+        - { $ref: "#/components/parameters/RunSession" }
+        - { $ref: "#/components/parameters/Key" }
+      requestBody:
+        content:
+          application/json:
+            schema: { description: The caller's output. }
+      responses:
+        "200":
+          description: What has come of each branch.
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/Results" }
+          headers:
+            Mesh-Session: { required: true, schema: { type: string } }
+            X-Correlation-ID: { required: true, schema: { type: string } }
+        "202":
+          description: The worker is leaving; the run goes on.
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/Receipt" }
+          headers:
+            Mesh-Ticket:
+              description: The `ticket`.
+              required: true
+              schema: { type: string }
+            Mesh-Session: { required: true, schema: { type: string } }
+            X-Correlation-ID: { required: true, schema: { type: string } }
+        "400": { $ref: "#/components/responses/Refusal" }
+        "403": { $ref: "#/components/responses/Refusal" }
+        "404": { $ref: "#/components/responses/Refusal" }
+        "413": { $ref: "#/components/responses/Refusal" }
+        "422": { $ref: "#/components/responses/Refusal" }
+        "503": { $ref: "#/components/responses/Refusal" }
+        default: { $ref: "#/components/responses/Failure" }
+
+  /v1/entry/{name}:
+    post:
+      tags: [Agent]
+      operationId: enter
+      summary: Run the mesh from an entry point
+      security: []
+      parameters:
+        - name: name
+          in: path
+          required: true
+          description: An entry point; or an agent, if the file has none.
+          schema: { type: string }
+        - { $ref: "#/components/parameters/Wait" }
+        - { $ref: "#/components/parameters/Advice" }
+        - { $ref: "#/components/parameters/RunSession" }
+        - { $ref: "#/components/parameters/Key" }
+      requestBody:
+        content:
+          application/json:
+            schema: { description: The first agent's input. }
+      responses:
+        "200":
+          description: The run is settled.
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/Results" }
+          headers:
+            Mesh-Session: { required: true, schema: { type: string } }
+            X-Correlation-ID: { required: true, schema: { type: string } }
+        "202":
+          description: The run goes on.
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/Receipt" }
+          headers:
+            Mesh-Ticket:
+              description: The `ticket`.
+              required: true
+              schema: { type: string }
+            Mesh-Session: { required: true, schema: { type: string } }
+            X-Correlation-ID: { required: true, schema: { type: string } }
+        "400": { $ref: "#/components/responses/Refusal" }
+        "403": { $ref: "#/components/responses/Refusal" }
+        "404": { $ref: "#/components/responses/Refusal" }
+        "413": { $ref: "#/components/responses/Refusal" }
+        "422": { $ref: "#/components/responses/Refusal" }
+        "503": { $ref: "#/components/responses/Refusal" }
+        default: { $ref: "#/components/responses/Failure" }
+
   /v1/heartbeat:
     post:
       tags: [Agent]
@@ -142,7 +234,7 @@ paths:
     get:
       tags: [Agent]
       operationId: getTicket
-      summary: Learn what has become of a request to a person
+      summary: Learn what has become of a run, or of a request to a person
       security: []
       parameters:
         - name: ticket
@@ -150,12 +242,20 @@ paths:
           required: true
           description: It is its own credential.
           schema: { type: string }
+        - { $ref: "#/components/parameters/Wait" }
+        - { $ref: "#/components/parameters/Advice" }
       responses:
         "200":
           description: Its state.
           content:
             application/json:
-              schema: { $ref: "#/components/schemas/Ticket" }
+              schema:
+                oneOf:
+                  - { $ref: "#/components/schemas/Ticket" }
+                  - { $ref: "#/components/schemas/RunTicket" }
+          headers:
+            Mesh-Session: { description: Of a run., schema: { type: string } }
+        "400": { $ref: "#/components/responses/BadRequest" }
         "404": { $ref: "#/components/responses/NotFound" }
         "503": { $ref: "#/components/responses/Unavailable" }
         default: { $ref: "#/components/responses/Failure" }
@@ -169,6 +269,34 @@ components:
       description:
         The context of a call that the agent is serving. Without it,
         `mesh_caller` or the body names the agent.
+
+  parameters:
+    Wait:
+      name: wait
+      in: query
+      description:
+        How long to wait for a run, in seconds up to 3600. By default an entry
+        waits 30, a dispatch until `chain_completion_timeout`, a ticket not at
+        all.
+      schema: { type: number, minimum: 0, maximum: 3600, examples: [0, 2.5] }
+
+    Advice:
+      name: advice
+      in: query
+      description: Whether to wait for the manager's model too.
+      schema: { type: string, enum: [wait] }
+
+    RunSession:
+      name: Mesh-Session
+      in: header
+      description: As for a call that has no context.
+      schema: { type: string, examples: [ticket-4712] }
+
+    Key:
+      name: Idempotency-Key
+      in: header
+      description: The same sender and key find the earlier run.
+      schema: { type: string, examples: [order-17] }
 
   responses:
     BadRequest:
@@ -230,6 +358,21 @@ components:
         application/problem+json:
           schema: { $ref: "#/components/schemas/Problem" }
 
+    Refusal:
+      description: No run is begun.
+      headers:
+        Mesh-Error:
+          description: The `code`, where it is one of a call's refusals.
+          schema: { type: string }
+        Mesh-Session: { schema: { type: string } }
+        Mesh-Call: { schema: { type: string } }
+        Retry-After:
+          description: Seconds.
+          schema: { type: integer }
+      content:
+        application/problem+json:
+          schema: { $ref: "#/components/schemas/Problem" }
+
     Failure:
       description: A wrong method (405), or a lack of memory (500).
       content:
@@ -248,6 +391,11 @@ components:
         title: { type: string }
         status: { type: integer }
         detail: { type: string }
+        retryable: { type: boolean }
+        session: { type: [string, "null"] }
+        call: { type: string }
+        limit: { type: integer, format: int64 }
+        cause: { type: string, description: Why the session is halted. }
         code:
           type: string
           enum:
@@ -265,6 +413,10 @@ components:
             - InboxFull
             - GatewayFull
             - StoreUnavailable
+            - SessionHalted
+            - RouteNotAllowed
+            - ConditionNotMet
+            - IdempotencyKeyReused
 
     Checkpoint:
       type: object
@@ -272,6 +424,81 @@ components:
       properties:
         key: { type: string }
         bytes: { type: integer }
+
+    RunKind: { type: string, enum: [entry, dispatch] }
+    RunState: { type: string, enum: [running, paused, compensating, ended] }
+    RunStatus: { type: string, enum: [none, completed, partial, failed] }
+
+    Receipt:
+      type: object
+      required: [run, session, ticket, status]
+      properties:
+        run: { type: string }
+        session: { type: string }
+        ticket: { type: string }
+        status: { type: string, enum: [running, paused, compensating] }
+
+    Results:
+      type: object
+      required: [run, session, ticket, status, results, missing, skipped]
+      properties:
+        run: { type: string }
+        session: { type: string }
+        ticket: { type: string }
+        status: { $ref: "#/components/schemas/RunStatus" }
+        results:
+          { type: array, items: { $ref: "#/components/schemas/Result" } }
+        missing:
+          type: array
+          description: The agents of the results that are no success.
+          items: { type: string }
+        skipped:
+          type: array
+          description: The agents that learning mode has dropped.
+          items: { type: string }
+        advice:
+          type: string
+          description: The manager's model has yet to answer.
+          enum: [pending]
+        compensation:
+          type: object
+          required: [undone, failed, pending]
+          properties:
+            undone: { type: integer }
+            failed: { type: integer }
+            pending: { type: integer }
+
+    Result:
+      type: object
+      required: [agent, status, caller, call]
+      properties:
+        agent: { type: string }
+        status: { type: integer }
+        body: { description: The agent's JSON; any other reply is a string. }
+        error: { type: string, description: A code; absent from a success. }
+        detail: { type: string }
+        caller: { type: [string, "null"] }
+        call: { type: [string, "null"] }
+        degraded: { type: string, description: What stood in for the agent. }
+        dead_letter: { type: string }
+        via: { type: string, enum: [narration, reflection] }
+        ticket: { type: string, description: Of the item that it waits for. }
+
+    RunTicket:
+      type: object
+      required: [kind, state]
+      properties:
+        kind: { $ref: "#/components/schemas/RunKind" }
+        state: { $ref: "#/components/schemas/RunState" }
+      oneOf:
+        - { $ref: "#/components/schemas/Results" }
+        - type: object
+          required: [run, session, ticket, status]
+          properties:
+            run: { type: string }
+            session: { type: string }
+            ticket: { type: string }
+            status: { type: string, enum: [pending] }
 
     HeartbeatRequest:
       type: object

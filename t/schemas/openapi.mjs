@@ -64,8 +64,10 @@ test("their enumerations are the product's", () => {
     same(admin.schemas[name].enum, values, name);
   }
 
-  for (const name of ["ItemKind", "ItemState", "Priority"]) {
-    same(agents.schemas[name].enum, tables.enums[name], name);
+  for (const name of Object.keys(tables.enums)) {
+    if (name in agents.schemas) {
+      same(agents.schemas[name].enum, tables.enums[name], name);
+    }
   }
 
   same(admin.schemas.Problem.properties.code.enum, tables.problems, "problems");
@@ -80,12 +82,16 @@ test("the manual's examples are whole replies", () => {
     [admin, "api", "Agents", "Agent"],
     [admin, "api", "Sessions", "SessionDetail"],
     [admin, "api", "Rerunning an agent", "Rerun"],
+    [admin, "api", "Runs", "RunDetail"],
     [admin, "api", "Dead letters", "Letter"],
     [admin, "api", "Groups", "LetterGroupPage"],
     [admin, "api", "Many at once", "BulkReplay"],
     [admin, "api", "`GET events`", "Event"],
     [admin, "learning", "`GET routes`", "RoutePage"],
     [admin, "inbox-api", "`GET inbox`", "Item"],
+    [agents, "agent-api", "`POST entry/NAME`", "Receipt"],
+    [agents, "agent-api", "Results", "Results"],
+    [agents, "agent-api", "A run's ticket", "RunTicket"],
     [agents, "agent-api", "`POST escalate`", "Escalation"],
     [agents, "agent-api", "`GET` and `PUT state/KEY`", "Checkpoint"],
     [agents, "agent-api", "`GET tickets/ID`", "Ticket"],

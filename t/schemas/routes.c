@@ -157,6 +157,11 @@ main(void)
         { "LetterOutcome", names(mesh_view_letter_outcomes) },
         { "ItemKind", names(mesh_item_kind_names) },
         { "ItemState", names(mesh_item_state_names) },
+        { "RunKind", names(mesh_view_run_kinds) },
+        { "RunState", names(mesh_view_run_states) },
+        { "RunStatus", names(mesh_view_run_statuses) },
+        { "StepState", names(mesh_view_leg_states) },
+        { "StepVia", names(mesh_view_vias) },
         { "Priority", names(mesh_priority_names + MESH_P1) },
         { NULL, NULL },
     });

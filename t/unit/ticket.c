@@ -79,6 +79,28 @@ test_malformed(void **state)
 }
 
 
+static void
+test_a_run_and_an_item_never_share_one(void **state)
+{
+    char       run[MESH_TICKET_RUN_LEN];
+    char      *rest = run + sizeof(run) - MESH_TICKET_LEN;
+    mesh_str_t stripped = { MESH_TICKET_LEN, rest };
+
+    mesh_ticket_write_run(&both, 5, 77, run);
+
+    assert_int_equal(mesh_ticket_run(mesh_bytes_of(run)), 5);
+    assert_true(mesh_ticket_opens_run(&both, mesh_bytes_of(run), 77));
+    assert_false(mesh_ticket_opens_run(&both, mesh_bytes_of(run), 78));
+    assert_int_equal(mesh_ticket_item(mesh_bytes_of(run)), 0);
+    assert_false(mesh_ticket_is_genuine(&both, stripped, 77));
+
+    mesh_ticket_write(&both, 5, 77, rest);
+
+    assert_int_equal(mesh_ticket_run(stripped), 0);
+    assert_false(mesh_ticket_opens_run(&both, mesh_bytes_of(run), 77));
+}
+
+
 int
 main(void)
 {
@@ -87,6 +109,7 @@ main(void)
         cmocka_unit_test(test_the_first_key_signs_and_all_verify),
         cmocka_unit_test(test_every_character_counts),
         cmocka_unit_test(test_malformed),
+        cmocka_unit_test(test_a_run_and_an_item_never_share_one),
     };
 
     return cmocka_run_group_tests_name("ticket", tests, make_keys, NULL);
