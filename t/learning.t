@@ -43,6 +43,17 @@ sub fares ($gw, $agent, @statuses) {
 
 sub names (@routes) { return [ map { "$_->{caller} $_->{agent}" } @routes ] }
 
+# What each of that many dispatches did with the agent "shaky".
+sub dispatches ($gw, $count) {
+    my $context = hub($gw);
+
+    return join '', map {
+        my $reply = $gw->dispatch(context => $context)->json;
+
+        $reply->{skipped}->@* ? '.' : $reply->{missing}->@* ? '-' : '+';
+    } 1 .. $count;
+}
+
 sub changes ($gw) {
     return [ map { "$_->{type} $_->{agent}: $_->{detail}" }
           $gw->settle->events(type => 'manager.route.*') ];
@@ -145,6 +156,61 @@ scenario 'routes are listed in pages, and reset by name' => sub {
         detail => 'Mended'
       },
       'a reset is on record';
+};
+
+scenario 'dispatch drops a route, which then earns its way back' => sub {
+    my $gw = learner(workers => 2);
+
+    mock->plan(shaky => ('status=500') x 2, 'status=200');
+
+    is dispatches($gw, 1), '-', 'a route with no history is tried';
+    has $gw->dispatch(context => hub($gw))->json,
+      {
+        status  => 'completed',
+        results => [ { agent => 'good' } ],
+        missing => [],
+        skipped => ['shaky']
+      },
+      'then it is left out, and counts for nothing';
+
+    is dispatches($gw, 3),           '...',    'and it stays out';
+    is dispatches($gw->restart, 6),  '.....-', 'the tenth time is a trial';
+    is dispatches($gw, 15), '.........++++++',
+      'and a trial that succeeds leads to the next';
+    is mock->count('shaky'), 8, 'nothing else reached the agent';
+
+    is_deeply changes($gw),
+      [
+        'manager.route.dropped shaky: rate 0 over 1 outcome',
+        'manager.route.restored shaky: rate 0.714 over 7 outcomes'
+      ],
+      'it was dropped once, and restored once';
+};
+
+scenario 'dispatch calls all rather than none' => sub {
+    my $gw = learner();
+
+    fares($gw, $_ => (500) x 5) for qw(good shaky);
+
+    is dispatches($gw, 2), '++', 'both are dropped, so both are called';
+
+    $gw->post('routes/reset', { agent => 'good' });
+    is dispatches($gw, 2), '..', 'until one is not';
+
+    $gw->post('routes/reset');
+    is dispatches($gw, 2), '++', 'a reset brings a route back at once';
+};
+
+scenario 'a run learns too' => sub {
+    my $gw = learner(located => [qw(hub good shaky)],
+        policy => $POLICY =~ s/good: .*/good: {}/r);
+
+    mock->plan(shaky => 'status=500');
+
+    has $gw->enter('hub')->json, { status => 'partial', missing => ['shaky'] },
+      'the first one meets the failure';
+    has $gw->enter('hub')->json,
+      { status => 'completed', skipped => ['shaky'] }, 'the next avoids it';
 };
 
 done_testing;
