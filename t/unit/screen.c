@@ -278,6 +278,37 @@ test_explain(void **state)
 }
 
 
+static void
+test_filled(void **state)
+{
+    static const struct {
+        mesh_str_t filled;
+        uint32_t   fired;
+    } cases[] = {
+        { MESH_STR(""), 0 },
+        { MESH_STR("amount\0"), 0x9 },
+        { MESH_STR("amoun\0amounts\0"), 0x8 },
+        { MESH_STR("order\0risk\0"), 0xe },
+        { MESH_STR("total\0"), 0x8 },
+    };
+
+    size_t i;
+
+    loads_quietly(QUIET_MESH "    review:\n"
+                             "      - when: amount > 1\n"
+                             "      - when: order.total > 1\n"
+                             "      - when: get(risk, 0) > 1\n"
+                             "      - when: len(calling_agent_response) > 9\n"
+                             "      - sample: 0.5\n");
+
+    for (i = 0; i < mesh_countof(cases); i++) {
+        assert_int_equal(
+            mesh_screen_distrust(agent("a")->screen, cases[i].filled),
+            cases[i].fired);
+    }
+}
+
+
 static bool
 vet(const char *handoff)
 {
@@ -346,6 +377,7 @@ main(void)
         cmocka_unit_test(test_items),   cmocka_unit_test(test_keywords),
         cmocka_unit_test(test_samples), cmocka_unit_test(test_explain),
         cmocka_unit_test(test_vet),     cmocka_unit_test(test_track),
+        cmocka_unit_test(test_filled),
     };
 
     return cmocka_run_group_tests(tests, NULL, unload);
