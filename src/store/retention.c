@@ -254,15 +254,23 @@ mesh_retention_sweep(mesh_retention_t *retention, mesh_txn_t *txn, bool crowded)
 }
 
 
-/* Sessions may have half of all, as far as reviews leave their room unused. */
+/* Sessions may have half of all, as far as these leave their room unused. */
 
 static uint64_t
 mesh_retention_loan(mesh_txn_t *txn, uint64_t quota)
 {
-    uint64_t spare;
+    static const mesh_table_t lenders[] = {
+        MESH_TABLE_REVIEWS, MESH_TABLE_RUNS,        MESH_TABLE_ENDED,
+        MESH_TABLE_DEEDS,   MESH_TABLE_CHECKPOINTS,
+    };
 
-    spare = mesh_retention_quota(txn->store, MESH_TABLE_REVIEWS);
-    spare -= mesh_min(mesh_store_bytes(txn, MESH_TABLE_REVIEWS), spare);
+    size_t   i;
+    uint64_t spare, room;
+
+    for (i = 0, spare = 0; i < mesh_countof(lenders); i++) {
+        room = mesh_retention_quota(txn->store, lenders[i]);
+        spare += room - mesh_min(mesh_store_bytes(txn, lenders[i]), room);
+    }
 
     return mesh_min(spare, mesh_retention_limit(txn->store) / 2 - quota);
 }
