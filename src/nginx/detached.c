@@ -4,6 +4,7 @@
 #include "nginx/site.h"
 
 #include "base/version.h"
+#include "wire/inflate.h"
 
 
 #define NGX_MESH_DETACHED_POOL 2048
@@ -89,12 +90,46 @@ ngx_mesh_detached_handler(ngx_http_request_t *r)
 }
 
 
+/*
+ * A step's reply is read and passed on, with no header to say how it is
+ * encoded.  Returns false if that cannot be undone within the limit.
+ */
+
+static ngx_flag_t
+ngx_mesh_detached_decode(ngx_mesh_trip_t *trip, ngx_http_request_t *r)
+{
+    ngx_flag_t whole;
+    mesh_str_t encoding;
+    mesh_buf_t plain = { 0 };
+
+    encoding =
+        ngx_mesh_headers_find(&r->headers_out.headers, "Content-Encoding");
+
+    if (trip->detached.mission.purpose != NGX_MESH_STEP || trip->reply.len == 0
+        || encoding.len == 0 || mesh_str_caseeq(encoding, mesh_str("identity")))
+    {
+        return 1;
+    }
+
+    whole = mesh_inflate_body(encoding, mesh_buf_str(&trip->reply),
+                              trip->detached.limit, &plain);
+
+    mesh_buf_free(&trip->reply);
+    trip->reply = plain;
+
+    return whole;
+}
+
+
 /* Only a reply that is whole is an answer. */
 
 static void
 ngx_mesh_detached_answer(ngx_mesh_trip_t *trip, ngx_http_request_t *r)
 {
+    ngx_flag_t         decoded;
     ngx_mesh_result_t *result;
+
+    decoded = ngx_mesh_detached_decode(trip, r);
 
     ngx_mesh_headers_scrub(r, trip->reply.data, trip->reply.len);
 
@@ -103,7 +138,8 @@ ngx_mesh_detached_answer(ngx_mesh_trip_t *trip, ngx_http_request_t *r)
     result->status = r->headers_out.status;
     result->body =
         mesh_str_clip(mesh_buf_str(&trip->reply), trip->detached.limit);
-    result->clipped = result->body.len < trip->reply.len || trip->reply.failed;
+    result->clipped =
+        !decoded || result->body.len < trip->reply.len || trip->reply.failed;
 }
 
 

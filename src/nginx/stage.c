@@ -129,7 +129,7 @@ ngx_mesh_stage_judge(ngx_mesh_stage_t *own, const ngx_mesh_result_t *result)
     } else if (code == MESH_OK) {
         ngx_mesh_stage_fail(own, MESH_REPLY_TOO_LARGE,
                             "The agent's reply is over the mesh_body_limit of "
-                            "its location.");
+                            "its location, or cannot be decoded.");
 
     } else if (result->detail.len != 0) {
         ngx_mesh_stage_fail(own, code, "%.*s", MESH_FMT(result->detail));
