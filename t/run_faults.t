@@ -278,11 +278,11 @@ scenario 'an output with no room fails its step' => sub {
 scenario 'ended runs make way for newer ones' => sub {
     my $gw = mesh("agents:\n  a: {}\n", store => 'store max_size=16m');
 
-    mock->plan(a => 'size=20000');
+    mock->plan(a => 'size=2000');
 
-    my @runs = map { $gw->enter('a') } 1 .. 40;
+    my @runs = map { $gw->enter('a') } 1 .. 120;
 
-    is_deeply tally(map { outline $_ } @runs), { 'completed: a 200' => 40 },
+    is_deeply tally(map { outline $_ } @runs), { 'completed: a 200' => 120 },
       'more pass than can be kept';
     is_deeply [ map { $gw->api(GET => 'tickets/' . $_->json->{ticket})->status }
           @runs[ 0, -1 ] ],

@@ -196,6 +196,11 @@ scenario 'an output may be as large as mesh_body_limit' => sub {
     is_deeply [ mock->headers(edit => 'Content-Length') ], [204_800], 'whole';
     has $gw->enter('story')->json->{results},
       [ { agent => 'draft', error => 'ReplyTooLarge' } ], 'a byte more fails';
+
+    mock->plan(draft => 'body=1&size=204801&gzip');
+
+    is outline($gw->enter('story')), 'failed: draft ReplyTooLarge',
+      'however small it is on the wire';
 };
 
 scenario "a fallback's answer follows the first agent's edges" => sub {
