@@ -176,6 +176,7 @@ scenario 'a review that reads a filled-in field fires' => sub {
 
     like $gw->admin(GET => "inbox/$item->{id}")->body,
       qr/that the gateway filled in/, 'the item says why';
+    is $item->{run}, $reply->json->{run}, 'and names the run';
     is mock->count('pay'), 1, 'the step waits';
 
     $gw->decide($item, 'approve');
@@ -201,6 +202,40 @@ scenario 'each step has an item of its own, which only it uses' => sub {
       'each follows its own decision';
     is_deeply [ sort map { $_->{body} } mock->received ],
       [ '{"amount":2}', '{}' ], 'and the inbox delivers nothing besides';
+};
+
+scenario "an approved step that is in doubt goes again on a person's word" =>
+  sub {
+    my $gw = mesh "agents:\n  pay: {review: [{pattern: pause}]}\n";
+
+    mock->plan(pay => { hold => 'go' }, {});
+
+    my $reply = pause $gw, 'pay';
+
+    $gw->decide($gw->await_item(kind => 'pause'), 'approve');
+    mock->await('pay');
+    $gw->kill_worker(mock->headers(pay => 'x-worker'));
+    $gw->decide($gw->await_item(kind => 'escalation'), 'approve');
+
+    is outline($gw->await_results($reply)), 'completed: pay 200', 'it passes';
+    is_deeply [ values tally(mock->headers(pay => 'idempotency-key'))->%* ],
+      [2], 'with the same key';
+    is scalar $gw->inbox(kind => 'pause'), 1, 'and is not reviewed anew';
+  };
+
+scenario "a step's ticket lets no direct call pass" => sub {
+    my $gw = mesh <<~'YAML';
+        agents:
+          first: {can_call: [pay]}
+          pay: {review: [{pattern: queue}]}
+        YAML
+
+    my $reply  = $gw->dispatch(context => $gw->context_of('first'));
+    my $ticket = result($reply)->{ticket};
+    my $direct = $gw->call(pay => body => {}, ticket => $ticket);
+
+    is $direct->status,                   202,     'which is queued';
+    isnt $direct->header('Mesh-Ticket'), $ticket, 'under an item of its own';
 };
 
 scenario 'a handover waits, and goes on when it is approved' => sub {
@@ -302,8 +337,8 @@ scenario 'fallbacks and dead letters' => sub {
     has $result,
       { status => 500, error => 'AgentError', body => { why => 'x' } },
       "or the agent's own failure";
-    is $gw->get("dead-letters/$result->{dead_letter}")->{agent}, 'bare',
-      'which is kept';
+    has $gw->get("dead-letters/$result->{dead_letter}"),
+      { agent => 'bare', run => $reply->json->{run} }, 'which is kept';
 };
 
 scenario 'only a 2xx is a success' => sub {
@@ -402,6 +437,15 @@ scenario 'NotDispatchable' => sub {
     like $gw->error_log . $gw->stderr,
       qr/mesh\.yaml:2:\d+: agent "vague" cannot be called to compensate: give/,
       'the load warns of one that only the gateway calls';
+};
+
+scenario 'nginx may turn a step away before its gate' => sub {
+    my $gw = mesh "agents:\n  first: {}\n",
+      agents => 'client_max_body_size 1k;';
+
+    has result($gw->enter(first => body => { text => 'x' x 2000 })),
+      { status => 413, detail => qr/client_max_body_size/, body => undef },
+      'the detail says where to look';
 };
 
 scenario 'ReplyTooLarge' => sub {

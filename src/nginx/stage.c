@@ -134,8 +134,15 @@ ngx_mesh_stage_judge(ngx_mesh_stage_t *own, const ngx_mesh_result_t *result)
     } else if (result->detail.len != 0) {
         ngx_mesh_stage_fail(own, code, "%.*s", MESH_FMT(result->detail));
 
+    } else if (result->status != 0 && result->call == 0) {
+        ngx_mesh_stage_fail(own, code,
+                            "nginx answered %u before the agent's gate; check "
+                            "its location's client_max_body_size, and that its "
+                            "access rules admit $mesh_detached.",
+                            (unsigned) result->status);
+
     } else if (result->status != 0) {
-        ngx_mesh_stage_fail(own, code, "The agent's location answered %u.",
+        ngx_mesh_stage_fail(own, code, "The agent answered %u.",
                             (unsigned) result->status);
 
     } else {
