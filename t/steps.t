@@ -117,10 +117,12 @@ scenario 'A2A' => sub {
         YAML
 
     my $task = sub ($state) {
-        my $artifacts = [ { parts => [ { data => { n => 1 } } ] } ];
-        return rpc(
-            { task => { status => { state => $state }, artifacts => $artifacts } }
+        my %task = (
+            status    => { state => $state },
+            artifacts => [ { parts => [ { data => { n => 1 } } ] } ],
         );
+
+        return rpc({ task => \%task });
     };
 
     answers
@@ -234,7 +236,7 @@ scenario "a step's ticket lets no direct call pass" => sub {
     my $ticket = result($reply)->{ticket};
     my $direct = $gw->call(pay => body => {}, ticket => $ticket);
 
-    is $direct->status,                   202,     'which is queued';
+    is $direct->status, 202, 'which is queued';
     isnt $direct->header('Mesh-Ticket'), $ticket, 'under an item of its own';
 };
 
@@ -305,9 +307,11 @@ scenario "a stand-in's approval is not the first agent's" => sub {
     is outline($gw->await_results($reply)), 'completed: last 200',
       "the edges are still the first agent's";
     is reached, 'small last', 'the one that was approved had it';
-    is_deeply [ map { $_->{agent} }
-          grep { $_->{item} } $gw->settle->events(type => 'mesh.call.admitted') ],
-      ['small'], 'and alone used the item';
+
+    my @admitted = $gw->settle->events(type => 'mesh.call.admitted');
+
+    is_deeply [ map { $_->{agent} } grep { $_->{item} } @admitted ], ['small'],
+      'and alone used the item';
 };
 
 scenario 'fallbacks and dead letters' => sub {

@@ -77,7 +77,6 @@ static const mesh_record_field_t mesh_course_stint_fields[] = {
     mesh_stint_value(holder),
     mesh_stint_value(due),
     mesh_stint_value(review),
-    mesh_stint_value(spent),
     mesh_stint_value(delays),
     mesh_stint_value(losses),
     mesh_stint_text(arrivals),

@@ -44,7 +44,6 @@ struct mesh_stint_s {
     mesh_holder_t holder;
     mesh_msec_t   due;    /* when it may be sent again, or its join times out */
     uint32_t      review; /* the item that it is sent with */
-    uint32_t      spent;  /* approvals that were lost with it */
     uint32_t      delays;
     uint32_t      losses;
 

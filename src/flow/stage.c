@@ -66,10 +66,10 @@ static void
 mesh_stage_make(mesh_course_t *course, const mesh_stint_t *stint,
                 const mesh_cargo_t *cargo)
 {
-    char        *next;
-    uint32_t     place[3] = { course->run.id, stint->leg.number, stint->spent };
-    mesh_str_t   packed;
-    mesh_event_t about;
+    char         *next;
+    uint32_t      place[2] = { course->run.id, stint->leg.number };
+    mesh_str_t    packed;
+    mesh_event_t  about;
     mesh_stage_t *stage;
 
     about = mesh_course_subject(course, stint);

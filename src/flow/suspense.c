@@ -166,11 +166,6 @@ mesh_suspense_resolve(mesh_course_t *course, mesh_stint_t *stint,
         stint->leg.state = MESH_LEG_READY;
         stint->losses = 0;
 
-        /* an approval passes once, so its call is now another one */
-
-        stint->spent += stint->review != 0;
-        stint->review = 0;
-
     } else if (dossier->item.state == MESH_ITEM_RESOLVED
                && mesh_cabinet_get(&course->flow->txn, dossier->item.id,
                                    MESH_ITEM_ANSWER, dossier))
