@@ -370,6 +370,31 @@ paths:
         "503": { $ref: "#/components/responses/Unavailable" }
         default: { $ref: "#/components/responses/Failure" }
 
+  /v1/sessions/{session}/rollback:
+    post:
+      tags: [Sessions]
+      operationId: rollBackSession
+      summary: Stop a session's runs, and undo its finished calls
+      parameters:
+        - { $ref: "#/components/parameters/SessionId" }
+      requestBody:
+        content:
+          application/json:
+            schema: { $ref: "#/components/schemas/Action" }
+      responses:
+        "202":
+          description: The rollback is on disk, and goes on by itself.
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/Rollback" }
+        "400": { $ref: "#/components/responses/BadRequest" }
+        "401": { $ref: "#/components/responses/Unauthorized" }
+        "403": { $ref: "#/components/responses/Forbidden" }
+        "404": { $ref: "#/components/responses/NotFound" }
+        "413": { $ref: "#/components/responses/BodyTooLarge" }
+        "503": { $ref: "#/components/responses/Unavailable" }
+        default: { $ref: "#/components/responses/Failure" }
+
   /v1/sessions/{session}/agents/{agent}/rerun:
     post:
       tags: [Sessions]
@@ -1990,10 +2015,37 @@ components:
       allOf:
         - { $ref: "#/components/schemas/Session" }
         - type: object
-          required: [tree, tree_truncated]
+          required: [tree, tree_truncated, compensations]
           properties:
             tree: { type: array, items: { $ref: "#/components/schemas/Call" } }
             tree_truncated: { type: boolean }
+            compensations:
+              type: array
+              description: The latest 1,000, oldest first.
+              items: { $ref: "#/components/schemas/Compensation" }
+
+    Compensation:
+      description: A successful call to an agent that has `compensate`.
+      type: object
+      required: [agent, compensator, call, run, state, time, dead_letter]
+      properties:
+        agent: { type: string }
+        compensator: { type: string }
+        call: { $ref: "#/components/schemas/CallId" }
+        run: { anyOf: [{ $ref: "#/components/schemas/Id" }, { type: "null" }] }
+        state: { type: string, enum: [standing, pending, undone, failed] }
+        time: { type: string, format: date-time }
+        dead_letter:
+          { anyOf: [{ $ref: "#/components/schemas/Id" }, { type: "null" }] }
+
+    Rollback:
+      type: object
+      required: [session, pending]
+      properties:
+        session: { type: string }
+        pending:
+          type: integer
+          description: The calls to undo; steps in flight may add to them.
 
     SessionPage:
       type: object

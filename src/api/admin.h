@@ -32,7 +32,8 @@ typedef enum {
     MESH_ADMIN_FORGET,  /* it forgets the rates of routes */
     MESH_ADMIN_RERUN,   /* it calls an agent */
     MESH_ADMIN_DECIDE,  /* it decides an item of the inbox */
-    MESH_ADMIN_TRIAL    /* it reads, but takes a call's body */
+    MESH_ADMIN_ROLLBACK,
+    MESH_ADMIN_TRIAL /* it reads, but takes a call's body */
 } mesh_admin_kind_t;
 
 typedef struct {
@@ -105,6 +106,11 @@ typedef struct {
     mesh_run_filter_t filter;
 } mesh_admin_runs_t;
 
+typedef struct {
+    bool     found; /* its session */
+    uint32_t pending;
+} mesh_admin_rollback_t;
+
 /* The call that is asked about. */
 typedef struct {
     mesh_str_t from;
@@ -154,18 +160,19 @@ typedef struct {
     mesh_str_t   state;
     mesh_code_t  cause;
 
-    mesh_admin_letters_t letters;
-    mesh_admin_rerun_t   rerun;
-    mesh_admin_inbox_t   inbox;
-    mesh_admin_runs_t    runs;
-    mesh_admin_trial_t   trial;
-    mesh_admin_traffic_t traffic;
-    mesh_admin_rates_t   rates;
-    mesh_admin_stream_t  stream;
-    mesh_admin_live_t    live;
-    mesh_msec_t          deadline;  /* of "wait", on the monotonic clock */
-    bool                 pending;   /* the answer is put off */
-    bool                 exhausted; /* of memory */
+    mesh_admin_letters_t  letters;
+    mesh_admin_rerun_t    rerun;
+    mesh_admin_inbox_t    inbox;
+    mesh_admin_runs_t     runs;
+    mesh_admin_rollback_t rollback;
+    mesh_admin_trial_t    trial;
+    mesh_admin_traffic_t  traffic;
+    mesh_admin_rates_t    rates;
+    mesh_admin_stream_t   stream;
+    mesh_admin_live_t     live;
+    mesh_msec_t           deadline;  /* of "wait", on the monotonic clock */
+    bool                  pending;   /* the answer is put off */
+    bool                  exhausted; /* of memory */
 
     bool        accepted; /* what was asked for has not ended: a 202 */
     unsigned    status;   /* 0 until there is a reply */
@@ -244,6 +251,12 @@ void mesh_admin_decide(mesh_admin_t *admin, mesh_flow_t *flow);
 
 /* It is committed.  Refuses if another decision came first. */
 void mesh_admin_decided(mesh_admin_t *admin);
+
+
+/* rollback.c */
+
+/* It may be written again if it is not committed. */
+void mesh_admin_roll_back(mesh_admin_t *admin, mesh_flow_t *flow);
 
 
 /* rerun.c */

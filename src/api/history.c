@@ -166,6 +166,8 @@ mesh_view_session(mesh_admin_t *admin, mesh_txn_t *txn)
                             mesh_rows_state(txn, admin->name, &row,
                                             &admin->lifetime, admin->now.wall));
     mesh_tree_add(admin, txn, admin->name, &row, session);
+    mesh_render_set(admin, session, "compensations",
+                    mesh_view_deeds(admin, txn, &row));
 
     return mesh_view_checked(admin, txn, session);
 }

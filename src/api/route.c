@@ -56,6 +56,8 @@ static const mesh_admin_route_t mesh_admin_routes[] = {
         mesh_view_session, 0, 0),
     MESH_ROUTE_POST("v1/sessions/:session/resume", CONTROL, RESUME,
         mesh_view_session, 0, MESH_PARAMS_GRANT),
+    MESH_ROUTE_POST("v1/sessions/:session/rollback", ROLLBACK, ROLLBACK,
+        mesh_view_rollback, 0, 0),
     MESH_ROUTE_POST("v1/sessions/:session/agents/:agent/rerun", RERUN, RERUN,
         NULL, MESH_PARAMS_WAIT, MESH_PARAMS_INPUT),
 

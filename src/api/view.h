@@ -104,6 +104,7 @@ json_t *mesh_view_agents(mesh_admin_t *admin, mesh_txn_t *txn);
 json_t *mesh_view_agent(mesh_admin_t *admin, mesh_txn_t *txn);
 json_t *mesh_view_sessions(mesh_admin_t *admin, mesh_txn_t *txn);
 json_t *mesh_view_session(mesh_admin_t *admin, mesh_txn_t *txn);
+json_t *mesh_view_rollback(mesh_admin_t *admin, mesh_txn_t *txn);
 json_t *mesh_view_events(mesh_admin_t *admin, mesh_txn_t *txn);
 json_t *mesh_view_stream(mesh_admin_t *admin, mesh_txn_t *txn);
 json_t *mesh_view_letters(mesh_admin_t *admin, mesh_txn_t *txn);
@@ -161,6 +162,10 @@ json_t *mesh_package_make(mesh_admin_t *admin, mesh_txn_t *txn,
 
 /* The agents of a page; "i" counts from its first. */
 const mesh_agent_t *mesh_view_page_agent(const mesh_admin_t *admin, size_t i);
+
+/* The deeds of the session in the path, oldest first. */
+json_t *mesh_view_deeds(mesh_admin_t *admin, mesh_txn_t *txn,
+                        const mesh_row_t *row);
 
 /* Adds "tree" and "tree_truncated" to an object. */
 void mesh_tree_add(mesh_admin_t *admin, mesh_txn_t *txn, mesh_str_t session,

@@ -116,7 +116,7 @@ mesh_admit_check_identity(mesh_admit_t *a)
 static mesh_code_t
 mesh_admit_check_halt(mesh_admit_t *a)
 {
-    a->verdict->cause = a->session->head.cause;
+    a->verdict->cause = a->plan->undoes ? MESH_OK : a->session->head.cause;
 
     return a->verdict->cause != MESH_OK ? MESH_SESSION_HALTED : MESH_OK;
 }

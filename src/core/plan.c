@@ -324,6 +324,16 @@ mesh_plan_stage(mesh_plan_t *plan, const mesh_event_t *about,
 
 
 void
+mesh_plan_undo(mesh_plan_t *plan, const mesh_event_t *about)
+{
+    plan->subject.item = about->item;
+    plan->subject.run = about->run;
+    plan->undoes = true;
+    plan->warrant = "compensate";
+}
+
+
+void
 mesh_plan_observe(mesh_plan_t *plan)
 {
     plan->observe = true;

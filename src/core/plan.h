@@ -64,6 +64,7 @@ typedef struct {
     bool     launch;  /* it is no call, but asks for a run of them */
     bool     lenient; /* that leaves a halt to its steps, which are observed */
     bool     staged;  /* it is a step of a run */
+    bool     undoes;  /* it is a compensation, which passes a halt */
 
     /* What a step has in place of a context. */
     uint32_t turn; /* 0 for the session's latest */
@@ -112,6 +113,9 @@ void mesh_plan_resume(mesh_plan_t *plan, const mesh_event_t *about,
  */
 void mesh_plan_stage(mesh_plan_t *plan, const mesh_event_t *about,
                      const mesh_origin_t *origin, uint32_t turn, bool narrated);
+
+/* Makes an order the compensation "about". */
+void mesh_plan_undo(mesh_plan_t *plan, const mesh_event_t *about);
 
 /* Has it recorded, but not enforced. */
 void mesh_plan_observe(mesh_plan_t *plan);

@@ -173,8 +173,9 @@ mesh_retry_rule(const mesh_outcome_t *outcome, mesh_flight_t *flight,
     flight->acted |= outcome->reached && outcome->code != MESH_CALL_REJECTED;
     ruling->unknown = flight->acted && !outcome->plan->to->recovery.idempotent;
 
-    if (outcome->forsaken || scene->session.head.cause != MESH_OK
-        || flight->excused)
+    if (outcome->forsaken || flight->excused
+        || (scene->session.head.cause != MESH_OK
+            && (!outcome->plan->undoes || outcome->persistent)))
     {
         return;
     }

@@ -51,6 +51,9 @@ ngx_mesh_admin_run_write(mesh_task_t *task, mesh_flow_t *flow)
     } else if (api->kind == MESH_ADMIN_DECIDE) {
         mesh_admin_decide(api, flow);
 
+    } else if (api->kind == MESH_ADMIN_ROLLBACK) {
+        mesh_admin_roll_back(api, flow);
+
     } else {
         mesh_admin_triage(api, flow);
     }
@@ -333,6 +336,10 @@ ngx_mesh_admin_begin(ngx_mesh_admin_t *admin)
 
     case MESH_ADMIN_TRIAGE:
         ngx_mesh_admin_run(admin, 1, ngx_mesh_admin_triaged);
+        break;
+
+    case MESH_ADMIN_ROLLBACK:
+        ngx_mesh_admin_run(admin, 1, ngx_mesh_admin_ask);
         break;
 
     case MESH_ADMIN_DECIDE:

@@ -597,7 +597,7 @@ ngx_mesh_attempt_describe(ngx_mesh_call_t *call, mesh_code_t code,
         .people = &call->mmcf->policy->people,
         .turn = call->verdict.turn,
         .forsaken = r->pool == NULL,
-        .told = call->relay != NULL && call->relay->told,
+        .told = call->plan.undoes || (call->relay != NULL && call->relay->told),
     };
 
     ngx_mesh_report_collect(call);

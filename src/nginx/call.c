@@ -36,6 +36,13 @@ ngx_mesh_call_prepare(ngx_mesh_call_t *call)
 {
     ngx_int_t rc;
 
+    if (call->plan.to != NULL && call->plan.to->part.compensate != NULL) {
+        rc = ngx_mesh_deed_begin(call);
+        if (rc != NGX_OK) {
+            return rc;
+        }
+    }
+
     if (!call->plan.observe && ngx_mesh_call_needs_body(call)) {
         rc = ngx_mesh_handoff_read(call);
 
@@ -102,7 +109,7 @@ ngx_mesh_call_rule(ngx_mesh_call_t *call)
     call->state = NGX_MESH_CALL_RECOVER;
 
     if (call->ruling.action != MESH_RULING_HALT) {
-        return NGX_OK;
+        return call->deed ? ngx_mesh_deed_await(call) : NGX_OK;
     }
 
     ngx_mesh_park_commit(call->park, call->step.position);
@@ -161,7 +168,7 @@ ngx_mesh_call_retry(ngx_mesh_call_t *call)
         return NGX_HTTP_CLIENT_CLOSED_REQUEST;
     }
 
-    if (ngx_mesh_settle_is_halted(call)) {
+    if (!call->plan.undoes && ngx_mesh_settle_is_halted(call)) {
         call->outcome.again = false;
 
         return ngx_mesh_call_rule(call);
@@ -404,7 +411,11 @@ ngx_mesh_call_cleanup(void *data)
 
     ngx_mesh_attempt_end(call);
 
-    if (call->plan.staged) {
+    if (call->deed != NULL) {
+        ngx_mesh_deed_close(call);
+    }
+
+    if (call->plan.staged || call->plan.undoes) {
         ngx_mesh_debrief_end(call);
     }
 

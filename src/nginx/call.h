@@ -9,6 +9,7 @@
 
 #include "nginx/attempt.h"
 #include "nginx/claim.h"
+#include "nginx/deed.h"
 #include "nginx/detached.h"
 #include "nginx/handoff.h"
 #include "nginx/held.h"
@@ -94,6 +95,7 @@ struct ngx_mesh_call_s {
     ngx_mesh_held_t     held;
     ngx_mesh_report_t   report;
     ngx_mesh_claim_t   *claim;
+    ngx_mesh_deed_t    *deed;
     ngx_mesh_handoff_t *handoff;
     ngx_mesh_inspect_t *inspect;
     ngx_mesh_keep_t    *keep;

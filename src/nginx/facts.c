@@ -352,6 +352,8 @@ ngx_mesh_facts_read(ngx_mesh_call_t *call, const ngx_mesh_call_t *earlier,
 }
 
 
+/* Of a step or a compensation. */
+
 static void
 ngx_mesh_facts_stage(ngx_mesh_call_t *call)
 {
@@ -361,8 +363,13 @@ ngx_mesh_facts_stage(ngx_mesh_call_t *call)
     mlcf = ngx_http_get_module_loc_conf(call->request, ngx_mesh_module);
     mission = &call->detached->mission;
 
-    mesh_plan_stage(&call->plan, &mission->about, &mission->origin,
-                    mission->turn, mission->narrated);
+    if (mission->purpose == NGX_MESH_COMPENSATION) {
+        mesh_plan_undo(&call->plan, &mission->about);
+
+    } else {
+        mesh_plan_stage(&call->plan, &mission->about, &mission->origin,
+                        mission->turn, mission->narrated);
+    }
 
     /* with no location, there is nothing to let a question pass on to */
 
@@ -405,7 +412,9 @@ ngx_mesh_facts_order(ngx_mesh_call_t *call, ngx_mesh_detached_t *detached)
         mesh_plan_resume(&call->plan, &mission->about, &mission->origin);
     }
 
-    if (mission->purpose == NGX_MESH_STEP) {
+    if (mission->purpose == NGX_MESH_STEP
+        || mission->purpose == NGX_MESH_COMPENSATION)
+    {
         ngx_mesh_facts_stage(call);
     }
 

@@ -87,16 +87,17 @@ ngx_mesh_filter_choose_failure(ngx_mesh_call_t *call, ngx_uint_t status)
 static ngx_mesh_held_mode_t
 ngx_mesh_filter_choose_success(ngx_mesh_call_t *call)
 {
-    ngx_flag_t             fits, mcp, bound;
+    ngx_flag_t             fits, kept, mcp, bound;
     ngx_http_request_t    *r;
     const mesh_recovery_t *recovery;
 
     r = call->request;
     recovery = &call->plan.to->recovery;
     fits = call->held.left <= (off_t) call->held.limit;
+    kept = call->claim != NULL || call->deed != NULL;
 
-    if (recovery->contract == NULL && !recovery->idempotent
-        && call->claim == NULL && call->protocol == NULL)
+    if (recovery->contract == NULL && !recovery->idempotent && !kept
+        && call->protocol == NULL)
     {
         return NGX_MESH_HELD_WATCH;
     }
@@ -110,7 +111,7 @@ ngx_mesh_filter_choose_success(ngx_mesh_call_t *call)
     if (ngx_mesh_filter_is_stream(r)
         && !(bound && mcp && ngx_mesh_reply_is_events(r)))
     {
-        return call->claim ? NGX_MESH_HELD_COPY : NGX_MESH_HELD_WATCH;
+        return kept ? NGX_MESH_HELD_COPY : NGX_MESH_HELD_WATCH;
     }
 
     if (bound && r->method != NGX_HTTP_HEAD
@@ -129,7 +130,7 @@ ngx_mesh_filter_choose_success(ngx_mesh_call_t *call)
 
     if (!fits
         || (call->held.left == -1 && ngx_mesh_attempt_is_unbuffered(call))) {
-        return call->claim && fits ? NGX_MESH_HELD_COPY : NGX_MESH_HELD_WATCH;
+        return kept && fits ? NGX_MESH_HELD_COPY : NGX_MESH_HELD_WATCH;
     }
 
     /* it can be asked for again only if the caller has had none of it */
@@ -140,7 +141,7 @@ ngx_mesh_filter_choose_success(ngx_mesh_call_t *call)
         return NGX_MESH_HELD_HOLD;
     }
 
-    return call->claim ? NGX_MESH_HELD_HOLD : NGX_MESH_HELD_WATCH;
+    return kept ? NGX_MESH_HELD_HOLD : NGX_MESH_HELD_WATCH;
 }
 
 
@@ -162,7 +163,11 @@ ngx_mesh_filter_choose(ngx_mesh_call_t *call, mesh_code_t code,
         || (ngx_mesh_filter_is_bodiless(r) && r->err_status == 0
             && !ngx_mesh_attempt_is_live(call)))
     {
-        return code == MESH_OK ? NGX_MESH_HELD_WATCH : NGX_MESH_HELD_NONE;
+        if (code != MESH_OK) {
+            return NGX_MESH_HELD_NONE;
+        }
+
+        return call->deed ? NGX_MESH_HELD_COPY : NGX_MESH_HELD_WATCH;
     }
 
     return (code == MESH_OK || call->attempt.stale) && !call->held.special
@@ -221,7 +226,7 @@ static ngx_int_t
 ngx_mesh_filter_release_header(ngx_mesh_call_t *call)
 {
     if (ngx_mesh_headers_answer(call) != NGX_OK
-        || (call->held.mode == NGX_MESH_HELD_COPY
+        || (call->held.mode == NGX_MESH_HELD_COPY && call->claim != NULL
             && ngx_mesh_claim_copy_head(call) != NGX_OK))
     {
         return NGX_ERROR;

@@ -255,7 +255,7 @@ ngx_mesh_keep_wants_letter(const ngx_mesh_relay_t *relay)
 
     return (relay->failed || relay->move == NGX_MESH_MOVE_DEFER)
            && head->plan.to->recovery.dead_letters
-           && head->plan.subject.letter == 0;
+           && head->plan.subject.letter == 0 && !head->plan.undoes;
 }
 
 

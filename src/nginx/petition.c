@@ -165,6 +165,7 @@ ngx_mesh_petition_identify(const ngx_mesh_call_t *call, mesh_likeness_t *same)
 
     if (ngx_mesh_petition_returns(call)) {
         mesh_likeness_add(same, call->key);
+        mesh_likeness_add(same, mesh_bytes_of(plan->subject.letter));
 
     } else if (plan->ordered && plan->subject.letter == 0) {
         /* each rerun is asked for anew */

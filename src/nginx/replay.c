@@ -1,7 +1,9 @@
 #include "nginx/replay.h"
 #include "nginx/site.h"
+#include "nginx/undo.h"
 #include "nginx/writer.h"
 
+#include "flow/rollback.h"
 #include "wire/parcel.h"
 
 
@@ -115,6 +117,14 @@ ngx_mesh_replay_post(ngx_mesh_main_conf_t *mmcf, ngx_mesh_mission_t *mission,
         why = memory.failed ? "there is no memory for it"
                             : "it was sealed under a key that is gone; put "
                               "that back in mesh_secret_file";
+
+    } else if (mission->purpose == NGX_MESH_REPLAY
+               && mesh_str_is(mission->about.rule, MESH_ROLLBACK_RULE))
+    {
+        mission->key = parcel.key;
+        mission->body = parcel.body;
+
+        why = ngx_mesh_undo_post(mmcf, mission);
 
     } else if (ngx_mesh_site_host(mmcf, mission->agent, parcel.server) == NULL)
     {

@@ -230,7 +230,8 @@ ngx_mesh_review_hear(ngx_mesh_call_t *call, const ngx_mesh_job_t *job)
     /* a dead letter or a step may outlive the item that let its call pass */
 
     if (call->review->rule == NULL
-        && (call->plan.subject.letter != 0 || call->plan.staged))
+        && (call->plan.subject.letter != 0 || call->plan.staged
+            || call->plan.undoes))
     {
         call->plan.pending = MESH_OK;
         call->review->end = NGX_MESH_REVIEW_NEEDLESS;

@@ -55,6 +55,10 @@ ngx_mesh_settle_attempt(ngx_mesh_call_t *call)
         ngx_mesh_span_settle(call);
     }
 
+    if (call->deed != NULL) {
+        ngx_mesh_deed_settle(call);
+    }
+
     if (call->claim != NULL) {
         ngx_mesh_claim_note(call);
     }

@@ -56,6 +56,16 @@ async function sessions(stage) {
   await admin.ok("resumeSession", { session });
   await admin.ok("getSession", { session });
 
+  await stage.call("booking", { session: "trip" });
+  await admin.ok("getSession", { session: "trip" });
+  await admin.ok("rollBackSession", { session: "trip" });
+
+  await until(async () => {
+    const { compensations } = await admin.ok("getSession", { session: "trip" });
+
+    return compensations[0].dead_letter;
+  });
+
   for (const to of ["critic", "payments", "nobody"]) {
     await admin.ok("explainCall", { to, body: { amount: 20000 } });
     await admin.ok("explainCall", { from: "writer", to, body: {} });

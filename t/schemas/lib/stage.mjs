@@ -42,6 +42,7 @@ agents:
     fallback: [{agent: broken}, {defer: true}, {response: {text: ""}}]
   broken: {}
   slow: {}
+  booking: {compensate: broken}
   payments:
     review: [{name: large, when: "amount > 10000", hold: 0, skill: finance}]
   archive:

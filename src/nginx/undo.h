@@ -1,0 +1,23 @@
+/*
+ * Sending the compensations that rollbacks hand out.
+ */
+
+#ifndef NGX_MESH_UNDO_H
+#define NGX_MESH_UNDO_H
+
+
+#include "nginx/detached.h"
+
+#include "flow/effect.h"
+
+
+/* An ngx_mesh_effect_start_pt. */
+ngx_int_t ngx_mesh_undo_start(ngx_mesh_main_conf_t *mmcf,
+                              mesh_effect_t        *effect);
+
+/* Sends a mission that has its agent as a compensation, as post.h does. */
+const char *ngx_mesh_undo_post(const ngx_mesh_main_conf_t *mmcf,
+                               ngx_mesh_mission_t         *mission);
+
+
+#endif /* NGX_MESH_UNDO_H */
