@@ -313,4 +313,59 @@ scenario 'kill -9 during a rollback' => sub {
       'but goes to a person';
 };
 
+scenario 'a run that fails undoes its own turn' => sub {
+    my $gw = start();
+
+    book($gw, 'car');
+
+    mock->plan(flight => { body => { seat => '7A' } });
+    mock->plan(hotel  => { body => { room => 12 } });
+    mock->plan(pay    => 'status=402');
+
+    my $reply = $gw->enter(trip => session => 'one', body => { to => 'Oslo' });
+    my $run   = $reply->json->{run};
+
+    has $reply->json,
+      {
+        status       => 'failed',
+        compensation => { undone => 2, failed => 0, pending => 0 }
+      },
+      'the reply waits for that';
+
+    has payloads,
+      [
+        {
+            agent  => 'hotel',
+            input  => { seat => '7A' },
+            output => { room => 12 },
+            reason => "run $run failed"
+        },
+        { agent => 'flight', input => { to => 'Oslo' } },
+      ],
+      'in reverse';
+
+    has deeds($gw),
+      [ { state => 'standing' }, ({ state => 'undone', run => $run }) x 2 ],
+      'the earlier turn stands';
+};
+
+scenario "an operator's rollback waits for a step in flight" => sub {
+    my $gw = start();
+
+    mock->plan(flight => { body => {} });
+    mock->plan(hotel  => { body => {}, hold => 'latch' });
+
+    my $reply = $gw->enter(trip => session => 'one', wait => 0);
+
+    mock->await('hotel');
+    is begin_rollback($gw)->json->{pending}, 1, 'one has ended';
+
+    mock->release('latch');
+    $gw->await_events(1, type => 'workflow.rollback.complete');
+    $gw->await_run($reply, 'ended');
+
+    is_deeply [ map { $_->{name} } mock->received ],
+      [qw(flight hotel unbook unfly)], 'both are undone, and no step follows';
+};
+
 done_testing;

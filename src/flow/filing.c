@@ -1,6 +1,7 @@
 #include <errno.h>
 
 #include "flow/filing.h"
+#include "flow/rollback.h"
 #include "flow/run.h"
 #include "store/retention.h"
 
@@ -430,6 +431,8 @@ mesh_filing_write(mesh_flow_t *flow, mesh_dossier_t *dossier)
         && !marks.resuming)
     {
         mesh_run_wake(flow, dossier->item.about.run);
+        mesh_rollback_wake(flow, dossier->item.about.session,
+                           dossier->item.origin.generation);
     }
 
     dossier->filed = marks;

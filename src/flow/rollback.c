@@ -1,12 +1,14 @@
 #include "flow/dossier.h"
 #include "flow/escalation.h"
 #include "flow/rollback.h"
+#include "flow/run.h"
 #include "store/rows.h"
 
 
 #define MESH_ROLLBACK_ROW 'r'
 
-#define MESH_ROLLBACK_PAUSE 200 /* before another try */
+#define MESH_ROLLBACK_PAUSE 200         /* before another try */
+#define MESH_ROLLBACK_DOZE  MESH_MINUTE /* unless a decision wakes it */
 #define MESH_ROLLBACK_TEXT  512
 
 
@@ -236,16 +238,18 @@ uint32_t
 mesh_rollback_order(mesh_flow_t *flow, const mesh_event_t *about,
                     uint64_t generation)
 {
+    bool        busy;
     uint32_t    pending;
     mesh_book_t book;
 
     (void) mesh_flow_record(flow, MESH_EVENT_ADMIN_ROLLBACK, about);
 
+    busy = mesh_run_stop(flow, about->session);
     book = mesh_deed_book(about->session, generation);
     pending = mesh_rollback_mark(flow, book, 0, about);
 
-    if (pending != 0) {
-        mesh_rollback_open(flow, book, about, pending, false);
+    if (pending != 0 || busy) {
+        mesh_rollback_open(flow, book, about, pending, busy);
     }
 
     return pending;
@@ -365,6 +369,15 @@ mesh_rollback_end_deed(mesh_flow_t *flow, mesh_rollback_t *rollback,
     }
 
     mesh_deed_save(flow, deed);
+
+    if (deed->head.waiter != 0
+        && mesh_rollback_tally(&flow->txn, deed->about.session,
+                               deed->book.generation, deed->head.turn)
+                   .pending
+               == 0)
+    {
+        mesh_run_wake(flow, deed->head.waiter);
+    }
 }
 
 
@@ -504,7 +517,7 @@ mesh_rollback_advance(mesh_flow_t *flow, mesh_rollback_t *rollback)
 
     if (deed.about.item != 0
         && mesh_item_is_pending(&flow->txn, deed.about.item)) {
-        mesh_rollback_put(flow, rollback, MESH_DOSSIER_WATCH);
+        mesh_rollback_put(flow, rollback, MESH_ROLLBACK_DOZE);
 
     } else {
         mesh_rollback_send(flow, rollback, &deed, MESH_OK);
@@ -539,11 +552,28 @@ mesh_rollback_attend(mesh_flow_t *flow, mesh_str_t ref)
     }
 
     if (rollback.head.stopping) {
+        if (mesh_run_stop(flow, rollback.about.session)) {
+            mesh_rollback_put(flow, &rollback, MESH_ROLLBACK_PAUSE);
+            return;
+        }
+
         rollback.head.stopping = false;
         (void) mesh_rollback_mark(flow, book, 0, &rollback.about);
     }
 
     mesh_rollback_advance(flow, &rollback);
+}
+
+
+void
+mesh_rollback_wake(mesh_flow_t *flow, mesh_str_t session, uint64_t generation)
+{
+    mesh_rollback_t rollback;
+
+    if (mesh_rollback_get(flow, mesh_deed_book(session, generation), &rollback))
+    {
+        mesh_rollback_put(flow, &rollback, 0);
+    }
 }
 
 

@@ -88,6 +88,10 @@ void mesh_rollback_report(mesh_flow_t *flow, const mesh_undo_result_t *result);
 /* Attends to one whose entry in the due index the caller has cancelled. */
 void mesh_rollback_attend(mesh_flow_t *flow, mesh_str_t ref);
 
+/* An item of the session is decided, which its rollback may wait for. */
+void mesh_rollback_wake(mesh_flow_t *flow, mesh_str_t session,
+                        uint64_t generation);
+
 /* A letter has been replayed: if it was a compensation, its deed is undone. */
 void mesh_rollback_redeem(mesh_flow_t *flow, const mesh_letter_t *letter);
 

@@ -60,7 +60,7 @@ async function sessions(stage) {
   await admin.ok("getSession", { session: "trip" });
   await admin.ok("rollBackSession", { session: "trip" });
 
-  await until(async () => {
+  await until("the compensation has failed", async () => {
     const { compensations } = await admin.ok("getSession", { session: "trip" });
 
     return compensations[0].dead_letter;
