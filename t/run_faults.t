@@ -12,11 +12,12 @@ use Test::More;
 
 # Five steps, from a to e.  Each option is YAML for the place it names.
 sub policy (%o) {
-    $o{$_} //= '' for qw(mesh c);
+    $o{$_} //= '' for qw(mesh sla c);
 
     return <<~"YAML";
         entry_points: [{name: order, target: a}]
         mesh: {$o{mesh}}
+        manager: {sla: {$o{sla}}}
         agents:
           a: {can_call: [b]}
           b: {can_call: [c]}
@@ -125,6 +126,20 @@ scenario 'a step in doubt is rejected, after a fast stop' => sub {
     is ending($gw, $reply), 'failed: c OutcomeUnknown', 'the run fails';
     is reached,             'a b c',                    'and goes no further';
 };
+
+for my $decision (qw(approve resolve)) {
+    scenario "a late '$decision' lifts the halt of a step in doubt" => sub {
+        my $gw    = mesh(policy(sla => 'P1: 50ms'));
+        my $reply = midway($gw);
+
+        has [ $gw->restart('TERM')->await_events(1, type => 'session.halted') ],
+          [ { code => 'Overdue' } ], 'nobody came in time';
+
+        $gw->decide($gw->await_item, $decision);
+
+        is ending($gw, $reply), 'completed: e 200', 'the run still finishes';
+    };
+}
 
 scenario 'a crash gives a loop no more hops' => sub {
     my $gw = mesh(<<~'YAML', store => 'store sync=each');

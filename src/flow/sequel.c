@@ -113,6 +113,14 @@ mesh_sequel_frees(const mesh_dossier_t *dossier)
         return dossier->stalls && item->state == MESH_ITEM_ANSWERED;
     }
 
+    /* its run goes on from the step that was in doubt */
+
+    if (item->about.head.code == MESH_STEP_IN_DOUBT
+        && item->state == MESH_ITEM_RESOLVED)
+    {
+        return dossier->stalls;
+    }
+
     return item->state == MESH_ITEM_APPROVED
            && (dossier->stalls || item->kind == MESH_ITEM_ESCALATION
                || item->kind == MESH_ITEM_HANDOVER);
