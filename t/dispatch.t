@@ -138,6 +138,29 @@ scenario 'the targets are called side by side' => sub {
       "and keeps the edges' order";
 };
 
+scenario 'a wide dispatch sends 64 at a time' => sub {
+    my @targets = map { "copy$_" } 1 .. 70;
+    my $gw      = mesh(
+        join "\n  ",
+        "mesh: {max_chain_events: 70}\nagents:",
+        'planner: {can_call: [' . join(', ', @targets) . ']}',
+        map { "$_: {}" } @targets
+    );
+
+    mock->plan($_ => 'hold=wide') for @targets;
+
+    my $reply = $gw->dispatch(planner($gw), wait => 0);
+
+    mock->await('', 1 + 64);
+
+    is_deeply tally(map { $_->{state} } $gw->run_of($reply)->{steps}->@*),
+      { sent => 64, ready => 6 }, 'the rest wait their turn';
+
+    mock->release('wide');
+
+    is $gw->await_results($reply)->{status}, 'completed', 'and get it';
+};
+
 scenario 'a failed branch does not sink the others' => sub {
     my $gw   = desk();
     my @from = planner($gw);

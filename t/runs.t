@@ -307,6 +307,18 @@ for my $case (
     };
 }
 
+scenario 'a loop that doubles in each round stops at the cap' => sub {
+    my $gw = mesh(<<~'YAML', workers => 2);
+        agents:
+          left: {can_call: [left, right]}
+          right: {can_call: [left, right]}
+        YAML
+
+    is $gw->enter('left')->json->{status}, 'failed', 'the run fails';
+    is mock->count, 51, 'after an entry call and 50 hops';
+    is_deeply [ $gw->escalations ], ['ChainCapExceeded'], 'and escalates once';
+};
+
 scenario 'on_exhausted leads out of a loop' => sub {
     my $gw = loop(edge => 'max_traversals: 1, on_exhausted: editor');
 
