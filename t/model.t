@@ -217,6 +217,16 @@ scenario 'escalate asks for a person, at the threshold and not below' => sub {
     is $gw->get('sessions/sure')->{state}, 'active';
 };
 
+scenario 'an agent that is only observed is not halted' => sub {
+    my $gw = mesh(policy, hooks => [$MODEL], agents => 'mesh_mode observe;');
+
+    model(advice('halt'));
+    heeded($gw, 'entry/write', session => 'one');
+
+    is_deeply details($gw, 'ignored'), ['the agent is only observed'];
+    is_deeply [ $gw->inbox ],          [];
+};
+
 scenario 'a corrected retry, within reflection_budget' => sub {
     my $gw = advised;
 

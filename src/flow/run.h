@@ -155,6 +155,7 @@ typedef struct {
     mesh_code_t      cause;   /* of the halt that refused it */
     bool             reached; /* it was admitted, and tried at an agent */
     bool             unknown; /* one that is not idempotent may have acted */
+    bool             observed;
     uint32_t         item;
     uint32_t         letter;
     mesh_str_t       detail;

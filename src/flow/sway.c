@@ -76,6 +76,7 @@ mesh_sway_ask(mesh_course_t *course, mesh_stint_t *stint,
     matter.about.letter = stint->leg.letter;
     matter.about.head.code = stint->leg.code;
     matter.about.head.status = stint->leg.status;
+    matter.about.head.flags |= result->observed ? MESH_EVENT_OBSERVED : 0;
 
     if (stint == course->root) {
         matter.about.caller = mesh_str("");

@@ -19,6 +19,7 @@ ngx_mesh_debrief_verdict(ngx_mesh_call_t *call)
     }
 
     result->turn = call->verdict.turn;
+    result->observed = call->plan.observe;
     result->reached |= !call->plan.repeat && !ngx_mesh_review_is_answered(call);
 }
 

@@ -51,6 +51,7 @@ typedef struct {
     mesh_str_t             instead;  /* the agent that on_exhausted led to */
     const mesh_protocol_t *protocol; /* that the reply is in */
     ngx_flag_t             reached;  /* it was passed on to an agent */
+    ngx_flag_t             observed; /* under mesh_mode observe */
     ngx_flag_t             spoken; /* the body of its failure is the agent's */
     ngx_flag_t             waits;  /* for a person to decide its item */
 } ngx_mesh_result_t;

@@ -166,6 +166,7 @@ ngx_mesh_stage_done(void *data, const ngx_mesh_result_t *result)
     own->result.status = (unsigned) result->status;
     own->result.cause = result->cause;
     own->result.reached = result->reached;
+    own->result.observed = result->observed;
     own->result.unknown = result->unknown;
     own->result.item = result->item;
     own->result.letter = result->letter;
