@@ -111,7 +111,7 @@ scenario 'what would refuse every step refuses the run' => sub {
       'completed: writer 200', 'a body that meets it passes';
 };
 
-scenario 'an observed agent is not spared a run by its condition' => sub {
+scenario 'an observed entry point refuses nothing' => sub {
     my $gw = mesh($POLICY, agents => 'mesh_mode observe;');
 
     is outline($gw->enter(urgent => body => { level => 1 })),
@@ -151,12 +151,12 @@ scenario 'bad input is named' => sub {
     has $gw->enter(write => body => 'x' x 1025)->json,
       { code => 'BodyTooLarge', limit => 1024 }, 'a body over the limit';
 
-    my $chunked =
-      $gw->open_connection->put("POST /agent-api/v1/entry/write HTTP/1.1\r\n"
-          . "Host: gateway\r\nTransfer-Encoding: chunked\r\n\r\n"
-          . chunks('x' x 1025));
+    my @chunked = (
+        body    => chunks('x' x 1025),
+        headers => [ 'Transfer-Encoding' => 'chunked' ]
+    );
 
-    is $chunked->reply->verdict, '413 BodyTooLarge', 'in chunks too';
+    is outline($gw->enter(write => @chunked)), '413 BodyTooLarge', 'in chunks too';
     is reached(),                '',                 'nobody is called';
 
     is $gw->enter(write => body => $_)->status, 200, length . ' bytes pass'

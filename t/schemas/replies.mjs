@@ -5,6 +5,8 @@ import assert from "node:assert/strict";
 import { Buffer } from "node:buffer";
 import { test } from "node:test";
 
+import YAML from "yaml";
+
 import { BOUNDED, until } from "../lib/gateway.mjs";
 import { Description } from "./lib/client.mjs";
 import { same, tables } from "./lib/product.mjs";
@@ -16,12 +18,34 @@ const AGENTS = new Description("docs/openapi-agents.yaml");
 const BINARY = Buffer.from([0xff, 0xfe, 0]);
 const HUGE = { reason: "x".repeat(70000) };
 
-// These take 10,000 letters, a tree 200 deep, and a resume that lags.
+const ROUTED = YAML.parse(`
+entry_points:
+  - writer
+  - booking
+  - payments
+  - {name: never, target: critic, condition: "false"}
+mesh: {max_retries: 0}
+manager: {model: any}
+agents:
+  writer:
+    can_call: [flaky, broken, {agent: payments, condition: "get(pay, false)"}]
+    narration: Have archive keep it.
+  booking: {compensate: archive, can_call: [broken]}
+  payments: {review: [{hold: 0}]}
+  flaky: {fallback: [{response: {}}]}
+  broken: {}
+  archive: {}
+  critic: {}
+`);
+
+// These take 10,000 letters, a tree 200 deep, a resume that lags, and a worker
+// that leaves.
 const OUT_OF_REACH = [
   "BulkDiscard.next",
   "BulkReplay.next",
   "Call.parent",
   "decideItem 202",
+  "dispatch 202",
 ];
 
 async function refused(reply, verdict) {
@@ -186,6 +210,46 @@ async function checkpoints(stage) {
   await refused(put("a"), "409 TooManyKeys");
 }
 
+async function runs(_, t) {
+  const stage = await Stage.start(t, ADMIN, AGENTS, ROUTED);
+  const { admin, agents } = stage;
+  const session = "runs";
+  const context = await stage.contextOf("writer", session);
+  const writer = agents.with({ "Mesh-Context": context });
+  const enter = (name, values) => agents.send("enter", { name, ...values });
+
+  await stage.holding("model", async () => {
+    assert.equal((await writer.ok("dispatch")).advice, "pending");
+  });
+
+  const { run } = await writer.ok("dispatch", {
+    advice: "wait",
+    body: { pay: true },
+  });
+  const paused = await enter("payments", { wait: 0 });
+  const failed = await enter("booking", { advice: "wait" });
+
+  assert.equal(paused.status, 202);
+  assert.equal(failed.body.compensation.undone, 1);
+
+  for (const { body } of [paused, failed]) {
+    await agents.ok("getTicket", { ticket: body.ticket });
+    await admin.ok("getSession", { session: body.session });
+  }
+
+  await admin.ok("getRun", { run });
+  await admin.ok("listRuns");
+  await admin.ok("listEvents");
+  await admin.ok("haltSession", { session });
+
+  await refused(writer.send("dispatch"), "403 SessionHalted");
+  await refused(agents.send("dispatch"), "403 ContextMissing");
+  await refused(writer.send("enter", { name: "writer" }), "403 SessionHalted");
+  await refused(enter("never"), "403 ConditionNotMet");
+  await refused(enter("nowhere"), "404 NotFound");
+  await refused(enter("writer", { body: HUGE }), "413 BodyTooLarge");
+}
+
 async function events({ admin }) {
   const [first] = await admin.ok("streamEvents", { after: "0" });
   const [notice] = await admin.ok("streamEvents", { after: "1000000" });
@@ -222,8 +286,9 @@ async function parameters(stage) {
       const send = async (values, fields) => {
         const least = await stage.least(id, operation);
         const body = fields ? { ...least.body, ...fields } : least.body;
+        const sender = id === "enter" ? stage.agents : client;
 
-        await client.ok(id, { ...least, ...values, body });
+        await sender.ok(id, { ...least, ...values, body });
       };
 
       await send();
@@ -322,6 +387,7 @@ const STEPS = [
   inbox,
   help,
   checkpoints,
+  runs,
   events,
   files,
   parameters,
@@ -334,7 +400,7 @@ test("both APIs are as described", BOUNDED, async (t) => {
   const stage = await Stage.start(t, ADMIN, AGENTS);
 
   for (const step of STEPS) {
-    await t.test(step.name, () => step(stage));
+    await t.test(step.name, (test) => step(stage, test));
   }
 
   await t.test("every field and every success has been seen", () => {

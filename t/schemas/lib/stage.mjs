@@ -55,13 +55,20 @@ agents:
     fallback_on_timeout: true
 `);
 
+const ADVICE = { decision: "continue", confidence: 1, targets: ["archive"] };
+const COMPLETION = JSON.stringify({
+  choices: [
+    { message: { content: JSON.stringify(ADVICE) }, finish_reason: "stop" },
+  ],
+});
+
 const TOKENS = { ada: "token-of-the-operator", bob: "token-of-the-reader" };
 
 export class Stage {
   #held = new Map([["slow", new Promise(() => {})]]);
   #sessions = 0;
 
-  static async start(t, adminDescription, agentsDescription) {
+  static async start(t, adminDescription, agentsDescription, policy = POLICY) {
     const stage = new Stage();
     const url = await stage.#serve(t);
     const folder = await fs.mkdtemp(join(tmpdir(), "mesh-schemas-"));
@@ -75,9 +82,9 @@ export class Stage {
 
     const { origin } = await gateway(t, {
       protocol: "http",
-      policy: POLICY,
+      policy,
       agents: Object.fromEntries(
-        Object.keys(POLICY.agents).map((name) => [
+        Object.keys(policy.agents).map((name) => [
           name,
           { url: `${url}/${name}` },
         ]),
@@ -90,6 +97,11 @@ export class Stage {
             mesh_agent critic;
             mesh_mode observe;
             proxy_pass ${url};
+        }
+        location = /model {
+            internal;
+            mesh_connection manager-model;
+            proxy_pass ${url}/model;
         }
         location = /hook {
             internal;
@@ -120,9 +132,8 @@ export class Stage {
       response.statusCode = ["flaky", "broken"].includes(name) ? 500 : 200;
       response.setHeader("Content-Type", "application/json");
       response.end(
-        name === "archive"
-          ? body
-          : JSON.stringify({ context, usage: { total_tokens: 7 } }),
+        { archive: body, model: COMPLETION }[name] ??
+          JSON.stringify({ context, usage: { total_tokens: 7 } }),
       );
     });
 
@@ -194,6 +205,8 @@ export class Stage {
       key: () => "progress",
       letter: () => this.letter(),
       item: async () => (await this.item("payments")).item,
+      name: () => "writer",
+      run: async () => (await this.agents.ok("enter", { name: "writer" })).run,
       ticket: async () => (await this.item("payments")).ticket,
       to: () => "payments",
       session: async () => {
