@@ -14,7 +14,7 @@ mesh_launch_serves(mesh_service_route_t route, mesh_str_t name)
 }
 
 
-/* Other parameters may be for nginx, as for mesh_session. */
+/* Any other parameter is left to nginx, whose mesh_session may read one. */
 
 static bool
 mesh_launch_read_query(mesh_launch_t *launch, mesh_str_t query)

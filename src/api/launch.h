@@ -27,7 +27,7 @@ typedef struct {
 
     mesh_run_draft_t draft;
     bool             passing; /* its key may serve for other bodies too */
-    bool             unmet;   /* its entry point's condition is */
+    bool             unmet;   /* its entry point's condition does not hold */
     char             why[MESH_LAUNCH_WHY];
     size_t           why_len;
     mesh_code_t      refusal; /* of the run */

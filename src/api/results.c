@@ -67,7 +67,8 @@ mesh_results_hold(const mesh_policy_t *policy, const mesh_item_t *item)
         review = &agent->screen->reviews[i];
 
         if (review->kind == item->kind
-            && mesh_str_starts(review->name, item->about.rule))
+            && mesh_str_eq(mesh_str_clip(review->name, MESH_EVENT_TEXT_MAX),
+                           item->about.rule))
         {
             return review->hold;
         }
