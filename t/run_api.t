@@ -2,6 +2,9 @@
 # tickets and repeats; and the admin API's views of runs.
 
 use v5.36;
+
+## no critic (ProhibitSubroutinePrototypes) -- they are signatures
+
 use FindBin;
 use lib "$FindBin::Bin/lib";
 use Test::Mesh::Runs;
