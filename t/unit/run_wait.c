@@ -1,0 +1,540 @@
+/*
+ * Runs: what they wait for.  People, workers that are lost or leaving,
+ * compensation, and the model.
+ */
+
+#include "run_test.h"
+
+#include "flow/rollback.h"
+
+
+#define MESH                                                                   \
+    "agents:\n"                                                                \
+    "  a: {can_call: [pay], idempotent: true, compensate: undo}\n"             \
+    "  pay: {can_call: [{agent: mail, condition: paid}]}\n"                    \
+    "  mail: {}\n"                                                             \
+    "  undo: {}\n"
+
+#define ADVISED                                                                \
+    "manager: {model: small}\n"                                                \
+    "agents:\n"                                                                \
+    "  a: {can_call: [b], narration: Tell c of anything odd.}\n"               \
+    "  b: {}\n"                                                                \
+    "  c: {}\n"
+
+#define advise(...) advise_with((advising_t){ __VA_ARGS__ })
+
+
+typedef struct {
+    uint32_t    run;
+    uint32_t    leg;
+    const char *target;
+    const char *retry; /* with this input */
+} advising_t;
+
+
+/* Leaves pay handed out. */
+
+static uint32_t
+reach_pay(void)
+{
+    uint32_t id;
+
+    id = enter("a");
+    answer(sent("a"), "{'sum':5}");
+
+    return id;
+}
+
+
+static void
+run_asking(mesh_flow_t *flow, void *data)
+{
+    mesh_inbox_draft_t *draft = data;
+
+    draft->item.id = mesh_inbox_ask(flow, draft, &refusal);
+}
+
+
+/* Makes the step's item, as the gate would. */
+
+static uint32_t
+review(const mesh_stage_t *stage)
+{
+    mesh_inbox_draft_t draft = {
+        .item = { .kind = MESH_ITEM_PAUSE, .about = stage->about },
+    };
+
+    draft.item.about.head.code = MESH_REVIEW_REQUESTED;
+    memcpy(draft.call.bytes, &stage->nonce, sizeof(stage->nonce));
+
+    perform(run_asking, &draft);
+
+    return draft.item.id;
+}
+
+
+static uint32_t
+pause_at(mesh_stage_t *stage)
+{
+    uint32_t id;
+
+    id = review(stage);
+    report(stage, WAITS, .item = id, .status = 409,
+           .code = MESH_REVIEW_PENDING);
+
+    return id;
+}
+
+
+static void
+kill_worker(void)
+{
+    dead_pid = scribe.pid;
+
+    new_scribe(dead_pid + 1);
+    after(MESH_SECOND);
+}
+
+
+static void
+a_step_is_sent_again_with_its_decision(void **state)
+{
+    uint32_t      id, asked;
+    mesh_stage_t *first, *again;
+
+    start_scribe(64 * MIB, MESH);
+
+    id = reach_pay();
+    first = sent("pay");
+    asked = pause_at(first);
+
+    assert_true(turn.advanced);
+    assert_int_equal(run_of(id).state, MESH_RUN_PAUSED);
+    assert_int_equal(stored(MESH_EVENT_RUN_PAUSED).last.item, asked);
+
+    restart();
+    after(MESH_HOUR);
+    goes(id, "a done, pay waiting");
+
+    approve(asked);
+    again = sent("pay");
+
+    carries(again, "{'sum':5}");
+    assert_int_equal(again->about.item, asked);
+    assert_int_equal(again->nonce, first->nonce);
+    assert_int_equal(stored(MESH_EVENT_RUN_RESUMED).n, 1);
+
+    answer(again, "{}");
+    stands(id, ENDED, COMPLETED);
+    is_clear();
+}
+
+
+static void
+a_decision_may_come_before_the_report(void **state)
+{
+    uint32_t      asked;
+    mesh_stage_t *stage;
+
+    start_scribe(64 * MIB, MESH);
+    reach_pay();
+
+    stage = sent("pay");
+    asked = review(stage);
+
+    approve(asked);
+    assert_int_equal(out(), 0);
+
+    report(stage, WAITS, .item = asked);
+    stage = sent("pay");
+
+    /* but one that comes back with the same decision does not spin */
+
+    report(stage, WAITS, .item = asked);
+    assert_int_equal(out(), 0);
+
+    after(MESH_SECOND);
+    assert_int_equal(out(), 1);
+}
+
+
+static void
+a_step_waits_through_a_second_review(void **state)
+{
+    uint32_t asked;
+
+    start_scribe(64 * MIB, MESH);
+    reach_pay();
+
+    asked = pause_at(sent("pay"));
+
+    decide(asked, ANSWERED, saying("escalate"));
+    assert_int_equal(out(), 0);
+
+    approve(item(asked).next);
+    assert_int_equal(sent("pay")->about.item, asked);
+}
+
+
+static void
+a_dispatch_that_has_waited_is_found_again(void **state)
+{
+    uint32_t id, asked;
+
+    start_scribe(64 * MIB, MESH);
+
+    id = dispatch("a", "{'sum':5}");
+    asked = pause_at(sent("pay"));
+
+    assert_int_equal(dispatch("a", "{'sum':5}"), id);
+    assert_int_equal(dispatch("a", "{'sum':5}", .key = 1), id);
+
+    approve(asked);
+    answer(sent("pay"), "{}");
+
+    assert_int_equal(dispatch("a", "{'sum':5}"), id);
+    is_clear();
+
+    assert_int_equal(dispatch("a", "{'sum':6}"), id + 1);
+    assert_int_equal(dispatch("a", "{'sum':6}"), id + 2);
+    assert_int_equal(dispatch("a", "{'sum':5}", .session = "2"), id + 3);
+    assert_int_equal(dispatch("a", "{'sum':5}", .key = 1), id + 4);
+}
+
+
+static void
+an_idempotent_step_outlives_its_worker(void **state)
+{
+    uint32_t      id;
+    mesh_stage_t *first, *again;
+
+    start_scribe(64 * MIB, MESH);
+
+    id = enter("a");
+    first = sent("a");
+
+    after(MESH_MINUTE);
+    assert_int_equal(out(), 0);
+
+    kill_worker();
+    again = sent("a");
+    assert_int_equal(again->nonce, first->nonce);
+
+    err(first);
+    goes(id, "a sent");
+
+    /* one that takes every worker with it is not sent for ever */
+
+    while (leg_of(id, 1).state == MESH_LEG_SENT) {
+        assert_true(scribe.pid < WORKER + 20);
+        kill_worker();
+    }
+
+    goes(id, "a doubted");
+}
+
+
+static void
+any_other_goes_to_a_person(void **state)
+{
+    uint32_t    id;
+    mesh_item_t doubt;
+
+    start_scribe(64 * MIB, MESH);
+
+    id = reach_pay();
+    kill_worker();
+
+    goes(id, "a done, pay doubted");
+    assert_int_equal(out(), 0);
+
+    doubt = item(leg_of(id, 2).item);
+    assert_int_equal(doubt.about.head.code, MESH_STEP_IN_DOUBT);
+    assert_int_equal(doubt.priority, MESH_P1);
+    reads(doubt.handoff, "{\"sum\":5}");
+
+    /* its session is resumed first, in case the item has halted it */
+
+    approve(doubt.id);
+    assert_int_equal(out(), 0);
+
+    finish(errand(MESH_CHORE_RESUME, doubt.id), .again = false);
+    report(sent("pay"), LOST, .reached = true);
+
+    decide(leg_of(id, 2).item, RESOLVED, saying("resolve"),
+           .data = json_of("{'paid':true}"));
+    report(sent("mail"), LOST, .reached = true);
+
+    decide(leg_of(id, 3).item, REJECTED, saying("reject"));
+    goes(id, "a done, pay done, mail failed OutcomeUnknown <>");
+    is_clear();
+}
+
+
+static void
+a_step_that_was_not_sent_is_tried_for_a_while(void **state)
+{
+    size_t   tries;
+    uint32_t id;
+
+    start_scribe(64 * MIB, MESH);
+    id = enter("mail");
+
+    for (tries = 0; out() != 0; tries++) {
+        assert_true(tries < 100);
+
+        report(sent("mail"), UNSENT, .code = MESH_STORE_UNAVAILABLE);
+        assert_int_equal(out(), 0);
+
+        after(10 * MESH_SECOND);
+    }
+
+    assert_true(tries > 10);
+    goes(id, "mail failed StoreUnavailable <>");
+}
+
+
+static void
+a_new_worker_takes_the_next_step(void **state)
+{
+    uint32_t id;
+
+    start_scribe(64 * MIB, MESH);
+
+    id = enter("a");
+    enter("pay");
+
+    turn.leaving = true;
+
+    answer(sent("a"), "{}");
+    answer(sent("pay"), "{'paid':true}");
+    assert_int_equal(out(), 0);
+
+    loads("agents: {a: {can_call: [pay]}, pay: {}}");
+    new_scribe(WORKER + 1);
+    after(0);
+
+    goes(id, "a done, pay sent");
+    goes(id + 1, "pay done, mail failed UnknownAgent <>");
+}
+
+
+static void
+run_stopping(mesh_flow_t *flow, void *busy)
+{
+    *(bool *) busy = mesh_run_stop(flow, mesh_str("1"));
+}
+
+
+static void
+a_stop_spares_only_what_is_at_an_agent(void **state)
+{
+    bool     busy;
+    uint32_t id, asked;
+
+    start_scribe(64 * MIB, MESH);
+
+    id = reach_pay();
+    asked = pause_at(sent("pay"));
+
+    enter("a");
+    enter("mail", .session = "2");
+
+    perform(run_stopping, &busy);
+
+    assert_true(busy);
+    goes(id, "a done, pay failed Operator <>");
+    assert_int_equal(item(asked).state, MESH_ITEM_REJECTED);
+
+    answer(sent("a"), "{}");
+    goes(id + 1, "a done, pay failed Operator <>");
+
+    perform(run_stopping, &busy);
+
+    assert_false(busy);
+    goes(id + 2, "mail sent");
+}
+
+
+static void
+run_deed(mesh_flow_t *flow, void *data)
+{
+    mesh_deed_draft_t draft = {
+        .about = { .session = MESH_STR("1"), .agent = MESH_STR("a") },
+        .generation = GENERATION,
+        .turn = TURN,
+        .whole = true,
+    };
+
+    mesh_deed_keep(flow, &draft);
+}
+
+
+static void
+run_undone(mesh_flow_t *flow, void *data)
+{
+    const mesh_undo_t *undo = data;
+
+    mesh_undo_result_t result = {
+        .book = undo->book,
+        .deed = undo->deed,
+        .token = undo->token,
+    };
+
+    mesh_rollback_report(flow, &result);
+}
+
+
+static void
+a_failed_entry_ends_once_it_is_undone(void **state)
+{
+    uint32_t id;
+
+    start_scribe(64 * MIB, MESH);
+    perform(run_deed, NULL);
+
+    id = dispatch("a");
+    err(sent("pay"));
+    stands(id, ENDED, FAILED);
+
+    id = reach_pay();
+    report(sent("pay"), FAILED, .code = MESH_SESSION_HALTED,
+           .cause = MESH_OPERATOR);
+    stands(id, ENDED, FAILED);
+    assert_null(errands);
+
+    id = reach_pay();
+    err(sent("pay"));
+    stands(id, COMPENSATING, FAILED);
+    assert_false(run_of(id).settled);
+
+    assert_non_null(errands);
+    perform(run_undone, errands);
+
+    stands(id, ENDED, FAILED);
+    is_clear();
+}
+
+
+static void
+run_advising(mesh_flow_t *flow, void *data)
+{
+    advising_t         *a = data;
+    mesh_counsel_t      counsel = { 0 };
+    const mesh_agent_t *target;
+
+    if (a->target != NULL) {
+        target = mesh_policy_agent(policy, mesh_str(a->target));
+
+        counsel.targets = &target;
+        counsel.ntargets = 1;
+    }
+
+    if (a->retry != NULL) {
+        counsel.retries = true;
+        counsel.input = json_of(a->retry);
+    }
+
+    mesh_run_advise(flow, a->run, a->leg, &counsel);
+}
+
+
+static void
+advise_with(advising_t advising)
+{
+    perform(run_advising, &advising);
+}
+
+
+static void
+narration_adds_steps_that_count_for_nothing(void **state)
+{
+    uint32_t      id;
+    mesh_stage_t *c;
+
+    start_scribe(64 * MIB, ADVISED);
+
+    id = dispatch("a", "{'odd':1}");
+    answer(sent("b"), "{}");
+
+    stands(id, RUNNING, COMPLETED);
+    assert_true(run_of(id).settled);
+
+    advise(id, 1, .target = "c");
+    assert_int_equal(out(), 0);
+
+    advise(id, 0, .target = "c");
+    advise(id, 0, .target = "a");
+
+    c = sent("c");
+    carries(c, "{'odd':1}");
+    assert_true(c->narrated);
+
+    report(c, FAILED, .code = MESH_CIRCUIT_OPEN);
+    stands(id, ENDED, COMPLETED);
+    is_clear();
+
+    id = dispatch("a");
+    advise(id, 0, .target = "b");
+    goes(id, "b sent");
+}
+
+
+static void
+a_retry_takes_the_place_of_a_failure(void **state)
+{
+    uint32_t      id;
+    mesh_stage_t *b;
+
+    start_scribe(64 * MIB, ADVISED);
+
+    id = enter("a");
+    answer(sent("a"), "{'x':1}");
+    advise(id, 1, .retry = "");
+
+    err(sent("b"));
+    advise(id, 2, .retry = "");
+
+    b = sent("b");
+    carries(b, "{'x':1}");
+    assert_int_equal(b->via, MESH_VIA_REFLECTION);
+    assert_int_equal(b->about.head.parent, 101);
+    assert_int_equal(b->about.head.depth, 2);
+
+    err(b);
+    advise(id, 3, .retry = "{'x':2}");
+
+    b = sent("b");
+    carries(b, "{'x':2}");
+
+    report(b, FAILED, .code = MESH_AGENT_TIMEOUT, .reached = true,
+           .unknown = true);
+    advise(id, 4, .retry = "");
+
+    goes(id, "a done, b failed AgentError, b failed AgentError, "
+             "b failed AgentTimeout <>");
+    is_clear();
+}
+
+
+int
+main(void)
+{
+    const struct CMUnitTest tests[] = {
+        runs_test(a_step_is_sent_again_with_its_decision),
+        runs_test(a_decision_may_come_before_the_report),
+        runs_test(a_step_waits_through_a_second_review),
+        runs_test(a_dispatch_that_has_waited_is_found_again),
+        runs_test(an_idempotent_step_outlives_its_worker),
+        runs_test(any_other_goes_to_a_person),
+        runs_test(a_step_that_was_not_sent_is_tried_for_a_while),
+        runs_test(a_new_worker_takes_the_next_step),
+        runs_test(a_stop_spares_only_what_is_at_an_agent),
+        runs_test(a_failed_entry_ends_once_it_is_undone),
+        runs_test(narration_adds_steps_that_count_for_nothing),
+        runs_test(a_retry_takes_the_place_of_a_failure),
+    };
+
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
