@@ -43,6 +43,7 @@ static const mesh_record_field_t mesh_course_head_fields[] = {
     mesh_course_value(spared),
     mesh_course_value(lined),
     mesh_course_value(due),
+    mesh_course_value(run.origin.slot),
 };
 
 static const mesh_record_field_t mesh_course_stint_fields[] = {

@@ -259,6 +259,7 @@ steps_in_flight_are_bounded(void **state)
     new_scribe(WORKER + 1);
     after(MESH_SECOND);
     assert_int_equal(out(), MESH_RUN_AT_ONCE - 1);
+    assert_int_equal(sent(NULL)->origin.slot, SLOT);
 }
 
 

@@ -27,6 +27,7 @@
 #define stands(id, in, as) stands_so(id, MESH_RUN_##in, MESH_RUN_##as)
 
 #define GENERATION 5
+#define SLOT       4
 #define TURN       3
 
 
@@ -98,6 +99,7 @@ run_opening(mesh_flow_t *flow, void *data)
         draft.run.about.caller = mesh_str(o->agent);
         draft.run.about.head.parent = 77;
         draft.run.about.head.depth = 2;
+        draft.run.origin.slot = SLOT;
         draft.run.turn = TURN;
     }
 
