@@ -182,8 +182,8 @@ test_a_delivery(void **state)
     turn.leaving = false;
     after(0);
 
-    reads(errands->about.session, "1");
-    assert_true(errands->origin.hop);
+    reads(next_chore()->about.session, "1");
+    assert_true(next_chore()->origin.hop);
 
     chore = errand(MESH_CHORE_DELIVER, 1);
 
@@ -332,7 +332,7 @@ test_a_resume_waits_for_the_halt(void **state)
     assert_null(errands);
 
     finish(chore, .again = false);
-    reads(errands->about.actor, "ann");
+    reads(next_chore()->about.actor, "ann");
 
     finish(errand(MESH_CHORE_RESUME, 1), .again = true);
     assert_true(item(1).acting);

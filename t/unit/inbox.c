@@ -384,7 +384,7 @@ test_deadlines(void **state)
     reads(item(3).answer.decision, "timeout");
     reads(item(3).answer.actor, "");
 
-    assert_int_equal(errands->about.head.code, MESH_OVERDUE);
+    assert_int_equal(next_chore()->about.head.code, MESH_OVERDUE);
     finish(errand(MESH_CHORE_HALT, 1), .again = false);
 
     after(MESH_DAY);
@@ -555,7 +555,7 @@ test_a_second_review(void **state)
     approve(2);
 
     reads(item(2).answer.correction, "{}");
-    reads(errands->parcel, "POST");
+    reads(next_chore()->parcel, "POST");
     finish(errand(MESH_CHORE_DELIVER, 2), .status = 200);
 
     assert_int_equal(item(3).id, 0);

@@ -174,6 +174,16 @@ after(mesh_msec_t time)
 }
 
 
+static inline const mesh_chore_t *
+next_chore(void)
+{
+    assert_non_null(errands);
+    assert_int_equal(errands->kind, MESH_EFFECT_CHORE);
+
+    return (const mesh_chore_t *) errands;
+}
+
+
 /* Takes the oldest chore that was handed out; its texts are gone. */
 
 static inline mesh_chore_t
@@ -181,11 +191,7 @@ errand(mesh_chore_kind_t kind, uint32_t id)
 {
     mesh_chore_t chore;
 
-    assert_non_null(errands);
-
-    assert_int_equal(errands->kind, MESH_EFFECT_CHORE);
-
-    chore = *(mesh_chore_t *) errands;
+    chore = *next_chore();
     free(errands);
     errands = chore.effect.next;
 
