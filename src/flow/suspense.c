@@ -1,6 +1,7 @@
 #include "flow/branch.h"
 #include "flow/cabinet.h"
 #include "flow/cargo.h"
+#include "flow/deed.h"
 #include "flow/escalation.h"
 #include "flow/inbox.h"
 #include "flow/stage.h"
@@ -139,6 +140,85 @@ mesh_suspense_lose(mesh_course_t *course, mesh_stint_t *stint)
 }
 
 
+/* Whether the call is that of a step which has ended. */
+
+static bool
+mesh_suspense_is_ended(const mesh_course_t *course, uint64_t call)
+{
+    const mesh_stint_t *stint;
+
+    mesh_course_each (stint, course) {
+        if (stint->leg.call == call && !mesh_course_is_live(stint)) {
+            return true;
+        }
+    }
+
+    return false;
+}
+
+
+/* Its worker may have lived just long enough to keep the step's deed. */
+
+static bool
+mesh_suspense_has_deed(mesh_course_t *course, const mesh_stint_t *stint)
+{
+    mesh_book_t book;
+    mesh_deed_t deed;
+
+    book = mesh_deed_book(course->run.about.session,
+                          course->run.origin.generation);
+
+    for (deed.number = UINT64_MAX;
+         mesh_deed_find(&course->flow->txn, book, deed.number, &deed)
+         && deed.about.head.time >= stint->leg.started;
+         /* void */)
+    {
+        if (deed.about.run == course->run.id
+            && mesh_str_eq(deed.about.caller, stint->leg.agent)
+            && !mesh_suspense_is_ended(course, deed.about.head.parent))
+        {
+            return true;
+        }
+    }
+
+    return false;
+}
+
+
+/* What a person says was done is to be undone like any other success. */
+
+static void
+mesh_suspense_keep_deed(mesh_course_t *course, const mesh_stint_t *stint,
+                        mesh_str_t output)
+{
+    mesh_cargo_t        input = { 0 };
+    const mesh_agent_t *agent;
+
+    mesh_deed_draft_t draft = {
+        .about = mesh_course_subject(course, stint),
+        .generation = course->run.origin.generation,
+        .turn = course->run.turn,
+        .whole = true,
+        .output = output,
+    };
+
+    agent = mesh_policy_agent(course->flow->policy, stint->leg.agent);
+
+    if (agent == NULL || agent->part.compensate == NULL
+        || mesh_suspense_has_deed(course, stint))
+    {
+        return;
+    }
+
+    mesh_cargo_get(&course->flow->txn, course->run.id, stint->input, &input);
+
+    draft.input = input.payload;
+    mesh_deed_keep(course->flow, &draft);
+
+    mesh_buf_free(&input.memory);
+}
+
+
 static void
 mesh_suspense_assume(mesh_course_t *course, mesh_stint_t *stint,
                      mesh_str_t output)
@@ -150,9 +230,11 @@ mesh_suspense_assume(mesh_course_t *course, mesh_stint_t *stint,
     stint->leg.detail = mesh_str("");
     stint->speaker = stint->leg.agent;
 
+    output = output.len ? output : mesh_str("{}");
+
     mesh_stage_enter(course, 0);
-    mesh_branch_out(course, stint, output.len ? output : mesh_str("{}"),
-                    &chosen);
+    mesh_suspense_keep_deed(course, stint, output);
+    mesh_branch_out(course, stint, output, &chosen);
 
     mesh_buf_free(&chosen);
 }

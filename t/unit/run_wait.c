@@ -12,6 +12,7 @@
     "agents:\n"                                                                \
     "  a: {can_call: [pay], idempotent: true, compensate: undo}\n"             \
     "  pay: {can_call: [{agent: mail, condition: paid}]}\n"                    \
+    "  ship: {compensate: undo}\n"                                             \
     "  mail: {}\n"                                                             \
     "  undo: {}\n"
 
@@ -358,10 +359,13 @@ a_stop_spares_only_what_is_at_an_agent(void **state)
 
 
 static void
-run_deed(mesh_flow_t *flow, void *data)
+run_deed(mesh_flow_t *flow, void *agent)
 {
     mesh_deed_draft_t draft = {
-        .about = { .session = MESH_STR("1"), .agent = MESH_STR("a") },
+        .about = { .head.call = 7,
+                   .session = MESH_STR("1"),
+                   .agent = mesh_str(agent),
+                   .run = 1 },
         .generation = GENERATION,
         .turn = TURN,
         .whole = true,
@@ -392,7 +396,7 @@ a_failed_entry_ends_once_it_is_undone(void **state)
     uint32_t id;
 
     start_scribe(64 * MIB, MESH);
-    perform(run_deed, NULL);
+    perform(run_deed, "a");
 
     id = dispatch("a");
     err(sent("pay"));
@@ -414,6 +418,42 @@ a_failed_entry_ends_once_it_is_undone(void **state)
 
     stands(id, ENDED, FAILED);
     is_clear();
+}
+
+
+static uint32_t
+deeds(void)
+{
+    uint32_t n;
+
+    begin(false);
+    n = mesh_rollback_tally(&txn, mesh_str("1"), GENERATION, 0).standing;
+    end();
+
+    return n;
+}
+
+
+static void
+a_step_that_is_taken_as_done_is_one_deed(void **state)
+{
+    uint32_t id;
+
+    start_scribe(64 * MIB, MESH);
+
+    id = enter("ship");
+    perform(run_deed, "ship");
+    kill_worker();
+
+    decide(leg_of(id, 1).item, RESOLVED, saying("resolve"));
+    assert_int_equal(deeds(), 1);
+
+    id = enter("ship");
+    kill_worker();
+
+    decide(leg_of(id, 1).item, RESOLVED, saying("resolve"));
+    goes(id, "ship done <{}>");
+    assert_int_equal(deeds(), 2);
 }
 
 
@@ -532,6 +572,7 @@ main(void)
         runs_test(a_new_worker_takes_the_next_step),
         runs_test(a_stop_spares_only_what_is_at_an_agent),
         runs_test(a_failed_entry_ends_once_it_is_undone),
+        runs_test(a_step_that_is_taken_as_done_is_one_deed),
         runs_test(narration_adds_steps_that_count_for_nothing),
         runs_test(a_retry_takes_the_place_of_a_failure),
     };
