@@ -114,6 +114,7 @@ test("a field too many, too few or of another type fails, at any depth", () => {
   const session = {
     ...{ id: "one", state: "active", cause: null, ...granted, granted },
     ...{ created: time, updated: time, tree: [call], tree_truncated: false },
+    compensations: [],
   };
 
   admin.check(rule, session, "good");

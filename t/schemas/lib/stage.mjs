@@ -15,7 +15,8 @@ import { Client } from "./client.mjs";
 
 const POLICY = YAML.parse(`
 name: everything
-entry_points: [writer, flaky, broken, slow, payments, archive, editor, absent]
+entry_points:
+  [writer, flaky, broken, slow, booking, payments, archive, editor, absent]
 mesh:
   backoff: {base: 1ms}
   max_retries: 1
