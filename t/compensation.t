@@ -18,6 +18,7 @@ entry_points:
   - {name: car, target: car}
   - {name: visa, target: visa}
   - {name: tour, target: tour}
+  - {name: boat, target: boat}
   - {name: guide, target: guide}
 mesh:
   backoff: {base: 1ms, max: 2ms}
@@ -28,6 +29,8 @@ agents:
   car: {compensate: refund, handoff_root: input}
   visa: {compensate: nowhere}
   tour: {compensate: unfly}
+  boat: {compensate: clerk}
+  clerk: {agent_type: human}
   guide: {}
   unfly: {compensate: unbook}
   unbook: {idempotent: true}
@@ -142,6 +145,9 @@ scenario 'calls are undone one at a time, the latest first' => sub {
     has $gw->get('sessions/one'), { state => 'active', calls => 4, hops => 0 },
       'it spends nothing, and halts nothing';
 
+    is $gw->get('sessions/one')->{tree}[0]{children}[0]{agent}, 'unfly',
+      'it stands under the call that it undoes';
+
     book($gw, 'flight');
     is begin_rollback($gw)->json->{pending}, 1, 'the next takes only new deeds';
     is $gw->admin(POST => 'sessions/none/rollback')->status, 404, 'no session';
@@ -194,8 +200,9 @@ scenario 'an observed agent, and an A2A one' => sub {
 
     book(
         $gw, 'tour',
-        body => { %rpc, method => 'SendMessage', params => $message->({ a => 1 }) },
-        ask  => { body => { %rpc, result => $message->({ b => 2 }) } },
+        body =>
+          { %rpc, method => 'SendMessage', params => $message->({ a => 1 }) },
+        ask => { body => { %rpc, result => $message->({ b => 2 }) } },
     );
 
     $gw->begin_at('/seen/flight/?echo', session => 'one', body => '[3]')->reply;
@@ -283,6 +290,16 @@ scenario "a compensator's review holds the rollback up" => sub {
 
     is_deeply [ map { $_->{input}{price} // () } payloads->@* ], [ 300, 200 ],
       'each was sent once';
+};
+
+scenario 'a person may be the compensator' => sub {
+    my $gw = start();
+
+    book($gw, 'boat');
+    begin_rollback($gw);
+    $gw->decide($gw->await_item(kind => 'question'), 'Cancelled by phone');
+
+    is outcome($gw), 'undone', 'their answer undoes it';
 };
 
 scenario 'kill -9 during a rollback' => sub {
