@@ -20,6 +20,8 @@ entry_points:
   - {name: tour, target: tour}
   - {name: boat, target: boat}
   - {name: guide, target: guide}
+manager:
+  routing: {mode: learning}
 mesh:
   backoff: {base: 1ms, max: 2ms}
 agents:
@@ -145,6 +147,7 @@ scenario 'calls are undone one at a time, the latest first' => sub {
     has $gw->get('sessions/one'), { state => 'active', calls => 4, hops => 0 },
       'it spends nothing, and halts nothing';
 
+    is_deeply [ $gw->items('routes') ], [], 'it is no route to learn';
     is $gw->get('sessions/one')->{tree}[0]{children}[0]{agent}, 'unfly',
       'it stands under the call that it undoes';
 
@@ -174,7 +177,8 @@ scenario 'bodies of every kind' => sub {
       ],
       'the handoff, once for a key; null for nothing; text as a string';
 
-    has [ $gw->inbox ], [ { priority => 'P1', reason => qr/could not be kept/ } ],
+    has [ $gw->inbox ],
+      [ { priority => 'P1', reason => qr/could not be kept/ } ],
       'a person hears of it';
 };
 

@@ -2,6 +2,7 @@
 
 #include "flow/advice.h"
 #include "flow/heed.h"
+#include "flow/rollback.h"
 #include "store/rows.h"
 #include "wire/completion.h"
 #include "wire/parcel.h"
@@ -128,9 +129,11 @@ mesh_advice_hear(mesh_flow_t *flow, const mesh_letter_t *letter)
                              .failed = true,
                              .output = letter->excerpt };
 
-    /* a run asks about its own steps */
+    /* a run asks about its own steps, and a compensation has its person */
 
-    if (flow->policy->routing.model.name.len == 0 || letter->about.run != 0) {
+    if (flow->policy->routing.model.name.len == 0 || letter->about.run != 0
+        || mesh_str_is(letter->about.rule, MESH_ROLLBACK_RULE))
+    {
         return;
     }
 

@@ -307,6 +307,14 @@ mesh_rate_hear(mesh_flow_t *flow, mesh_rate_notes_t *notes, mesh_str_t packed)
         return;
     }
 
+    /* a compensation takes no route */
+
+    if (note.from->part.compensate == note.to
+        && mesh_policy_route(flow->policy, note.from, note.to) == NULL)
+    {
+        return;
+    }
+
     if (notes->n == MESH_RATE_NOTES) {
         mesh_rate_flush(flow, notes);
     }

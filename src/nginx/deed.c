@@ -175,8 +175,7 @@ ngx_mesh_deed_settle(ngx_mesh_call_t *call)
 
     deed->job.size = draft->input.len + draft->output.len;
 
-    /* it is ngx_mesh_deed_await() that posts the deed of a reply that is held
-     */
+    /* that of a reply that is held is posted by ngx_mesh_deed_await() */
 
     if (call->state != NGX_MESH_CALL_JUDGE) {
         ngx_mesh_writer_post(&deed->job);
