@@ -11,7 +11,7 @@ const mesh_option_t mesh_args_options[MESH_NOPTIONS] = {
         MESH_ARGS_QUERY, "state", 0 },
 
     [MESH_OPTION_KIND] = { "--kind", "KIND",
-        "only pause, queue, handover, question or escalation",
+        "only items or runs of this kind: pause, entry, ...",
         MESH_ARGS_QUERY, "kind", 0 },
 
     [MESH_OPTION_PRIORITY] = { "--priority", "P",
@@ -42,6 +42,10 @@ const mesh_option_t mesh_args_options[MESH_NOPTIONS] = {
         "only those with this correlation id",
         MESH_ARGS_QUERY, "correlation_id", 0 },
 
+    [MESH_OPTION_CALLER] = { "--caller", "NAME",
+        "only the routes from this agent",
+        MESH_ARGS_QUERY, "caller", 0 },
+
     [MESH_OPTION_AGENT] = { "--agent", "NAME",
         "only this agent's",
         MESH_ARGS_QUERY, "agent", 0 },
@@ -67,7 +71,7 @@ const mesh_option_t mesh_args_options[MESH_NOPTIONS] = {
         MESH_ARGS_QUERY, "weeks", 0 },
 
     [MESH_OPTION_ALL] = { "--all", NULL,
-        "every letter, if no filter is given; decided items too",
+        "every one, if no filter is given; decided items too",
         MESH_ARGS_BODY, "all", 0 },
 
     [MESH_OPTION_LIMIT] = { "--limit", "N",

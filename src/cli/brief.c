@@ -28,6 +28,7 @@ static const char mesh_brief_item_format[] =
     "created\t{created}\n"
     "[deadline\t{deadline}\n]"
     "[session\t{session}\n]"
+    "[run\t{run}\n]"
     "[correlation\t{correlation_id}\n]"
     "[chain\t{agent_chain:chain}\n]"
     "[dead letter\t{dead_letter}\n]";

@@ -7,6 +7,7 @@
 #include "cli/help.h"
 #include "cli/local.h"
 #include "cli/manual.h"
+#include "cli/progress.h"
 #include "cli/remote.h"
 #include "cli/suggest.h"
 #include "cli/tail.h"
@@ -126,6 +127,38 @@ const mesh_command_t mesh_command_table[] = {
       "ticket-4711 --hops 20",
       MESH_COMMAND_ACTION | MESH_COMMAND_GRANTS,
       mesh_remote_post, "sessions/%/resume", mesh_view_session },
+
+    { "rollback", "SESSION",
+      "Stop a session's runs, and undo its calls, the latest first",
+      "ticket-4711 --reason 'the order was cancelled'",
+      MESH_COMMAND_ACTION,
+      mesh_remote_post, "sessions/%/rollback", mesh_progress_rollback },
+
+    { "runs", "",
+      "List the entries and dispatches that the gateway runs",
+      "--state paused",
+      MESH_COMMAND_LIST | MESH_TAKES(STATE) | MESH_TAKES(KIND)
+          | MESH_TAKES(SESSION),
+      mesh_remote_list, "runs", mesh_progress_runs },
+
+    { "run", "ID",
+      "Show a run and its steps",
+      "12",
+      MESH_COMMAND_REMOTE,
+      mesh_remote_get, "runs/%", mesh_progress_run },
+
+    { "routes", "",
+      "List the success rates that learning mode has found",
+      "--json",
+      MESH_COMMAND_REMOTE | MESH_TAKES(LIMIT) | MESH_TAKES(AFTER),
+      mesh_remote_list, "routes", mesh_progress_routes },
+
+    { "reset-routes", "",
+      "Forget the rates of the routes that match a filter, or --all",
+      "--caller triage --agent billing",
+      MESH_COMMAND_ACTION | MESH_TAKES(CALLER) | MESH_TAKES(AGENT)
+          | MESH_TAKES(ALL),
+      mesh_remote_forget, "routes/reset", mesh_progress_reset },
 
     { "events", "",
       "List the audit trail",

@@ -34,7 +34,8 @@ static const mesh_complete_offer_t mesh_complete_offers[] = {
     { "DIR", MESH_COMPLETE_FOLDERS, NULL },
     { "STORE_DIR", MESH_COMPLETE_FOLDERS, NULL },
     { "COMMAND", MESH_COMPLETE_COMMANDS, NULL },
-    { "KIND", MESH_COMPLETE_WORDS, "pause|queue|handover|question|escalation" },
+    { "KIND", MESH_COMPLETE_WORDS,
+      "pause|queue|handover|question|escalation|entry|dispatch" },
     { "P", MESH_COMPLETE_WORDS, "P1|P2|P3" },
     { "OUTCOME", MESH_COMPLETE_WORDS, "failed|unknown|degraded" }
 };

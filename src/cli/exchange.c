@@ -146,7 +146,7 @@ mesh_exchange_moves_on(const char *after, const char *next)
 }
 
 
-/* Adds the page's items to the list, and moves the list's cursor on. */
+/* Adds the page's items and other fields, and moves the list's cursor on. */
 
 static bool
 mesh_exchange_join(json_t *list, const json_t *page, const char *after)
@@ -168,7 +168,8 @@ mesh_exchange_join(json_t *list, const json_t *page, const char *after)
     }
 
     if (json_array_extend(json_object_get(list, "items"), items) != 0
-        || json_object_set(list, "next", next) != 0)
+        || json_object_set(list, "next", next) != 0
+        || json_object_update_missing(list, (json_t *) page) != 0)
     {
         mesh_term_error("out of memory");
         return false;

@@ -157,6 +157,15 @@ mesh_format_amiss(mesh_buf_t *out, const json_t *value)
 
 
 static bool
+mesh_format_unusual(mesh_buf_t *out, const json_t *value)
+{
+    return json_is_string(value)
+           && strcmp(json_string_value(value), "edge") != 0
+           && mesh_format_plain(out, value);
+}
+
+
+static bool
 mesh_format_chain(mesh_buf_t *out, const json_t *value)
 {
     size_t i;
@@ -206,6 +215,7 @@ static const struct {
     { "no", mesh_format_no },
     { "many", mesh_format_many },
     { "amiss", mesh_format_amiss },
+    { "unusual", mesh_format_unusual },
     { "chain", mesh_format_chain },
     { "excerpt", mesh_format_excerpt },
 };

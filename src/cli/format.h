@@ -7,7 +7,8 @@
  *                gives an array's length, and ":yes" and ":no" give nothing
  *                for true and for false, and count as absent otherwise
  *   {a:many}     a number, which counts as absent unless it is above 1;
- *                ":amiss" is likewise a word other than "ok"
+ *                ":amiss" is likewise a word other than "ok", and
+ *                ":unusual" one other than "edge"
  *   {a:chain}    an array of names, with arrows between them
  *   {a:excerpt}  the start of a text that may be long; absent if it is blank
  *   {a:percent}  a share from 0 to 1; ":seconds" is a duration in those

@@ -166,6 +166,9 @@ mesh_graph_policy(mesh_sketch_t *sketch, const mesh_policy_t *policy)
 
         mesh_graph_stand_in(sketch, agent->name.data,
                             mesh_graph_name(agent->care.backup), "backup");
+        mesh_graph_stand_in(sketch, agent->name.data,
+                            mesh_graph_name(agent->part.compensate),
+                            "compensate");
     }
 }
 
@@ -235,6 +238,8 @@ mesh_graph_reply(mesh_sketch_t *sketch, const json_t *mesh)
 
         mesh_graph_stand_in(sketch, mesh_graph_text(agent, "name"),
                             mesh_graph_text(agent, "backup"), "backup");
+        mesh_graph_stand_in(sketch, mesh_graph_text(agent, "name"),
+                            mesh_graph_text(agent, "compensate"), "compensate");
     }
 }
 

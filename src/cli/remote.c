@@ -178,26 +178,81 @@ mesh_remote_rerun(const mesh_cli_t *cli)
 }
 
 
-mesh_exit_t
-mesh_remote_bulk(const mesh_cli_t *cli)
+/* Acting on everything takes --all, so that no slip does it. */
+
+static bool
+mesh_remote_has_choice(const mesh_cli_t *cli, const char *choices)
 {
-    bool   chosen;
     size_t i;
 
-    chosen = cli->options[MESH_OPTION_ALL] != NULL;
+    if (cli->options[MESH_OPTION_ALL] != NULL) {
+        return true;
+    }
 
     for (i = 0; i < MESH_NOPTIONS; i++) {
         if (cli->options[i] && mesh_args_options[i].place == MESH_ARGS_QUERY) {
-            chosen = true;
+            return true;
         }
     }
 
-    if (!chosen) {
-        mesh_term_error("%s needs a letter's ID, a filter or --all; see "
-                        "\"meshctl %s --help\"",
-                        cli->name, cli->name);
+    mesh_term_error("%s needs %s or --all; see \"meshctl %s --help\"",
+                    cli->name, choices, cli->name);
+
+    return false;
+}
+
+
+mesh_exit_t
+mesh_remote_bulk(const mesh_cli_t *cli)
+{
+    if (!mesh_remote_has_choice(cli, "a letter's ID, a filter")) {
         return MESH_EXIT_USAGE;
     }
 
     return mesh_remote_run(cli, mesh_remote_sweep, mesh_verdict_tally);
+}
+
+
+/* This route takes its filters in the body, where none means all. */
+
+static json_t *
+mesh_remote_post_filters(mesh_exchange_t *exchange)
+{
+    size_t            i;
+    mesh_buf_t       *body;
+    const mesh_cli_t *cli;
+
+    cli = exchange->cli;
+    body = &exchange->body;
+
+    exchange->route.len = 0;
+    mesh_buf_add_text(&exchange->route, cli->command->route);
+
+    body->len = 0;
+    mesh_buf_add_text(body, "{");
+
+    for (i = 0; i < MESH_NOPTIONS; i++) {
+        if (cli->options[i] != NULL && i != MESH_OPTION_ALL
+            && mesh_args_options[i].place != MESH_ARGS_LOCAL)
+        {
+            mesh_buf_printf(body, "%s\"%s\":", body->len > 1 ? "," : "",
+                            mesh_args_options[i].field);
+            mesh_buf_add_json(body, mesh_str(cli->options[i]));
+        }
+    }
+
+    mesh_buf_add_text(body, "}");
+
+    return mesh_exchange_post(exchange);
+}
+
+
+mesh_exit_t
+mesh_remote_forget(const mesh_cli_t *cli)
+{
+    if (!mesh_remote_has_choice(cli, "--caller, --agent")) {
+        return MESH_EXIT_USAGE;
+    }
+
+    return mesh_remote_run(cli, mesh_remote_post_filters, NULL);
 }

@@ -40,5 +40,8 @@ mesh_exit_t mesh_remote_rerun(const mesh_cli_t *cli);
 /* Acts on the letters that match for as long as there are more, and adds up. */
 mesh_exit_t mesh_remote_bulk(const mesh_cli_t *cli);
 
+/* Resets the learned routes that match. */
+mesh_exit_t mesh_remote_forget(const mesh_cli_t *cli);
+
 
 #endif /* MESH_CLI_REMOTE_H */

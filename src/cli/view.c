@@ -1,4 +1,5 @@
 #include "cli/format.h"
+#include "cli/progress.h"
 #include "cli/term.h"
 #include "cli/view.h"
 
@@ -27,6 +28,10 @@ static const char mesh_view_status_format[] =
     "[\tfull: no room for new keys\n{store.idempotency.full:yes}]"
     "sessions\t[{store.sessions} kept, ]"
     "{zone.sessions} of {zone.max_sessions} in memory\n"
+    "[runs\t{runs.live} live\n]"
+    "[model\toff\n{model.enabled:no}]"
+    "[model\t{model.name}{model.enabled:yes}; {model.waiting} waiting, "
+    "{model.in_flight} in flight\n]"
     "calls\t{zone.calls} of {zone.max_calls} in flight\n"
     "ring\t{zone.ring_bytes:size} of {zone.max_ring_bytes:size}\n";
 
@@ -93,8 +98,8 @@ static const char mesh_view_event_format[] =
     "{id}\t{time}\t{session}\t{type}\t[{caller} -> ]{agent}\t"
     "[{code} ][{status} ][{duration_ms:duration} ][({rule}) ]"
     "[{attempts:many} attempts ][retry in {delay_ms:duration} ]"
-    "[letter {dead_letter} ][item {item} ][x{count} ][by {actor} ]"
-    "[(not enforced) {enforced:no}][{detail}]\n";
+    "[letter {dead_letter} ][item {item} ][run {run} ][x{count} ]"
+    "[by {actor} ][(not enforced) {enforced:no}][{detail}]\n";
 
 static const char mesh_view_letter_format[] =
     "letter\t{id}\n"
@@ -243,6 +248,7 @@ mesh_view_session_tree(mesh_buf_t *out, const json_t *session)
 {
     mesh_view_session(out, session);
     mesh_view_tree(out, session);
+    mesh_progress_compensations(out, session);
 }
 
 
