@@ -1,7 +1,8 @@
 # yaml-language-server: $schema=../docs/mesh.schema.json
 
-# A newsroom of six agents and an editor. "meshctl check mesh.yaml" checks a
-# change, and a reload of nginx applies it.
+# A newsroom of six agents that call each other, an editor, and a pressroom of
+# six that only answer. "meshctl check mesh.yaml" checks a change, and a reload
+# of nginx applies it.
 
 name: newsroom
 
@@ -9,6 +10,8 @@ name: newsroom
 entry_points:
   - {name: article, target: writer}
   - {name: subscription, target: shop}
+  # POST /mesh/v1/entry/edition has the gateway run the pressroom.
+  - {name: edition, target: planner}
 
 mesh:
   # Calls between agents in one session. The next one halts the session, and
@@ -34,6 +37,31 @@ manager:
   # a tier, a late P1 also halts its session, and a late P3 is rejected. These
   # are the defaults.
   sla: {P1: 15m, P2: 4h, P3: 48h, tiers: 3}
+
+  # Escalates a call that has not ended after this many seconds.
+  #chain_completion_timeout: 1800
+
+  # A run is "completed" if this percentage of its branches succeed. The model
+  # may ask for two retries in a session, and is heeded when it is this sure.
+  #coordination_rules:
+  #  completion_threshold: 100
+  #  reflection_budget: 2
+  #  score_threshold: 0.7
+
+  # Runs leave out a route that succeeds less often than this, and try it now
+  # and then. "meshctl routes" shows the rates.
+  #routing:
+  #  mode: learning
+  #  confidence_threshold: 0.7
+  #  memory_size: 100
+  #  decay_days: 30
+  #  min_samples: 5
+
+  # With the "manager-model" location of nginx.conf, a model is shown each
+  # step's input and output, and may have it retried, halted or escalated.
+  #model: gpt-4o-mini
+  #prompt: Escalate anything that could be libel.
+  #advice: {per_minute: 60, concurrency: 4, timeout: 20s}
 
   escalation:
     targets:
@@ -109,6 +137,9 @@ agents:
     human_timeout_seconds: 3600
     fallback_on_timeout: true
     fallback_response: {human_decision: reject}
+    can_call:
+      - agent: printer
+        condition: "human_decision == 'print'"
 
   shop:
     can_call:
@@ -133,3 +164,34 @@ agents:
         priority: P1
         skill: finance
         hold: 25s
+
+  # The pressroom. In a run, the gateway sends each answer along every edge that
+  # holds, so the photos and the column are made at the same time.
+  planner:
+    can_call:
+      - agent: photos
+      - agent: columnist
+
+  photos:
+    can_call:
+      - agent: layout
+    # If the run fails, "returns" gets this step's input and output, to undo it.
+    compensate: returns
+
+  columnist:
+    can_call:
+      - agent: layout
+    # With a model, which may then add the agents that this names.
+    #narration: If the column states figures, send it to the researcher too.
+
+  # Called once, with both answers. OR, brackets and "name?" work too.
+  layout:
+    wait_for: photos AND columnist
+    wait_for_timeout: 60
+    can_call:
+      - agent: editor
+
+  # Were it an A2A agent of the older kind, it would need a2a_version: "0.3".
+  printer: {}
+
+  returns: {}

@@ -3,9 +3,9 @@
 usage: agents.py NAME PORT GATEWAY_URL
 
 They stand in for models: the topic decides how each one behaves. None has a
-limit of its own, and all they know of the gateway is one header, in `call`.
-Each prints the JSON that it receives and its Idempotency-Key, a line for a
-request.
+limit of its own, and all they know of the gateway is one header, in `call`;
+the pressroom's, from the planner on, know not even that. Each prints the JSON
+that it receives and its Idempotency-Key, a line for a request.
 """
 
 import itertools
@@ -78,13 +78,43 @@ def payments(task: Json, call: Call) -> Json:
     return {"paid": task.get("amount")}
 
 
+def planner(task: Json, call: Call) -> Json:
+    return {"topic": task.get("topic")}
+
+
+def photos(task: Json, call: Call) -> Json:
+    return {"licence": f"one photo of {task.get('topic')}"}
+
+
+def columnist(task: Json, call: Call) -> Json:
+    return {"column": f"600 words on {task.get('topic')}"}
+
+
+def layout(task: Json, call: Call) -> Json:
+    return {"page": f"{task.get('column')}, with {task.get('licence')}"}
+
+
+def printer(task: Json, call: Call) -> Json:
+    copies = (task.get("human_data") or {}).get("copies", 100)
+
+    if copies > 10000:
+        raise Unavailable("out of paper")
+
+    return {"printed": copies}
+
+
+def returns(task: Json, call: Call) -> Json:
+    return {"returned": task.get("output")}
+
+
 def pager(task: Json, call: Call) -> Json:
     return {"paged": True}
 
 
 AGENTS = {
     f.__name__: f
-    for f in (writer, intern, researcher, critic, shop, payments, pager)
+    for f in (writer, intern, researcher, critic, shop, payments,
+              planner, photos, columnist, layout, printer, returns, pager)
 }
 
 

@@ -42,10 +42,10 @@ def ask(stage: Stage, session: str, topic: str,
     return reply
 
 
-def show(stage: Stage, *words: str) -> None:
-    """Prints the table that a command ends with."""
+def show(stage: Stage, *words: str, table: int = -1) -> None:
+    """Prints one of a command's tables, by default its last."""
     say(f"$ meshctl {shlex.join(words)}", DIM)
-    say(stage.meshctl(*words).split("\n\n")[-1])
+    say(stage.meshctl(*words).split("\n\n")[table])
 
 
 def show_refusal(stage: Stage, *words: str) -> str:
@@ -269,10 +269,67 @@ def large_payment(stage: Stage) -> str:
     return "Held, corrected and paid once, though the shop asked twice."
 
 
+def edition(stage: Stage, session: str, topic: str, copies: int) -> Any:
+    """Has the gateway run the pressroom, and answers for the editor."""
+    def questions() -> list[Any]:
+        return list(stage.query("inbox", "--session", session)["items"])
+
+    say(f'> POST /mesh/v1/entry/edition, in session {session}: "{topic}"', DIM)
+    running = stage.send("/mesh/v1/entry/edition", session, topic)
+    wait_for("the question", questions)
+
+    item = questions()[0]["id"]
+    page = stage.query("inbox", item)["handoff"]["page"]
+    say(f'The editor is asked about "{page}".')
+    expect("the page", page,
+           f"600 words on {topic}, with one photo of {topic}")
+
+    answer = ("answer", item, "print", "--data", f'{{"copies": {copies}}}')
+    say(f"$ meshctl {shlex.join(answer)}", DIM)
+    stage.meshctl(*answer)
+
+    reply = stage.finish(running)
+    expect("the reply", reply.status, 200)
+
+    run = json.loads(reply.body)
+    show(stage, "run", run["run"], table=1)
+
+    return run
+
+
+def answering_mesh(stage: Stage) -> str:
+    """Agents that only answer"""
+    run = edition(stage, "morning", "otters", 500)
+    results = [result["body"] for result in run["results"]]
+    say(f"200 {run['status']}: {json.dumps(results)}")
+
+    expect("the run", (run["status"], results),
+           ("completed", [{"printed": 500}]))
+    expect("the calls at the layout", len(stage.received("layout")), 1)
+    expect("the returns", stage.received("returns"), [])
+
+    return "A fan-out, a join and a person, and no agent called another."
+
+
+def compensation(stage: Stage) -> str:
+    """A run fails, and is undone"""
+    run = edition(stage, "evening", "comets", 90000)
+    say(f"200 {run['status']}: {json.dumps(run['results'][0]['body'])}")
+    show(stage, "session", "evening")
+
+    expect("the run", (run["status"], run["compensation"]),
+           ("failed", {"undone": 1, "failed": 0, "pending": 0}))
+    expect("the returns",
+           [(r["agent"], r["output"]) for r in stage.received("returns")],
+           [("photos", {"licence": "one photo of comets"})])
+
+    return "The printer failed, so that run's photo was given back."
+
+
 def webhooks(stage: Stage) -> str:
     """The pager was told"""
     causes = ["runaway", "outage-1", "outage-2", "outage-3", "fallback",
-              "gift", "school"]
+              "gift", "school", "morning", "evening", "evening"]
 
     wait_for("the webhooks",
              lambda: len(stage.received("pager")) >= len(causes))
@@ -299,7 +356,7 @@ def audit_trail(stage: Stage) -> str:
     expect("the admitted calls that ended",
            count("mesh.call.completed") + count("mesh.call.failed"),
            count("mesh.call.admitted"))
-    expect("the refusals", count("mesh.call.refused"), 3)
+    expect("the refusals", count("mesh.call.refused"), 5)
 
     store = stage.query("status")["store"]
     expect("the lost events", store["lost_events"], 0)
@@ -309,7 +366,7 @@ def audit_trail(stage: Stage) -> str:
 
 SCENES = (healthy_chain, refused_route, runaway_loop, breaker_cycle,
           flaky_agent, broken_contract, dead_agent, doubtful_payment,
-          large_payment, webhooks, audit_trail)
+          large_payment, answering_mesh, compensation, webhooks, audit_trail)
 
 
 def play(stage: Stage) -> None:
@@ -330,9 +387,11 @@ def stay(stage: Stage) -> None:
     say("The mesh stays up. In another terminal, try:", BOLD, indent=0)
     say(f"""
 curl -i {stage.url}/agents/writer/ -d '{{"topic": "owls"}}'
+curl {stage.url}/mesh/v1/entry/edition?wait=1 -d '{{"topic": "owls"}}'
 export MESH_URL={stage.admin_url}
 export MESH_TOKEN=$(cut -d: -f2 {shlex.quote(str(stage.tokens))})
 {meshctl} sessions
+{meshctl} runs
 {meshctl} inbox
 {meshctl} dead-letters
 {meshctl} resume runaway --hops 4""")

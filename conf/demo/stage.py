@@ -30,6 +30,12 @@ AGENT_PORTS = {
     "pager": 9005,
     "shop": 9006,
     "intern": 9007,
+    "planner": 9008,
+    "photos": 9009,
+    "columnist": 9010,
+    "layout": 9011,
+    "printer": 9012,
+    "returns": 9013,
 }
 
 PATIENCE = 20.0
@@ -180,8 +186,11 @@ class Stage:
 
     def begin(self, session: str, topic: str, agent: str) -> HTTPConnection:
         """Sends an entry call, and leaves its reply to `finish`."""
+        return self.send(f"/agents/{agent}/", session, topic)
+
+    def send(self, path: str, session: str, topic: str) -> HTTPConnection:
         http = HTTPConnection("127.0.0.1", self.ports["gateway"], PATIENCE)
-        http.request("POST", f"/agents/{agent}/", json.dumps({"topic": topic}),
+        http.request("POST", path, json.dumps({"topic": topic}),
                      {"Mesh-Session": session})
 
         return http
