@@ -24,6 +24,7 @@ const SECTIONS = [
   ["", "Overview", "overview"],
   ["activity", "Activity", "activity"],
   ["sessions", "Sessions", "sessions"],
+  ["runs", "Runs", "run"],
   ["inbox", "Inbox", "inbox", "inbox"],
   ["dead-letters", "Dead letters", "letter", "dead_letters"],
   ["agents", "Agents", "agent"],

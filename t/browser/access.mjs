@@ -28,13 +28,16 @@ const ACTIONS = {
   operator: {
     halted: ["Resume"],
     session: ["Halt", "Rerun"],
+    undoable: ["Halt", "Rerun", "Roll back"],
+    doubt: ["Fail the step", "It was done", "Send it again"],
     payment: DECISIONS,
     contract: DECISIONS,
     question: ["Send answer"],
     letters: ["Discard", "Discard all", "Replay", "Replay all"],
     letter: ["Discard", "Replay"],
     agents: ["Force open", "Reset"],
-    agent: ["Force open", "Reset"],
+    agent: ["Force open", "Reset", "Reset rate"],
+    rates: ["Force open", "Reset rate"],
   },
   reviewer: { payment: DECISIONS },
   reader: {},
@@ -60,7 +63,7 @@ const stored = (page) =>
 
 suite("access", () => {
   for (const [who, token, ticks] of [
-    ["operator", TOKEN, 4],
+    ["operator", TOKEN, 5],
     ["reviewer", REVIEWER, 1],
     ["reader", READER, 0],
   ]) {

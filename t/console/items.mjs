@@ -7,6 +7,7 @@ import {
   byUrgency,
   choices,
   jointChoices,
+  labelOf,
 } from "../../src/console/views/items.mjs";
 import { grantFields, grants } from "../../src/console/views/limits.mjs";
 
@@ -106,4 +107,19 @@ test("a cap is not approved in a batch, which has no grants", () => {
   assert.deepEqual(joint("escalation", "ChainCapExceeded"), ["resolve"]);
   assert.deepEqual(joint("pause", "ReviewRequested"), ["approve", "reject"]);
   assert.deepEqual(joint("question", "ReviewRequested"), []);
+});
+
+test("a doubted step has three choices, and is decided alone", () => {
+  const item = { kind: "escalation", code: "StepUnknown" };
+
+  assert.deepEqual(
+    Object.keys(choices(item)).map((verb) => [verb, labelOf(item, verb)]),
+    [
+      ["approve", "Send it again"],
+      ["resolve", "It was done"],
+      ["reject", "Fail the step"],
+    ],
+  );
+  assert.deepEqual(jointChoices(item), []);
+  assert.equal(labelOf({ kind: "pause" }, "approve"), "Approve");
 });

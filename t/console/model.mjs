@@ -110,3 +110,25 @@ test("what was only observed is not refused", () => {
     observed: 8,
   });
 });
+
+test("a compensation goes along an edge that is declared", () => {
+  const agents = [agent("shop", { compensate: "refunds" }), agent("refunds")];
+  const mesh = { ...MESH, agents, entry_points: [], edges: [] };
+  const got = edges([row("shop", "refunds", { admitted: 1 })], mesh);
+  const { role, total } = got["shop>refunds"];
+
+  assert.deepEqual([role, total.admitted], ["compensator", 1]);
+});
+
+test("a learned rate goes on its edge, and makes no edge or node", () => {
+  const known = { caller: "writer", agent: "critic", dropped: true };
+  const stray = { caller: "gone", agent: "critic" };
+  const traffic = { time: TIME, edges: [] };
+  const { nodes, edges } = model(MESH, [], traffic, [known, stray]);
+
+  assert.deepEqual(
+    edges.filter((e) => e.learned).map((e) => [e.to.name, e.learned]),
+    [["critic", known]],
+  );
+  assert.equal(nodes.length, model(MESH, [], traffic).nodes.length);
+});

@@ -21,6 +21,7 @@
  * @property {"declared" | "wildcard" | "standby" | "undeclared"} kind
  * @property {any[]} rules The policy's edges or entry points that it stands for.
  * @property {string} [role] What a standby is: "fallback", for one.
+ * @property {any} [learned] Its row of "GET routes", in learning mode.
  * @property {Counts} total
  * @property {Counts} rate By the minute.
  * @property {Map<string, number>} refusals By code.
@@ -176,12 +177,13 @@ class Builder {
     const standby = (from, to, role) =>
       to && this.edge(this.agent(from), this.agent(to), "standby", { role });
 
-    for (const { name, fallback, backup } of mesh.agents) {
+    for (const { name, fallback, backup, compensate } of mesh.agents) {
       for (const { agent } of fallback) {
         standby(name, agent, "fallback");
       }
 
       standby(name, backup, "backup");
+      standby(name, compensate, "compensator");
     }
 
     for (const { from, on_exhausted } of mesh.edges) {
@@ -231,9 +233,10 @@ class Builder {
  * @param {any} mesh
  * @param {any[]} agents
  * @param {any} traffic
+ * @param {any[]} [routes] What learning mode has found.
  * @returns {Model}
  */
-export function model(mesh, agents, traffic) {
+export function model(mesh, agents, traffic, routes = []) {
   const built = new Builder();
 
   built.declare(mesh);
@@ -245,6 +248,15 @@ export function model(mesh, agents, traffic) {
 
   for (const row of traffic.edges) {
     count(built.taken(row, mesh.open), row);
+  }
+
+  for (const route of routes) {
+    const to = built.nodes.get(`agent:${route.agent}`);
+    const edge = to && built.find(built.nodes.get(`agent:${route.caller}`), to);
+
+    if (edge) {
+      edge.learned = route;
+    }
   }
 
   return {

@@ -267,7 +267,7 @@ function look(edge, { measure, since }) {
     return { tone, mark: tone, n: stopped, whole: true };
   }
 
-  const failing = counts.failed * 2 > counts.admitted;
+  const failing = counts.failed * 2 > counts.admitted || edge.learned?.dropped;
 
   return {
     tone: failing ? "warn" : calls(counts) > 0 ? "info" : "plain",
@@ -356,7 +356,13 @@ export function picture(scene) {
         "g",
         {
           key: edge.id,
-          class: ["edge", edge.kind, style.tone, near.has(edge) && "near"],
+          class: [
+            "edge",
+            edge.kind,
+            style.tone,
+            edge.learned?.dropped && "dropped",
+            near.has(edge) && "near",
+          ],
           "data-id": encodeURIComponent(edge.id),
         },
         svg("path", { class: "reach", d: line }),

@@ -1,7 +1,7 @@
 // The graph in words: the details of one node or edge, and a table of them all.
 
 import { h } from "../lib/dom.mjs";
-import { count, plural } from "../lib/format.mjs";
+import { count, percent, plural } from "../lib/format.mjs";
 import { href } from "../lib/url.mjs";
 import { badge, breakerBadge } from "../parts/badge.mjs";
 import { agentLink } from "../parts/links.mjs";
@@ -62,6 +62,19 @@ function codes({ refusals }) {
 }
 
 /** @param {Edge} edge */
+function success({ learned }) {
+  return (
+    learned &&
+    h(
+      "span",
+      { class: "row" },
+      `${percent(learned.rate)} of ${count(learned.samples)}`,
+      learned.dropped && badge("dropped"),
+    )
+  );
+}
+
+/** @param {Edge} edge */
 function edgeDetails(edge) {
   const { from, to, total, rate } = edge;
 
@@ -76,6 +89,7 @@ function edgeDetails(edge) {
     h("h3", {}, name(from), " → ", name(to)),
     facts([
       ["Allowed", allowed(edge)],
+      ["Learned rate", success(edge)],
       ["Admitted", figure("admitted")],
       ["Failed", figure("failed")],
       ["Sent to a person", figure("waiting")],
@@ -130,6 +144,8 @@ function nodeDetails(node) {
       ["Health", live && badge(live.health.state)],
       ["Diverted to", live?.health.diverted_to],
       ["In flight", live?.in_flight > 0 && count(live.in_flight)],
+      ["Waits for", policy?.wait_for && h("code", {}, policy.wait_for)],
+      ["Undone by", policy?.compensate],
       ["Review", some(reviews)],
       ["Calls", some(ways) || "nobody"],
     ]),
@@ -218,6 +234,9 @@ export function edgeTable({ nodes, edges }) {
             { label: "From", cell: (edge) => end(edge.from) },
             { label: "To", cell: (edge) => end(edge.to) },
             { label: "Allowed", cell: allowed },
+            ...(edges.some((edge) => edge.learned)
+              ? [{ label: "Learned rate", cell: success }]
+              : []),
             figure("Per minute", (edge) => calls(edge.rate)),
             figure("Admitted", (edge) => edge.total.admitted),
             figure("Failed", (edge) => edge.total.failed),

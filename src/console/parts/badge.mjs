@@ -7,13 +7,13 @@ import { h } from "../lib/dom.mjs";
 /** @type {[Tone, string][]} */
 const WORDS = [
   ["good", "ok healthy closed completed continue approved done replayed live"],
-  ["good", "answered resolved"],
+  ["good", "answered resolved undone"],
   ["warn", "degraded degrade retry half_open slow unknown escalate P2 lapsed"],
-  ["warn", "timed_out reconnecting"],
+  ["warn", "timed_out reconnecting partial compensating doubted dropped"],
   ["bad", "halted halt failed refused refuse rejected unhealthy critical P1"],
   ["bad", "overdue full unavailable"],
-  ["wait", "paused pause waiting queued"],
-  ["info", "active running open ready replaying"],
+  ["wait", "paused pause waiting queued joining"],
+  ["info", "active running open ready replaying sent pending"],
 ];
 
 const TONES = new Map(

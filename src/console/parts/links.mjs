@@ -36,6 +36,10 @@ export const itemLink = (id) =>
 export const letterLink = (id) =>
   id ? h("a", { href: href(["dead-letters", id]) }, `letter ${id}`) : null;
 
+/** @param {Id} id */
+export const runLink = (id) =>
+  id ? h("a", { href: href(["runs", id]) }, `run ${id}`) : null;
+
 /**
  * "caller → agent"
  * @param {{ caller?: Id, agent?: Id }} call

@@ -13,6 +13,7 @@ import { table } from "../parts/table.mjs";
 import { ago } from "../parts/time.mjs";
 import { breakerControls, breakerState, healthState } from "./breaker.mjs";
 import { eventList } from "./events.mjs";
+import { learned, ratesCard } from "./rates.mjs";
 
 /** @typedef {import("../lib/dom.mjs").Child} Child */
 
@@ -117,6 +118,9 @@ function settings(policy) {
       ["Call timeout", seconds(policy.call_timeout) || "None"],
       ["Persistent errors", policy.persistent_statuses.join(", ")],
       ["Fallbacks", lines(policy.fallback.map(fallback))],
+      ["Waits for", code(policy.wait_for)],
+      ["Undone by", agentLink(policy.compensate)],
+      ["Narration", policy.narration],
       ["Dead letters", policy.dead_letters ? "Kept" : "Not kept"],
       ["Inputs", policy.keep_inputs ? "Kept for reruns" : "Not kept"],
       ["Must yield", pairs(policy.yields)],
@@ -243,7 +247,7 @@ export function mount(root, { params: { name } }, signal) {
   }
 
   /** @param {any[]} replies */
-  function render([agent, mesh]) {
+  function render([agent, mesh, routes]) {
     const policy = mesh.agents.find((/** @type {any} */ a) => a.name === name);
 
     title({
@@ -269,13 +273,19 @@ export function mount(root, { params: { name } }, signal) {
         settings(policy),
       ),
       edges(name, mesh),
+      ratesCard(name, routes, refresh),
       policy.review.length > 0 && reviews(policy.review),
     ];
   }
 
+  /** @type {() => Promise<void>} */
   const refresh = live(body, signal, {
     load: () =>
-      Promise.all([get(["agents", name], { signal }), get("mesh", { signal })]),
+      Promise.all([
+        get(["agents", name], { signal }),
+        get("mesh", { signal }),
+        learned(signal),
+      ]),
     render,
   });
 

@@ -5,9 +5,17 @@ import { h, update } from "../lib/dom.mjs";
 import { plural, relative } from "../lib/format.mjs";
 import { ask } from "../parts/dialog.mjs";
 import { explain } from "../parts/states.mjs";
-import { MESSAGE } from "./fields.mjs";
+import { MESSAGE, jsonField } from "./fields.mjs";
 import { excerpt } from "./handoff.mjs";
-import { LABELS, choices, headline, undecided, verdict } from "./items.mjs";
+import {
+  LABELS,
+  choices,
+  doubted,
+  headline,
+  labelOf,
+  undecided,
+  verdict,
+} from "./items.mjs";
 import { BUDGETS, grantFields, grants } from "./limits.mjs";
 
 /**
@@ -15,6 +23,14 @@ import { BUDGETS, grantFields, grants } from "./limits.mjs";
  * @typedef {import("../parts/form.mjs").Field} Field
  * @typedef {{ item: any, done: boolean, text: string }} Result
  */
+
+/** @type {Field} */
+const OUTPUT = {
+  name: "output",
+  label: "Output",
+  type: "code",
+  hint: "Optional. The JSON that the agent would have answered; else {}.",
+};
 
 /**
  * @param {any} item
@@ -76,6 +92,11 @@ export async function decideOne(item, verb) {
     verb === "answer"
       ? [{ name: "answer", label: "Answer", type: "textarea", required: true }]
       : [...(verb === "approve" ? await grantsFor(item) : []), MESSAGE];
+  const label = labelOf(item, verb);
+
+  if (doubted(item) && verb === "resolve") {
+    fields.unshift(OUTPUT);
+  }
 
   /** @param {Record<string, string>} values */
   function run(values) {
@@ -88,19 +109,20 @@ export async function decideOne(item, verb) {
     return decide(item, {
       decision: values.answer ?? verb,
       message: values.message || undefined,
+      data: jsonField("The output", values.output ?? ""),
       ...grants(values),
     });
   }
 
   return ask({
-    title: `${LABELS[verb]} item ${item.id}?`,
+    title: doubted(item) ? `${label}?` : `${label} item ${item.id}?`,
     text: [
-      h("p", {}, `${headline(item)}.`),
+      !doubted(item) && h("p", {}, `${headline(item)}.`),
       verb === "approve" && excerpt(item),
       h("p", {}, `${choices(item)[verb]} This cannot be undone.`),
     ],
     fields,
-    confirm: LABELS[verb],
+    confirm: label,
     danger: verb === "reject",
     run,
   });

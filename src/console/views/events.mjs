@@ -11,6 +11,7 @@ import {
   hop,
   itemLink,
   letterLink,
+  runLink,
   sessionLink,
 } from "../parts/links.mjs";
 import { facts } from "../parts/page.mjs";
@@ -21,6 +22,9 @@ import { facts } from "../parts/page.mjs";
  */
 const TONES = [
   [/^admin\./, "info"],
+  [/\.(uncompensated|incomplete)$/, "bad"],
+  [/\.(compensated|restored)$/, "good"],
+  [/^workflow\.paused$/, "wait"],
   [
     /\.(refused|failed|halted|opened|dropped|unhealthy|abandoned|undelivered|gap)$/,
     "bad",
@@ -64,6 +68,7 @@ function gist(event) {
     event.actor && `by ${event.actor}`,
     itemLink(event.item),
     letterLink(event.dead_letter),
+    runLink(event.run),
     event.detail,
   ];
 
@@ -89,6 +94,7 @@ function details(event) {
       ["Actor", event.actor],
       ["Inbox", itemLink(event.item)],
       ["Dead letter", letterLink(event.dead_letter)],
+      ["Run", runLink(event.run)],
       [
         "Session",
         session && [

@@ -13,6 +13,7 @@ import {
   hop,
   itemLink,
   letterLink,
+  runLink,
   sessionLink,
 } from "../parts/links.mjs";
 import { button, card, facts, notice, pageHeader } from "../parts/page.mjs";
@@ -23,7 +24,14 @@ import { decideOne } from "./decide.mjs";
 import { comparable, diff } from "./diff.mjs";
 import { changesView, handoffView } from "./handoff.mjs";
 import { answerForm, correctionForm } from "./item-forms.mjs";
-import { LABELS, choices, headline, undecided, verdict } from "./items.mjs";
+import {
+  choices,
+  doubted,
+  headline,
+  labelOf,
+  undecided,
+  verdict,
+} from "./items.mjs";
 import { BUDGETS } from "./limits.mjs";
 import { SessionLog, steps } from "./steps.mjs";
 import { Waterfall } from "./waterfall.mjs";
@@ -145,12 +153,25 @@ function reason(item) {
   );
 }
 
+/** @param {any} item A doubted step's. */
+function ways(item) {
+  const all = /** @type {[Verb, string][]} */ (Object.entries(choices(item)));
+
+  return card(
+    { title: "Find out from the agent, then choose" },
+    facts(
+      all.map(([verb, effect]) => [`${labelOf(item, verb)} (${verb})`, effect]),
+    ),
+  );
+}
+
 /** @param {any} item */
 function contents(item) {
   const { handoff, correction, data } = item;
   const title = item.kind === "question" ? "The question" : "What was sent";
 
   return [
+    doubted(item) && undecided(item) && ways(item),
     handoff && card({ title }, handoffView(item)),
     correction &&
       card(
@@ -209,6 +230,7 @@ function background(item, events) {
         ["Skill", item.skill],
         ["Assignee", item.assignee],
         ["Session", sessionLink(item.session, item.call)],
+        ["Run", runLink(item.run)],
         ["Correlation", correlationLink(item.correlation_id)],
       ]),
     ),
@@ -224,10 +246,12 @@ function background(item, events) {
  */
 function actions(item, onDecide, onCorrect) {
   const verbs = /** @type {Verb[]} */ (Object.keys(choices(item)));
+  const likely = doubted(item) ? -1 : 0;
   const [first, ...rest] = verbs.map((verb, at) =>
-    button(LABELS[verb], () => onDecide(verb), {
+    button(labelOf(item, verb), () => onDecide(verb), {
       key: verb,
-      kind: at === 0 ? "primary" : verb === "reject" ? "danger" : undefined,
+      kind:
+        verb === "reject" ? "danger" : at === likely ? "primary" : undefined,
       title: choices(item)[verb],
     }),
   );

@@ -15,6 +15,22 @@ export const LABELS = {
   answer: "Answer",
 };
 
+/** @type {Partial<Record<Verb, string>>} */
+const DOUBT_LABELS = {
+  approve: "Send it again",
+  resolve: "It was done",
+  reject: "Fail the step",
+};
+
+/** @type {Record<string, (agent: string) => string>} */
+const HEADLINES = {
+  StepUnknown: (agent) => `Did ${agent} act on its step?`,
+  FanInTimeout: (agent) => `${agent} did not get all that it waits for`,
+  ChainIncomplete: (agent) => `A call to ${agent} has not ended in time`,
+  CompensationFailed: (agent) => `${agent} did not undo a call`,
+  ModelAdvice: (agent) => `The model wants a person to look at ${agent}`,
+};
+
 const SECOND = "A manager reviews it again.";
 
 /** @type {Record<string, Partial<Record<Verb, string>>>} */
@@ -46,8 +62,46 @@ const EFFECTS = {
     approve: "The session is resumed, if this is what halted it.",
     resolve: "The item is closed, and the session stays as it is.",
   },
+  doubt: {
+    approve:
+      "The agent gets the step again. If it had acted, it may act twice.",
+    resolve: "The run goes on as if the agent had answered with your output.",
+    reject: "The step fails. An entry run that fails with it is rolled back.",
+  },
   escalation: { resolve: "The item is closed. Nothing else changes." },
 };
+
+/**
+ * Whether it is about a step that its agent may or may not have acted on.
+ * @param {any} item
+ */
+export const doubted = ({ code }) => code === "StepUnknown";
+
+/**
+ * What a decision is called on the item's own page.
+ * @param {any} item
+ * @param {Verb} verb
+ */
+export const labelOf = (item, verb) =>
+  (doubted(item) && DOUBT_LABELS[verb]) || LABELS[verb];
+
+/**
+ * Its key in EFFECTS.
+ * @param {any} item
+ */
+function sortOf(item) {
+  const { kind, code } = item;
+
+  if (kind !== "escalation") {
+    return kind;
+  }
+
+  if (code === "HelpRequested") {
+    return "help";
+  }
+
+  return doubted(item) ? "doubt" : Object.hasOwn(CAUSES, code) ? "halt" : kind;
+}
 
 /**
  * The decisions that make sense for an item, the likeliest first, each with
@@ -55,27 +109,24 @@ const EFFECTS = {
  * @param {any} item
  * @returns {Partial<Record<Verb, string>>}
  */
-export function choices({ kind, code, previous }) {
-  const sort =
-    kind !== "escalation"
-      ? kind
-      : code === "HelpRequested"
-        ? "help"
-        : Object.hasOwn(CAUSES, code)
-          ? "halt"
-          : kind;
-  const { escalate, ...rest } = EFFECTS[sort] ?? {};
+export function choices(item) {
+  const { escalate, ...rest } = EFFECTS[sortOf(item)] ?? {};
 
   // There is never a third review.
-  return escalate && !previous ? { ...rest, escalate } : rest;
+  return escalate && !item.previous ? { ...rest, escalate } : rest;
 }
 
 /**
  * Those that can be made for several items at once. A cap's approval is not
  * among them: with no grant of its own, its next call halts the session again.
+ * Nor is a doubted step's, which "Resolve" among others would take as done.
  * @param {any} item
  */
 export function jointChoices(item) {
+  if (doubted(item)) {
+    return [];
+  }
+
   const capped = BUDGETS.some(({ cause }) => cause === item.code);
 
   return /** @type {Verb[]} */ (["approve", "reject", "resolve"]).filter(
@@ -104,6 +155,10 @@ export function headline({ kind, code, caller, agent }) {
 
   if (code === "HelpRequested") {
     return `${agent ?? caller} asks for help`;
+  }
+
+  if (agent && Object.hasOwn(HEADLINES, code)) {
+    return HEADLINES[code](agent);
   }
 
   return agent ? `${code} at ${agent}` : code;

@@ -38,6 +38,7 @@ export const CAUSES = {
   PersistentError: "An agent gave an error that no retry cures",
   Handover: "It was handed over to a person",
   Overdue: "An urgent item missed its deadline",
+  ModelAdvice: "The manager's model stopped it",
   Operator: "An operator stopped it",
 };
 

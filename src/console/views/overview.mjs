@@ -14,10 +14,17 @@ import { empty, live } from "../parts/states.mjs";
 import { ago } from "../parts/time.mjs";
 import { attention } from "./attention.mjs";
 import { Charts } from "./charts.mjs";
+import { learned } from "./rates.mjs";
 
 /**
  * @typedef {import("../lib/url.mjs").Route} Route
- * @typedef {{ mesh: any, agents: any[], traffic: any, halted: any }} Data
+ *
+ * @typedef {object} Data
+ * @property {any} mesh
+ * @property {any[]} agents
+ * @property {any} traffic
+ * @property {any} halted
+ * @property {import("./rates.mjs").Routes | null} routes
  */
 
 /** The choices of each parameter of the URL; the first is its default. */
@@ -91,11 +98,12 @@ function loader(route, signal) {
     const range = chosen(route, "range");
     const query = { state: "halted", order: "desc", limit: 100 };
 
-    const [traffic, { items: agents }, halted] = await Promise.all([
+    const [traffic, { items: agents }, halted, routes] = await Promise.all([
       get("traffic", { query: { range, step: STEPS[range] }, signal }),
       list("agents", { signal, limit: 10_000 }),
       // A store in trouble is told of by the status, and hides nothing else.
       get("sessions", { query, signal }).catch(() => null),
+      learned(signal),
     ]);
     const names = agents.map(({ name }) => name).join("\n");
 
@@ -105,7 +113,7 @@ function loader(route, signal) {
       kept = { mesh, names, until: Date.now() + MESH_LASTS };
     }
 
-    return { mesh: kept.mesh, agents, traffic, halted };
+    return { mesh: kept.mesh, agents, traffic, halted, routes };
   };
 }
 
@@ -178,7 +186,7 @@ function warningList(warnings) {
  * @param {Data} data
  * @param {string} measure
  */
-function legend({ traffic }, measure) {
+function legend({ traffic, routes }, measure) {
   const unit =
     measure === "rate"
       ? "Figures are calls per minute."
@@ -188,6 +196,7 @@ function legend({ traffic }, measure) {
     LEGEND.map(([kind, text]) =>
       h("span", { class: ["graph-key", kind] }, text),
     ),
+    routes && h("span", { class: "graph-key warn dropped" }, "dropped"),
     h(
       "span",
       { class: "graph-note" },
@@ -215,7 +224,12 @@ function meshCard(route, signal) {
 
   /** @param {Data} data */
   function show(data) {
-    const whole = model(data.mesh, data.agents, data.traffic);
+    const whole = model(
+      data.mesh,
+      data.agents,
+      data.traffic,
+      data.routes?.items,
+    );
     const drawable =
       data.agents.length <= MOST_DRAWN.agents &&
       whole.edges.length <= MOST_DRAWN.edges &&
@@ -268,6 +282,7 @@ export function mount(root, route, signal) {
     const about = data && [
       `${plural(data.agents.length, "agent")} · started `,
       ago(data.traffic.started),
+      status.model?.enabled && ` · advised by ${status.model.name}`,
     ];
 
     update(

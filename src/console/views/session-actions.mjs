@@ -2,6 +2,7 @@
 
 import { post } from "../lib/api.mjs";
 import { h } from "../lib/dom.mjs";
+import { plural } from "../lib/format.mjs";
 import { ask } from "../parts/dialog.mjs";
 import { toast } from "../parts/toast.mjs";
 import { REASON, jsonField } from "./fields.mjs";
@@ -42,6 +43,47 @@ export async function resume({ session, mesh }) {
 
   if (done) {
     toast("The session is resumed.");
+  }
+}
+
+/** @param {Scene} scene */
+const standing = ({ session }) =>
+  session.compensations?.filter(
+    (/** @type {any} */ { state }) => state === "standing",
+  ).length ?? 0;
+
+/**
+ * Whether a rollback would have anything to undo, or to stop.
+ * @param {Scene} scene
+ */
+export const undoable = (scene) =>
+  standing(scene) > 0 ||
+  scene.runs.items.some(({ state }) => /^(running|paused)$/.test(state));
+
+/** @param {Scene} scene */
+export async function rollBack(scene) {
+  const done = await ask({
+    title: "Roll back this session?",
+    text: [
+      h(
+        "p",
+        {},
+        "Its runs are stopped. Then each finished call to an agent that has a compensator is undone, the latest first: ",
+        `${plural(standing(scene), "call")} so far.`,
+      ),
+      h("p", {}, "The session is not halted. This cannot be taken back."),
+    ],
+    fields: [{ ...REASON, hint: "For the compensators, and the record." }],
+    confirm: "Roll back",
+    danger: true,
+    run: ({ reason }) =>
+      post(["sessions", scene.session.id, "rollback"], {
+        reason: reason || undefined,
+      }),
+  });
+
+  if (done) {
+    toast("The rollback has begun.");
   }
 }
 

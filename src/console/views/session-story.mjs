@@ -16,6 +16,7 @@ import { BUDGETS, CAUSES, allowance } from "./limits.mjs";
  * @property {any} mesh
  * @property {any[]} history Its halts and resumes, the newest first.
  * @property {any[]} items Those that are not decided.
+ * @property {{ items: any[], next: string | null }} runs The newest first.
  * @property {Call[]} calls
  */
 

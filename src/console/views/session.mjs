@@ -7,12 +7,20 @@ import { may } from "../lib/status.mjs";
 import { href, setQuery } from "../lib/url.mjs";
 import { badge } from "../parts/badge.mjs";
 import { bodyView } from "../parts/code.mjs";
-import { correlationLink, hop, itemLink, letterLink } from "../parts/links.mjs";
+import {
+  correlationLink,
+  hop,
+  itemLink,
+  letterLink,
+  runLink,
+} from "../parts/links.mjs";
 import { button, card, facts, notice, pageHeader } from "../parts/page.mjs";
 import { empty, live } from "../parts/states.mjs";
 import { ago } from "../parts/time.mjs";
 import { arrange } from "./calls.mjs";
-import { halt, rerun, resume } from "./session-actions.mjs";
+import { compensations } from "./compensations.mjs";
+import { runTable } from "./run-parts.mjs";
+import { halt, rerun, resume, rollBack, undoable } from "./session-actions.mjs";
 import { banner, counters, culprit } from "./session-story.mjs";
 import { SessionLog, steps } from "./steps.mjs";
 import { callTone } from "./waterfall-row.mjs";
@@ -24,6 +32,7 @@ import { Waterfall } from "./waterfall.mjs";
  */
 
 const EVERY_MS = 1000;
+const RUNS = 10;
 
 // A session ends, and a mesh is reloaded, with no event to tell of it.
 const STALE_MS = 15_000;
@@ -50,7 +59,7 @@ function source(id, log, signal) {
   async function fetchAll() {
     const session = await get(["sessions", id], { signal });
     const query = { session: id, since: session.created };
-    const [mesh, history, items] = await Promise.all([
+    const [mesh, history, items, newest] = await Promise.all([
       get("mesh", { signal }),
       list("events", {
         query: { ...query, type: "session.*", order: "desc" },
@@ -62,9 +71,20 @@ function source(id, log, signal) {
         limit: 100,
         signal,
       }),
+      list("runs", {
+        query: { session: id, order: "desc" },
+        limit: RUNS,
+        signal,
+      }),
     ]);
 
-    return { session, mesh, history: history.items, items: items.items };
+    return {
+      session,
+      mesh,
+      history: history.items,
+      items: items.items,
+      runs: newest,
+    };
   }
 
   return async () => {
@@ -154,6 +174,7 @@ function details(call, { session, mesh }, onRerun) {
       [node.caller ? "Edge" : "Entry point", routes(node, mesh)],
       ["Inbox", itemLink(found("item"))],
       ["Dead letter", letterLink(found("dead_letter"))],
+      ["Run", runLink(found("run"))],
       ["Correlation", correlationLink(found("correlation_id"))],
     ]),
     h("h3", {}, "Decisions"),
@@ -209,11 +230,31 @@ function header(scene, refresh) {
     actions: [
       h("a", { class: "button", href: activity }, "Events"),
       may("act") &&
+        undoable(scene) &&
+        button("Roll back", doing(rollBack), { key: "undo", icon: "undo" }),
+      may("act") &&
         (state === "halted"
           ? button("Resume", doing(resume), { kind: "primary", icon: "play" })
           : button("Halt", doing(halt), { kind: "danger", icon: "stop" })),
     ],
   });
+}
+
+/** @param {Scene} scene */
+function runs({ session, runs: { items, next } }) {
+  const all = href(["runs"], { session: session.id });
+
+  return (
+    items.length > 0 &&
+    card(
+      {
+        title: "Runs",
+        flush: true,
+        actions: next && h("a", { href: all }, "All its runs"),
+      },
+      runTable(items, false),
+    )
+  );
 }
 
 /**
@@ -246,7 +287,7 @@ export function mount(root, route, signal) {
   }
 
   const [top, result] = [h("div", { class: "stack" }), h("div")];
-  const side = h("div", { class: "stack" });
+  const [side, below] = [1, 2].map(() => h("div", { class: "stack" }));
   const log = new SessionLog();
   const waterfall = new Waterfall(signal, { onSelect: choose });
 
@@ -302,6 +343,7 @@ export function mount(root, route, signal) {
     const call = scene.calls.find(({ id }) => id === selected);
 
     waterfall.show(scene.calls);
+    update(below, runs(scene), compensations(scene.session.compensations));
     drawSide();
 
     if (call && !revealed) {
@@ -329,6 +371,11 @@ export function mount(root, route, signal) {
   root.append(
     top,
     result,
-    h("div", { class: "session-panes" }, waterfall.element, side),
+    h(
+      "div",
+      { class: "session-panes" },
+      h("div", { class: "stack" }, waterfall.element, below),
+      side,
+    ),
   );
 }

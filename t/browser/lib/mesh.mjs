@@ -34,6 +34,11 @@ export const AGENTS = {
   contracts: { review: [{ when: "always", pattern: "queue", skill: "legal" }] },
   mailer: { idempotent: true },
   editor: { agent_type: "human" },
+  planner: { can_call: ["photos", "columnist"] },
+  photos: { can_call: ["layout"], compensate: "returns" },
+  columnist: { can_call: ["layout"] },
+  layout: { wait_for: "photos AND columnist", wait_for_timeout: 600 },
+  returns: {},
 };
 
 /** A location that nginx's own auth guards, for USER. */
@@ -148,6 +153,50 @@ class Mesh {
     return headers["mesh-dead-letter"];
   }
 
+  /** Has the gateway run the planner's mesh. Gives its reply, as data. */
+  async enter(session, { wait = 30 } = {}) {
+    const path = `/mesh/v1/entry/planner?wait=${wait}`;
+    const headers = { "Mesh-Session": session };
+    const reply = await post(this.gw.origin, path, {}, headers);
+
+    assert.ok(reply.status < 300, reply.body);
+
+    return JSON.parse(reply.body);
+  }
+
+  /** A run whose join fails, so that its photos are given back. */
+  async spoil(session) {
+    this.plans.layout = () => ({ status: 500 });
+
+    const { run, status } = await this.enter(session);
+
+    delete this.plans.layout;
+    assert.equal(status, "failed");
+
+    return run;
+  }
+
+  /** Stops nginx while a step is at the columnist. Gives `run` and `item`. */
+  async doubt(session) {
+    const before = this.received("columnist").length;
+
+    this.plans.columnist = () => new Promise(() => {});
+
+    const { run } = await this.enter(session, { wait: 0 });
+    const step = async (state) =>
+      (await this.gw.admin(`runs/${run}`)).steps.find((s) => s.state === state);
+
+    await until("the join waits", () => step("joining"));
+    await until("the step has come", () => this.received("columnist")[before]);
+    await this.gw.stop();
+    delete this.plans.columnist;
+    await this.gw.start();
+
+    const { item } = await until("it is doubted", () => step("doubted"));
+
+    return { run, item };
+  }
+
   /** An agent calls for help. Gives the item's id. */
   async escalate(agent, request) {
     const reply = await post(this.gw.origin, "/mesh/v1/escalate", request, {
@@ -177,7 +226,10 @@ export async function mesh(t, { agents: more, server, protocol }) {
     policy: {
       entry_points: names.map((name) => ({ name, target: name })),
       mesh: { max_chain_events: HOPS, backoff: { base: "1ms" } },
-      manager: { coordination_rules: { max_retries: 1 } },
+      manager: {
+        coordination_rules: { max_retries: 1 },
+        routing: { mode: "learning", min_samples: 2 },
+      },
       agents,
     },
     tokens: `auditor:${READER}:read\nrita:${REVIEWER}:review=finance\n`,

@@ -10,6 +10,9 @@ export async function fill(mesh) {
   const long = "ticket-0195565e-3c10-7d2a-8f41-6b0c9e7a5d13-and-then-some-more";
   const order = { amount: 25000, iban: "DE89370400440532013000".repeat(4) };
 
+  const doubt = await mesh.doubt("cut-off");
+  const spoilt = await mesh.spoil("spoilt");
+
   await mesh.loop("runaway");
   await mesh.call("triage", { text: "Refund me." }, { session: long });
   await mesh.call("critic", {}, { from: "triage" });
@@ -32,6 +35,11 @@ export async function fill(mesh) {
     sessions: ["sessions", "Sessions", long],
     halted: ["sessions/runaway", "runaway", "Selected call"],
     session: [`sessions/${long}`, long, "Selected call"],
+    undoable: ["sessions/cut-off", "cut-off", "Compensations"],
+    runs: ["runs", "Runs", "entry at"],
+    paused: [`runs/${doubt.run}`, `Run ${doubt.run}`, "photos AND columnist"],
+    spoilt: [`runs/${spoilt}`, `Run ${spoilt}`, "undone"],
+    doubt: [`inbox/${doubt.item}`, /Did columnist act/, "Find out from"],
     inbox: ["inbox", "Inbox", "triage wants to call payments"],
     stats: ["inbox/stats", "Inbox", "contracts"],
     payment: [`inbox/${payment.id}`, "triage wants to call payments", "25000"],
@@ -42,6 +50,7 @@ export async function fill(mesh) {
     letter: [`dead-letters/${letter}`, `Letter ${letter}`, "No mail today."],
     agents: ["agents", "Agents", "mailer"],
     agent: ["agents/mailer", "mailer", "Breaker and health"],
+    rates: ["agents/planner", "planner", "in use"],
   };
 
   return Object.fromEntries(
