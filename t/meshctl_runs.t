@@ -101,6 +101,15 @@ signed_in 'runs and their steps' => sub ($gw) {
     fails [qw(runs --state asleep)], 1, qr/state.*400/;
 };
 
+signed_in 'the status names the model' => sub ($gw) {
+    $gw->change(
+        policy => $POLICY =~ s/^manager:\n\K/  model: small\n/mr,
+        hooks  => ['manager-model']
+    )->restart;
+
+    prints ['status'], qr/^model +small; 0 waiting, 0 in flight$/m;
+};
+
 signed_in 'rollback' => sub ($gw) {
     my $run = trip($gw, 'rome');
 
