@@ -85,6 +85,13 @@ mesh_part_link_blanks(mesh_load_t *ld, const mesh_agent_draft_t *draft)
 }
 
 
+static bool
+mesh_part_is_human(const mesh_agent_draft_t *draft)
+{
+    return mesh_str_is(draft->agent->type, "human");
+}
+
+
 static void
 mesh_part_link_compensator(mesh_load_t *ld, const mesh_agent_draft_t *draft)
 {
@@ -94,6 +101,14 @@ mesh_part_link_compensator(mesh_load_t *ld, const mesh_agent_draft_t *draft)
     name = &draft->part.compensate;
 
     if (name->node == NULL) {
+        return;
+    }
+
+    if (mesh_part_is_human(draft)) {
+        mesh_notes_warn(
+            &ld->notes, name->node->mark,
+            "this \"compensate\" is ignored, as a person's answer "
+            "is never undone; give it to the agent that acts on it");
         return;
     }
 
@@ -185,11 +200,13 @@ mesh_part_link_narration(mesh_load_t *ld, const mesh_agent_draft_t *draft)
     part = &draft->agent->part;
     pair = &draft->part.narration;
 
-    if (ld->policy->routing.model.name.len == 0) {
+    if (ld->policy->routing.model.name.len == 0 || mesh_part_is_human(draft)) {
         mesh_notes_warn(&ld->notes, pair->key->mark,
-                        "\"narration\" is ignored, as no model reads it; that "
-                        "needs \"manager.model\", and a manager that may "
-                        "intervene");
+                        "\"narration\" is ignored, as no model reads it; %s",
+                        mesh_part_is_human(draft)
+                            ? "route a person's answer by conditions"
+                            : "that needs \"manager.model\", and a manager "
+                              "that may intervene");
         return;
     }
 

@@ -121,6 +121,17 @@ test_narration(void **state)
 
 
 static void
+test_a_person_is_neither_narrated_nor_undone(void **state)
+{
+    warns("manager: {model: small}\n" QUIET_MESH
+          "    agent_type: human\n    narration: Call b.\n  b:",
+          "route a person's answer by conditions");
+    warns(QUIET_MESH "    agent_type: human\n    compensate: b\n  b:",
+          "a person's answer is never undone");
+}
+
+
+static void
 is_text(mesh_buf_t *buf, const char *expected)
 {
     size_t i;
@@ -276,6 +287,7 @@ main(void)
         cmocka_unit_test(test_joins),
         cmocka_unit_test(test_bad_joins),
         cmocka_unit_test(test_narration),
+        cmocka_unit_test(test_a_person_is_neither_narrated_nor_undone),
         cmocka_unit_test(test_fill),
         cmocka_unit_test(test_match),
         cmocka_unit_test(test_more_fields_than_one_scan_has),
