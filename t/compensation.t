@@ -196,8 +196,8 @@ scenario 'an observed agent, and an A2A one' => sub {
         CONF
 
     my $message = sub ($data) {
-        return { message => { messageId => 'm', parts => [ { data => $data } ] }
-        };
+        return {
+            message => { messageId => 'm', parts => [ { data => $data } ] } };
     };
 
     my %rpc = (jsonrpc => '2.0', id => 1);
@@ -231,8 +231,8 @@ scenario 'a failure is a dead letter and a P1, in a halted session' => sub {
     mock->plan(unfly  => 'status=422&body=flown', 'status=200');
     mock->plan(unbook => 'status=503',            'status=200');
 
-    is roll_back($gw), 'undone failed failed', 'the rollback goes on';
-    is mock->count('unbook'), 2,               'and retries as ever';
+    is roll_back($gw),        'undone failed failed', 'the rollback goes on';
+    is mock->count('unbook'), 2,                      'and retries as ever';
 
     my @letters = $gw->letters;
 
@@ -267,6 +267,17 @@ scenario 'spent retries tell a person once' => sub {
     is roll_back($gw),      'failed', 'it fails';
     is scalar $gw->letters, 1,        'one letter';
     has [ $gw->inbox ], [ { code => 'CompensationFailed' } ], 'one item';
+};
+
+scenario 'no letter is kept for an agent that is to have none' => sub {
+    my $gw = start(policy => $POLICY =~ s/unbook: \{/$&dead_letters: false, /r);
+
+    book($gw, 'hotel');
+    mock->plan(unbook => 'status=422');
+
+    is roll_back($gw), 'failed', 'it fails';
+    is_deeply [ $gw->letters ], [], 'no letter';
+    has [ $gw->inbox ], [ { reason => qr/Undo it by hand/ } ], 'but an item';
 };
 
 scenario "a compensator's review holds the rollback up" => sub {
@@ -313,7 +324,7 @@ scenario 'kill -9 during a rollback' => sub {
     book($gw, $_) for qw(flight hotel);
 
     mock->plan(unbook => 'hold=never', 'status=200');
-    mock->plan(unfly => 'hold=never');
+    mock->plan(unfly  => 'hold=never');
 
     begin_rollback($gw);
     mock->await('unbook');

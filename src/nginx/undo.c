@@ -75,7 +75,9 @@ ngx_mesh_undo_fail(ngx_mesh_undo_t *own, mesh_code_t code, mesh_str_t why)
     result->code = code;
     result->detail = ngx_mesh_undo_copy(own->detail, sizeof(own->detail), why);
 
-    if (mesh_parcel_pack(&parcel, &own->mmcf->keyring, &own->parcel)) {
+    if ((own->agent == NULL || own->agent->recovery.dead_letters)
+        && mesh_parcel_pack(&parcel, &own->mmcf->keyring, &own->parcel))
+    {
         result->parcel = mesh_buf_str(&own->parcel);
     }
 
