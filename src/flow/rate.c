@@ -282,6 +282,14 @@ mesh_rate_grade(mesh_flow_t *flow, const mesh_event_t *about,
         && mesh_merit_amend(&entry.row.merit, about->head.call,
                             mesh_rate_worths[grade]))
     {
+        /* a trial that was answered, but by the wrong agent, earns no other */
+
+        if (mesh_rate_worths[grade]
+            < flow->policy->routing.learning.threshold * MESH_MERIT_FULL)
+        {
+            entry.row.merit.skipped = 0;
+        }
+
         (void) mesh_rate_review(flow, &entry.row);
         mesh_rate_put(&flow->txn, &entry);
     }
