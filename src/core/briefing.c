@@ -1,7 +1,7 @@
 #include "core/briefing.h"
 #include "core/fanout.h"
 #include "wire/completion.h"
-#include "wire/context.h"
+#include "wire/ticket.h"
 
 
 static const char mesh_briefing_rules[] =
@@ -47,12 +47,26 @@ mesh_briefing_word(mesh_str_t text)
 }
 
 
+/* What is sent in place of a word that could be a secret of ours; or NULL. */
+
+static const char *
+mesh_briefing_blot(mesh_str_t word)
+{
+    if (mesh_context_resembles(word)) {
+        return "[context]";
+    }
+
+    return mesh_ticket_resembles(word) ? "[ticket]" : NULL;
+}
+
+
 bool
 mesh_briefing_excerpt(mesh_str_t body, mesh_buf_t *out)
 {
-    bool       whole;
-    size_t     i, len, end;
-    mesh_str_t word;
+    bool        whole;
+    size_t      i, len, end;
+    mesh_str_t  word;
+    const char *blot;
 
     end = mesh_str_clip(body, MESH_BRIEFING_BODY_MAX).len;
     whole = end == body.len;
@@ -62,9 +76,10 @@ mesh_briefing_excerpt(mesh_str_t body, mesh_buf_t *out)
 
         /* the letter of an escape is no part of the word after it */
         len = word.len ? word.len : body.data[i] == '\\' ? 2 : 1;
+        blot = mesh_briefing_blot(word);
 
-        if (mesh_context_resembles(word)) {
-            mesh_buf_add_text(out, "[context]");
+        if (blot != NULL) {
+            mesh_buf_add_text(out, blot);
             whole = false;
 
         } else {

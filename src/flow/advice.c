@@ -57,7 +57,7 @@ mesh_advice_brief(mesh_flow_t *flow, const mesh_case_t *matter,
         briefing->flags |= MESH_BRIEFING_INPUT_PARTLY;
     }
 
-    if (!mesh_briefing_excerpt(matter->output, &memory[1])) {
+    if (!mesh_briefing_excerpt(matter->output, &memory[1]) || matter->clipped) {
         briefing->flags |= MESH_BRIEFING_OUTPUT_PARTLY;
     }
 
@@ -136,6 +136,10 @@ mesh_advice_hear(mesh_flow_t *flow, const mesh_letter_t *letter)
     {
         return;
     }
+
+    /* an excerpt ends before a character that does not fit */
+    matter.clipped =
+        letter->excerpt.len + sizeof(uint32_t) > MESH_LETTER_EXCERPT;
 
     if (mesh_parcel_read(&parcel, letter->parcel)) {
         matter.input = parcel.body;

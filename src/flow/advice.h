@@ -19,6 +19,7 @@ typedef struct {
     bool         failed;
     bool         retryable; /* sending it again is safe, and may help */
     bool         routes;    /* its output is dispatched, so narration applies */
+    bool         clipped;   /* "output" may be only the start of it */
     mesh_str_t   input;
     mesh_str_t   output; /* or the error's body */
     mesh_str_t   chosen; /* the condition targets, each with a NUL after it */

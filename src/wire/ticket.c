@@ -4,6 +4,7 @@
 
 
 #define MESH_TICKET_MAC_LEN 26
+#define MESH_TICKET_LIKELY  (UINT32_C(1) << 26) /* ids that begin with "A" */
 
 
 typedef struct __attribute__((packed)) {
@@ -152,4 +153,16 @@ mesh_ticket_opens_run(const mesh_keyring_t *keyring, mesh_str_t ticket,
                       uint64_t call)
 {
     return mesh_ticket_verify(&mesh_ticket_of_run, keyring, ticket, call);
+}
+
+
+/* The bound on the id spares most other words of that length, as hashes are. */
+
+bool
+mesh_ticket_resembles(mesh_str_t word)
+{
+    uint32_t item = mesh_ticket_item(word);
+
+    return (item != 0 && item < MESH_TICKET_LIKELY)
+           || mesh_ticket_run(word) != 0;
 }

@@ -34,5 +34,8 @@ uint32_t mesh_ticket_run(mesh_str_t ticket);
 bool     mesh_ticket_opens_run(const mesh_keyring_t *keyring, mesh_str_t ticket,
                                uint64_t call);
 
+/* Whether it has the form of either kind. */
+bool mesh_ticket_resembles(mesh_str_t word);
+
 
 #endif /* MESH_WIRE_TICKET_H */
