@@ -145,12 +145,6 @@ mesh_heed_reflect(mesh_flow_t *flow, const mesh_docket_case_t *matter)
     mesh_waits_t        waits;
     const mesh_event_t *about = &matter->briefing.about;
 
-    mesh_triage_order_t order = {
-        .action = MESH_TRIAGE_DISCARD,
-        .actor = MESH_STR(MESH_HEED_ACTOR),
-        .reason = MESH_STR("The run has sent the call again."),
-    };
-
     asker = mesh_heed_asker(matter->head.generation);
     waits = mesh_rows_get_waits(&flow->txn, about->session);
 
@@ -158,9 +152,20 @@ mesh_heed_reflect(mesh_flow_t *flow, const mesh_docket_case_t *matter)
     mesh_rows_put_asked(&flow->txn, about->session, asker,
                         mesh_rows_get_asked(&flow->txn, about->session, asker)
                             + 1);
+}
 
-    if (about->letter != 0) {
-        (void) mesh_triage_one(flow, &order, about->letter);
+
+void
+mesh_heed_discard(mesh_flow_t *flow, uint32_t letter)
+{
+    mesh_triage_order_t order = {
+        .action = MESH_TRIAGE_DISCARD,
+        .actor = MESH_STR(MESH_HEED_ACTOR),
+        .reason = MESH_STR("The run has sent the call again."),
+    };
+
+    if (letter != 0) {
+        (void) mesh_triage_one(flow, &order, letter);
     }
 }
 
@@ -191,7 +196,7 @@ mesh_heed_was_rerun(mesh_flow_t *flow, const mesh_docket_case_t *matter)
 }
 
 
-static bool
+bool
 mesh_heed_was_triaged(mesh_flow_t *flow, uint32_t id)
 {
     bool          untouched;

@@ -15,6 +15,12 @@
 bool mesh_heed_may_reflect(mesh_flow_t *flow, mesh_str_t session,
                            uint64_t generation);
 
+/* Whether an operator has replayed or discarded that dead letter, if any. */
+bool mesh_heed_was_triaged(mesh_flow_t *flow, uint32_t id);
+
+/* Discards the dead letter, if any, of a call that a retry has replaced. */
+void mesh_heed_discard(mesh_flow_t *flow, uint32_t letter);
+
 /* Acts on it, records what was and was not done, and tells the case's run. */
 void mesh_heed_opinion(mesh_flow_t *flow, const mesh_docket_case_t *matter,
                        const mesh_opinion_t *opinion);

@@ -52,7 +52,7 @@ typedef enum {
     MESH_LEG_DOUBTED, /* for its item: whether the agent has acted */
     MESH_LEG_DONE,
     MESH_LEG_FAILED,
-    MESH_LEG_SKIPPED, /* by learning mode */
+    MESH_LEG_SKIPPED, /* by learning mode, or as its run is to be undone */
 
     MESH_LEG_STATES
 } mesh_leg_state_t;
@@ -119,6 +119,7 @@ typedef struct {
 typedef struct {
     mesh_effect_t effect;
     uint32_t      leg;
+    uint32_t      original; /* the step whose key it has; mostly itself */
     uint32_t      token;
     uint64_t      nonce; /* the same each time that this step is sent */
 
@@ -155,13 +156,14 @@ typedef struct {
     mesh_code_t      cause;   /* of the halt that refused it */
     bool             reached; /* it was admitted, and tried at an agent */
     bool             unknown; /* one that is not idempotent may have acted */
-    bool             observed;
-    uint32_t         item;
-    uint32_t         letter;
-    mesh_str_t       detail;
-    mesh_str_t       stand_in;
-    mesh_str_t       speaker; /* the agent that answered in its place, if any */
-    mesh_str_t       output;  /* out of its envelope; or the error's body */
+    bool       accepted; /* an agent took it, even if its reply is of no use */
+    bool       observed;
+    uint32_t   item;
+    uint32_t   letter;
+    mesh_str_t detail;
+    mesh_str_t stand_in;
+    mesh_str_t speaker; /* the agent that answered in its place, if any */
+    mesh_str_t output;  /* out of its envelope; or the error's body */
 } mesh_stage_result_t;
 
 /* A filter that is zero matches every run. */

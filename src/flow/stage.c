@@ -66,9 +66,9 @@ static void
 mesh_stage_make(mesh_course_t *course, const mesh_stint_t *stint,
                 const mesh_cargo_t *cargo)
 {
-    char         *next;
-    uint32_t      place[2] = { course->run.id, stint->leg.number };
-    mesh_str_t    packed;
+    char      *next;
+    uint32_t   place[2] = { course->run.id, mesh_sway_original(course, stint) };
+    mesh_str_t packed;
     mesh_event_t  about;
     mesh_stage_t *stage;
 
@@ -85,6 +85,7 @@ mesh_stage_make(mesh_course_t *course, const mesh_stint_t *stint,
     }
 
     stage->leg = stint->leg.number;
+    stage->original = place[1];
     stage->token = stint->holder.token;
     stage->nonce =
         mesh_str_hash(mesh_bytes_of(place), course->run.about.head.call);
@@ -242,6 +243,14 @@ mesh_stage_fail(mesh_course_t *course, mesh_stint_t *stint,
     {
         course->spared = true;
     }
+
+    /* the model's halt asks for a person, and its own steps decide nothing */
+
+    if (result->cause == MESH_MODEL_ADVICE && !stint->aside
+        && stint->leg.via == MESH_VIA_EDGE)
+    {
+        course->spared = true;
+    }
 }
 
 
@@ -265,6 +274,10 @@ mesh_stage_finish(mesh_course_t *course, mesh_stint_t *stint,
 
     } else {
         mesh_stage_fail(course, stint, result);
+    }
+
+    if (result->accepted || result->letter != 0) {
+        mesh_sway_supersede(course, stint);
     }
 
     mesh_sway_ask(course, stint, result, mesh_buf_str(&chosen));

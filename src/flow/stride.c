@@ -4,6 +4,7 @@
 #include "flow/stage.h"
 #include "flow/stride.h"
 #include "flow/suspense.h"
+#include "flow/sway.h"
 
 
 /* What a run's steps come to. */
@@ -14,6 +15,7 @@ typedef struct {
     size_t              results;
     size_t              successes;
     bool                advised;
+    bool                open;    /* its status may yet change */
     const mesh_stint_t *waiting; /* the first that waits for a person */
     mesh_msec_t         due;
 } mesh_stride_survey_t;
@@ -77,6 +79,13 @@ mesh_stride_review(mesh_course_t *course, mesh_stint_t *stint)
     {
         mesh_course_fail(course, stint, MESH_UNKNOWN_AGENT, 404,
                          mesh_str("The mesh file no longer has the agent."));
+
+    } else if (leg->state == MESH_LEG_READY
+               && mesh_sway_is_overruled(course, stint))
+    {
+        mesh_course_fail(course, stint, MESH_OPERATOR, 409,
+                         mesh_str("An operator has dealt with the dead letter "
+                                  "of the call that this would retry."));
     }
 }
 
@@ -122,6 +131,10 @@ mesh_stride_survey(const mesh_course_t *course)
             survey.waiting = stint;
         }
 
+        survey.open |= !stint->aside
+                       && (mesh_course_is_live(stint)
+                           || (stint->advised && stint->retryable));
+
         if (!stint->aside && (stint->leg.last || mesh_course_is_live(stint))) {
             survey.results++;
             survey.successes += state == MESH_LEG_DONE;
@@ -158,6 +171,64 @@ mesh_stride_status(const mesh_policy_t        *policy,
 }
 
 
+static bool
+mesh_stride_may_undo(const mesh_course_t *course)
+{
+    return course->run.kind == MESH_RUN_ENTRY && course->run.turn != 0
+           && !course->spared && !course->stopped;
+}
+
+
+/* Whether it has failed for good, and only the model holds up its undoing. */
+
+static bool
+mesh_stride_is_held_up(mesh_course_t *course)
+{
+    const mesh_run_t    *run = &course->run;
+    mesh_stride_survey_t survey;
+
+    if (!course->flow->policy->routing.compensates
+        || !mesh_stride_may_undo(course)) {
+        return false;
+    }
+
+    survey = mesh_stride_survey(course);
+
+    return !survey.open && (survey.advised || survey.live != 0)
+           && mesh_stride_status(course->flow->policy, &survey)
+                  == MESH_RUN_FAILED
+           && mesh_rollback_tally(&course->flow->txn, run->about.session,
+                                  run->origin.generation, run->turn)
+                      .standing
+                  != 0;
+}
+
+
+/* Drops what the model has added or may add, unless an agent has had it. */
+
+static void
+mesh_stride_dismiss(mesh_course_t *course)
+{
+    mesh_stint_t *stint;
+
+    mesh_course_each (stint, course) {
+        stint->advised = false;
+
+        if (stint->leg.state == MESH_LEG_WAITING) {
+            mesh_suspense_withdraw(course, stint);
+
+        } else if (stint->leg.state != MESH_LEG_READY
+                   && stint->leg.state != MESH_LEG_JOINING)
+        {
+            continue;
+        }
+
+        stint->leg.state = MESH_LEG_SKIPPED;
+        stint->leg.ended = course->flow->now.wall;
+    }
+}
+
+
 /* Whether a run that has no live step left is having its deeds undone. */
 
 static bool
@@ -173,9 +244,7 @@ mesh_stride_compensates(mesh_course_t *course)
                != 0;
     }
 
-    if (run->kind != MESH_RUN_ENTRY || run->status != MESH_RUN_FAILED
-        || run->turn == 0 || course->spared || course->stopped)
-    {
+    if (run->status != MESH_RUN_FAILED || !mesh_stride_may_undo(course)) {
         return false;
     }
 
@@ -280,6 +349,11 @@ mesh_stride_take(mesh_course_t *course)
         }
 
         mesh_junction_review(course);
+
+        if (mesh_stride_is_held_up(course)) {
+            mesh_stride_dismiss(course);
+        }
+
         mesh_stage_hand_out(course);
         mesh_stride_conclude(course);
     }

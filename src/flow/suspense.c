@@ -6,6 +6,7 @@
 #include "flow/inbox.h"
 #include "flow/stage.h"
 #include "flow/suspense.h"
+#include "flow/sway.h"
 
 
 #define MESH_SUSPENSE_WHY_MAX 512
@@ -233,6 +234,7 @@ mesh_suspense_assume(mesh_course_t *course, mesh_stint_t *stint,
     output = output.len ? output : mesh_str("{}");
 
     mesh_stage_enter(course, 0);
+    mesh_sway_supersede(course, stint);
     mesh_suspense_keep_deed(course, stint, output);
     mesh_branch_out(course, stint, output, &chosen);
 

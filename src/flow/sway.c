@@ -1,6 +1,7 @@
 #include "core/fanout.h"
 #include "flow/branch.h"
 #include "flow/cargo.h"
+#include "flow/heed.h"
 #include "flow/sway.h"
 #include "store/rows.h"
 
@@ -20,8 +21,10 @@ mesh_sway_may_retry(mesh_course_t *course, const mesh_stint_t *stint,
     mesh_row_t row;
 
     return result->end == MESH_STAGE_FAILED && !result->unknown
-           && stint->leg.item == 0 && result->code != MESH_PERSISTENT_ERROR
-           && result->cause == MESH_OK
+           && !result->accepted && stint->leg.item == 0
+           && result->code != MESH_PERSISTENT_ERROR && result->cause == MESH_OK
+           && mesh_heed_may_reflect(course->flow, course->run.about.session,
+                                    course->run.origin.generation)
            && !(mesh_rows_get(&course->flow->txn, course->run.about.session,
                               course->flow->ring, &row)
                 && row.session.head.cause != MESH_OK);
@@ -120,6 +123,60 @@ mesh_sway_retry(mesh_course_t *course, mesh_stint_t *failed, mesh_str_t input)
                              : failed->input;
 
     failed->leg.last = false;
+}
+
+
+/* The step of which it is a retry; or NULL. */
+
+static const mesh_stint_t *
+mesh_sway_retried(const mesh_course_t *course, const mesh_stint_t *stint)
+{
+    return stint->leg.via == MESH_VIA_REFLECTION
+               ? mesh_course_find(course, stint->leg.parent)
+               : NULL;
+}
+
+
+/* The dead letter that stands for a retry's call until it has ended; or 0. */
+
+static uint32_t
+mesh_sway_letter(const mesh_course_t *course, const mesh_stint_t *stint)
+{
+    do {
+        stint = mesh_sway_retried(course, stint);
+    } while (stint != NULL && stint->leg.letter == 0);
+
+    return stint != NULL ? stint->leg.letter : 0;
+}
+
+
+uint32_t
+mesh_sway_original(const mesh_course_t *course, const mesh_stint_t *stint)
+{
+    const mesh_stint_t *failed;
+
+    while ((failed = mesh_sway_retried(course, stint)) != NULL
+           && failed->input == stint->input
+           && failed->leg.code != MESH_CALL_REJECTED)
+    {
+        stint = failed;
+    }
+
+    return stint->leg.number;
+}
+
+
+bool
+mesh_sway_is_overruled(const mesh_course_t *course, const mesh_stint_t *stint)
+{
+    return mesh_heed_was_triaged(course->flow, mesh_sway_letter(course, stint));
+}
+
+
+void
+mesh_sway_supersede(const mesh_course_t *course, const mesh_stint_t *stint)
+{
+    mesh_heed_discard(course->flow, mesh_sway_letter(course, stint));
 }
 
 

@@ -19,5 +19,17 @@ void mesh_sway_ask(mesh_course_t *course, mesh_stint_t *stint,
 void mesh_sway_apply(mesh_course_t *course, uint32_t leg,
                      const mesh_counsel_t *counsel);
 
+/* The number of the step whose call it repeats, and so whose key it has. */
+uint32_t mesh_sway_original(const mesh_course_t *course,
+                            const mesh_stint_t  *stint);
+
+/* Whether it is a retry of a call whose dead letter an operator has taken. */
+bool mesh_sway_is_overruled(const mesh_course_t *course,
+                            const mesh_stint_t  *stint);
+
+/* For a step that was taken, or has a letter: it replaces what it retries. */
+void mesh_sway_supersede(const mesh_course_t *course,
+                         const mesh_stint_t  *stint);
+
 
 #endif /* MESH_FLOW_SWAY_H */

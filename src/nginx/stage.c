@@ -113,6 +113,8 @@ ngx_mesh_stage_judge(ngx_mesh_stage_t *own, const ngx_mesh_result_t *result)
 
     code = ngx_mesh_replay_code(result);
 
+    own->result.accepted = code == MESH_OK && result->reached;
+
     if (code == MESH_OK
         && (result->status < NGX_HTTP_OK
             || result->status >= NGX_HTTP_SPECIAL_RESPONSE))
@@ -204,8 +206,8 @@ ngx_mesh_stage_send(ngx_mesh_main_conf_t *mmcf, ngx_mesh_stage_t *own,
     char       line[sizeof("traceparent: " CRLF) + MESH_TRACE_PARENT_LEN];
     mesh_buf_t headers;
 
-    ngx_mesh_facts_write_key(key, stage->nonce,
-                             (uint64_t) stage->about.run << 32 | stage->leg);
+    ngx_mesh_facts_write_key(
+        key, stage->nonce, (uint64_t) stage->about.run << 32 | stage->original);
 
     mesh_trace_write_parent(&stage->trace,
                             stage->about.head.parent ? stage->about.head.parent
