@@ -158,6 +158,9 @@ static const mesh_code_info_t mesh_codes[MESH_CODES + 1] = {
     [MESH_MODEL_ADVICE] = MESH_ALARM("ModelAdvice", false,
         "manager.model", "The manager's model has asked for a person"),
 
+    [MESH_CLUSTER_UNAVAILABLE] = MESH_REFUSAL("ClusterUnavailable", 503,
+        "mesh_cluster", "The cluster cannot be reached"),
+
     [MESH_CODES] = MESH_OUTCOME("Unknown", false, "Unknown"),
 };
 

@@ -87,6 +87,8 @@ typedef enum {
     MESH_COMPENSATION_FAILED,
     MESH_MODEL_ADVICE,
 
+    MESH_CLUSTER_UNAVAILABLE,
+
     MESH_CODES
 } mesh_code_t;
 

@@ -71,6 +71,9 @@ static const struct {
     { MESH_STR("manager.advice.ignored"),       MESH_DECISION_NONE },
     { MESH_STR("manager.advice.failed"),        MESH_DECISION_NONE },
     { MESH_STR("admin.routes.reset"),           MESH_DECISION_NONE },
+    { MESH_STR("cluster.lost"),                 MESH_DECISION_NONE },
+    { MESH_STR("cluster.joined"),               MESH_DECISION_NONE },
+    { MESH_STR("cluster.restored"),             MESH_DECISION_NONE },
     { MESH_STR("unknown"),                      MESH_DECISION_NONE },
 };
 

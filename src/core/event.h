@@ -22,6 +22,7 @@
 #define MESH_EVENT_OBSERVED 0x01 /* "enforced": false */
 #define MESH_EVENT_LIMITED  0x02 /* "limit" is set */
 #define MESH_EVENT_NEUTRAL  0x04 /* this end says nothing of the agent */
+#define MESH_EVENT_ALONE    0x08 /* decided without the cluster */
 
 
 /* Stores keep the numbers of both enums: add only at their ends. */
@@ -84,6 +85,9 @@ typedef enum {
     MESH_EVENT_ADVICE_IGNORED,
     MESH_EVENT_ADVICE_FAILED,
     MESH_EVENT_ADMIN_FORGET,
+    MESH_EVENT_CLUSTER_LOST,
+    MESH_EVENT_CLUSTER_JOINED,
+    MESH_EVENT_CLUSTER_RESTORED,
 
     MESH_EVENT_TYPES
 } mesh_event_type_t;

@@ -267,8 +267,8 @@ mesh_fanout_write_members(mesh_fanout_member_t *members, size_t n,
 
 
 void
-mesh_fanout_merge(const mesh_share_t *shares, size_t n, mesh_buf_t *payload,
-                  mesh_buf_t *filled)
+mesh_fanout_merge(const mesh_contribution_t *shares, size_t n,
+                  mesh_buf_t *payload, mesh_buf_t *filled)
 {
     bool              padded;
     size_t            i;

@@ -16,7 +16,7 @@ typedef struct {
     mesh_str_t agent;
     mesh_str_t payload;
     mesh_str_t filled;
-} mesh_share_t;
+} mesh_contribution_t;
 
 typedef void (*mesh_fanout_visit_pt)(void *data, const mesh_agent_t *to);
 
@@ -53,7 +53,7 @@ bool mesh_fanout_enters(const mesh_policy_t *policy, const mesh_edge_t *entry,
  * A join's payload: the fields of its shares, the later ones winning, and all
  * of them by agent under "upstream_yields".
  */
-void mesh_fanout_merge(const mesh_share_t *shares, size_t n,
+void mesh_fanout_merge(const mesh_contribution_t *shares, size_t n,
                        mesh_buf_t *payload, mesh_buf_t *filled);
 
 

@@ -154,18 +154,19 @@ static void
 mesh_junction_merge(mesh_course_t *course, const mesh_junction_party_t *party,
                     mesh_buf_t *payload, mesh_buf_t *filled)
 {
-    size_t       i;
-    mesh_txn_t  *txn;
-    mesh_cargo_t cargoes[MESH_JOIN_MAX_NAMES] = { 0 };
-    mesh_share_t shares[MESH_JOIN_MAX_NAMES] = { 0 };
+    size_t              i;
+    mesh_txn_t         *txn;
+    mesh_cargo_t        cargoes[MESH_JOIN_MAX_NAMES] = { 0 };
+    mesh_contribution_t shares[MESH_JOIN_MAX_NAMES] = { 0 };
 
     txn = &course->flow->txn;
 
     for (i = 0; i < party->n; i++) {
         mesh_cargo_get(txn, course->run.id, party->from[i]->yield, &cargoes[i]);
 
-        shares[i] = (mesh_share_t){ party->from[i]->speaker, cargoes[i].payload,
-                                    cargoes[i].filled };
+        shares[i] =
+            (mesh_contribution_t){ party->from[i]->speaker, cargoes[i].payload,
+                                   cargoes[i].filled };
     }
 
     mesh_fanout_merge(shares, party->n, payload, filled);

@@ -37,6 +37,16 @@ typedef struct {
     ngx_http_conf_ctx_t *location;
 } ngx_mesh_connection_t;
 
+typedef struct ngx_mesh_link_conf_s ngx_mesh_link_conf_t;
+
+typedef struct {
+    mesh_str_t            name;   /* of this gateway */
+    mesh_str_t            prefix; /* of every key, with its hash tag */
+    ngx_msec_t            timeout;
+    ngx_flag_t            local; /* on_error=local */
+    ngx_mesh_link_conf_t *link;
+} ngx_mesh_cluster_t;
+
 typedef struct {
     mesh_policy_t *policy;
     ngx_str_t      policy_file;
@@ -51,6 +61,8 @@ typedef struct {
     ngx_slab_pool_t *shpool;
     mesh_state_t    *state;
     uint32_t         generation; /* of this configuration */
+
+    ngx_mesh_cluster_t *cluster; /* NULL without mesh_cluster */
 
     mesh_keyring_t   keyring;
     ngx_array_t      connections; /* of pointers to ngx_mesh_connection_t */

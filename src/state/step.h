@@ -10,6 +10,7 @@
 
 #include "core/control.h"
 #include "core/judge.h"
+#include "state/share.h"
 #include "state/state.h"
 
 
@@ -18,10 +19,11 @@
 
 typedef enum {
     MESH_STEP_DONE = 0,
-    MESH_STEP_LOAD,   /* the session's row: set "row" and "loaded" */
-    MESH_STEP_QUOTE,  /* the handoff's quotes: set "quotes" and "quoted" */
-    MESH_STEP_WAIT,   /* room, which the writer will make; or set "overdue" */
-    MESH_STEP_UNKNOWN /* a control names no live session */
+    MESH_STEP_LOAD,    /* the session's row: set "row" and "loaded" */
+    MESH_STEP_QUOTE,   /* the handoff's quotes: set "quotes" and "quoted" */
+    MESH_STEP_WAIT,    /* room, which the writer will make; or set "overdue" */
+    MESH_STEP_UNKNOWN, /* a control names no live session */
+    MESH_STEP_SHARE    /* the cluster's word: see share.h */
 } mesh_step_rc_t;
 
 typedef enum {
@@ -52,6 +54,11 @@ typedef struct {
     mesh_row_state_t   loaded;
     mesh_str_t         row;
     mesh_msec_t kept; /* up to when its items have kept the session alive */
+
+    /* In a cluster, one of these three is set. */
+    mesh_dealing_t *dealing;
+    bool            alone;   /* it goes by the zone, and marks its events */
+    bool            cut_off; /* an admission is refused: ClusterUnavailable */
 
     /* Set by the step. */
     uint32_t stamp;

@@ -264,7 +264,7 @@ test_merge(void **state)
 {
     mesh_buf_t payload = { 0 }, filled = { 0 };
 
-    const mesh_share_t shares[] = {
+    const mesh_contribution_t shares[] = {
         { MESH_STR("a"), MESH_STR("{\"x\":1,\"y\":2}"), MESH_STR("y\0") },
         { MESH_STR("b"), MESH_STR("some \"prose\""), MESH_STR("") },
         { MESH_STR("c"), MESH_STR("{\"X\":3,\"upstream_yields\":0}"),

@@ -30,6 +30,8 @@ my %DEFAULTS = (
     store   => 'store',    # the arguments of mesh_store
     hooks   => [],         # connections: "NAME" or "NAME sign=FILE"
     located => [],         # agents with a literal location, as runs need
+    port    => undef,      # if not the one that the mock calls
+    cluster => undef,      # the arguments of mesh_cluster
     main    => '',         # more lines for each level of nginx.conf
     http    => '',
     server  => '',
@@ -48,7 +50,10 @@ sub new ($class, %settings) {
     return $self->change(%settings);
 }
 
-sub port       ($self) { return $self->{mock}->gateway_port }
+sub port ($self) {
+    return $self->{settings}{port} // $self->{mock}->gateway_port;
+}
+
 sub http2_port ($self) { return $self->{http2_port} //= free_port }
 
 # Writes the files anew; a reload or a start then reads them.
@@ -60,6 +65,7 @@ sub change ($self, %changes) {
     my %files = (
         'mesh.yaml'    => $s{policy},
         'admin.tokens' => "ada:$TOKEN\n",
+        ($s{cluster} ? ('cluster.key' => 'shared by all ' x 4) : ()),
         $s{files}->%*,
     );
 
@@ -78,9 +84,15 @@ sub change ($self, %changes) {
 }
 
 sub http_part ($self, %s) {
+    my $cluster =
+      $s{cluster}
+      ? "mesh_cluster $s{cluster};\nmesh_secret_file cluster.key;"
+      : '';
+
     return <<~"CONF";
         mesh_policy mesh.yaml;
         mesh_store $s{store};
+        $cluster
 
         upstream mock { server 127.0.0.1:${\ $self->{mock}->port }; keepalive 16; }
 

@@ -11,13 +11,15 @@ use Test::More ();
 
 use Test::Mesh::Gateway;
 use Test::Mesh::Mock;
-use Test::Mesh::Util qw(from_json has wait_until);
+use Test::Mesh::Redis;
+use Test::Mesh::Util qw(free_port from_json has wait_until);
 
 our @EXPORT = qw(
   scenario gateway unstarted_gateway mock tally from_json has wait_until
+  redis cluster
 );
 
-my @gateways;
+my (@gateways, @servers);
 
 sub mock () { return Test::Mesh::Mock->instance }
 
@@ -28,6 +30,26 @@ sub unstarted_gateway (%settings) {
 
 # The gateways of a file share a port, so one runs at a time.
 sub gateway (%settings) { return unstarted_gateway(%settings)->start }
+
+# Starts a redis-server, with more arguments if any.
+sub redis (@arguments) {
+    push @servers, Test::Mesh::Redis->new(@arguments);
+    return $servers[-1]->start;
+}
+
+# Starts gateways named a, b and so on, of which the mock calls the first.  The
+# setting "options" has more arguments of mesh_cluster.
+sub cluster ($server, $count, %settings) {
+    my $options = delete $settings{options} // '';
+
+    return map {
+        gateway(
+            cluster => "${\ $server->url } name=$_ $options",
+            port    => $_ eq 'a' ? undef : free_port,
+            %settings
+        )
+    } ('a' .. 'z')[ 0 .. $count - 1 ];
+}
 
 # How often each value occurs.
 sub tally (@values) {
@@ -56,6 +78,8 @@ sub scenario ($name, $steps) {
         for my $gateway (splice @gateways) {
             survives(sub { $gateway->finish }) or $gateway->stop('KILL');
         }
+
+        $_->stop for splice @servers;
     };
 }
 

@@ -1,0 +1,49 @@
+/*
+ * Questions from one gateway to another, through the server.  They are sealed
+ * under the mesh secret, and each is answered at most once.
+ */
+
+#ifndef NGX_MESH_PEER_H
+#define NGX_MESH_PEER_H
+
+
+#include "nginx/module.h"
+
+
+/* Other releases rely on these numbers. */
+typedef enum {
+    NGX_MESH_PEER_ADMIN = 1, /* a request of the operators' API */
+    NGX_MESH_PEER_SERVICE,   /* one of the agents' API */
+    NGX_MESH_PEER_DESK,      /* a call's business with an item */
+
+    NGX_MESH_PEER_TOPICS
+} ngx_mesh_topic_t;
+
+typedef struct ngx_mesh_question_s ngx_mesh_question_t;
+typedef struct ngx_mesh_asker_s    ngx_mesh_asker_t;
+
+/* "answer" lasts only for the call; NULL if none came in time. */
+typedef void (*ngx_mesh_peer_done_pt)(void *data, const mesh_str_t *answer);
+
+/* It must answer exactly once, now or later.  "text" lasts until then. */
+typedef void (*ngx_mesh_peer_serve_pt)(ngx_mesh_asker_t *asker,
+                                       mesh_str_t        text);
+
+
+/*
+ * "done" is called exactly once, and never from within.  Returns NULL instead
+ * if that gateway or the server is known to be down, or memory runs out.
+ * "extra" is added to the cluster's timeout, for an answer that takes time.
+ */
+ngx_mesh_question_t *ngx_mesh_peer_ask(mesh_str_t       gateway,
+                                       ngx_mesh_topic_t topic, mesh_str_t text,
+                                       ngx_msec_t            extra,
+                                       ngx_mesh_peer_done_pt done, void *data);
+
+void ngx_mesh_peer_forget(ngx_mesh_question_t *question);
+
+/* Copies the answer, and frees the asker.  With NULL, the asker gets none. */
+void ngx_mesh_peer_answer(ngx_mesh_asker_t *asker, const mesh_str_t *answer);
+
+
+#endif /* NGX_MESH_PEER_H */
