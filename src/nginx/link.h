@@ -22,6 +22,9 @@ typedef struct ngx_mesh_query_s ngx_mesh_query_t;
  */
 typedef void (*ngx_mesh_query_done_pt)(void *data, const mesh_resp_t *reply);
 
+/* "text" lasts only for the call. */
+typedef void (*ngx_mesh_link_heed_pt)(mesh_str_t text);
+
 
 /*
  * Copies the command.  "done", if there is one, is called exactly once, and
@@ -36,6 +39,13 @@ void ngx_mesh_link_forget(ngx_mesh_query_t *query);
 
 /* Writes what is queued now, ahead of a reply that must not overtake it. */
 void ngx_mesh_link_flush(void);
+
+/*
+ * From now on takes what is pushed to these lists, on a second connection.  The
+ * array must last, and replaces any that was given before.
+ */
+void ngx_mesh_link_listen(const mesh_str_t *lists, size_t n,
+                          ngx_mesh_link_heed_pt heed);
 
 /* A hash of the run_id of the server that it is connected to; else 0. */
 uint64_t ngx_mesh_link_server(void);

@@ -10,11 +10,15 @@
 #include "nginx/module.h"
 
 
+#define NGX_MESH_PEER_TEXT_MAX ((size_t) 32 * 1024 * 1024)
+
+
 /* Other releases rely on these numbers. */
 typedef enum {
     NGX_MESH_PEER_ADMIN = 1, /* a request of the operators' API */
     NGX_MESH_PEER_SERVICE,   /* one of the agents' API */
     NGX_MESH_PEER_DESK,      /* a call's business with an item */
+    NGX_MESH_PEER_CLAIM,     /* with an approval, or an Idempotency-Key */
 
     NGX_MESH_PEER_TOPICS
 } ngx_mesh_topic_t;
@@ -30,10 +34,19 @@ typedef void (*ngx_mesh_peer_serve_pt)(ngx_mesh_asker_t *asker,
                                        mesh_str_t        text);
 
 
+void ngx_mesh_peer_init_worker(ngx_mesh_main_conf_t *mmcf);
+
+/* The worker is leaving: it takes no more questions, but hears its answers. */
+void ngx_mesh_peer_leave(void);
+
+/* Each worker names its servers as it starts. */
+void ngx_mesh_peer_serve(ngx_mesh_topic_t topic, ngx_mesh_peer_serve_pt serve);
+
 /*
  * "done" is called exactly once, and never from within.  Returns NULL instead
- * if that gateway or the server is known to be down, or memory runs out.
- * "extra" is added to the cluster's timeout, for an answer that takes time.
+ * if that gateway or the server is known to be down, the text is too long, or
+ * memory runs out.  "extra" is added to the cluster's timeout, for an answer
+ * that takes time.
  */
 ngx_mesh_question_t *ngx_mesh_peer_ask(mesh_str_t       gateway,
                                        ngx_mesh_topic_t topic, mesh_str_t text,
