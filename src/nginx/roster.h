@@ -10,7 +10,7 @@
 #define NGX_MESH_ROSTER_H
 
 
-#include "nginx/module.h"
+#include "nginx/link.h"
 
 
 #define NGX_MESH_ROSTER_MAX 256
@@ -22,6 +22,12 @@ typedef struct {
     ngx_flag_t  up;
 } ngx_mesh_member_t;
 
+/* A wait for an epoch, in the caller's memory.  A zeroed one waits for none. */
+typedef struct {
+    ngx_queue_t  queue;
+    ngx_event_t *event;
+} ngx_mesh_opening_t;
+
 
 /* The epoch that is open to this gateway; 0 while none is. */
 uint64_t ngx_mesh_roster_epoch(void);
@@ -29,17 +35,42 @@ uint64_t ngx_mesh_roster_epoch(void);
 /* Whether one is likely to open soon, so that a call had better wait. */
 ngx_flag_t ngx_mesh_roster_is_opening(void);
 
+/*
+ * Posts the event once no epoch is opening: it has opened, or failed to.  That
+ * may take long, so the caller sets its own timer, and then cancels the wait.
+ */
+void ngx_mesh_roster_await(ngx_mesh_opening_t *wait, ngx_event_t *event);
+
+/* Does nothing to a wait that is over, whose event may still be posted. */
+void ngx_mesh_roster_cancel(ngx_mesh_opening_t *wait);
+
+/* Why none is open, as a phrase with no secret in it; NULL if one is. */
+const char *ngx_mesh_roster_fault(void);
+
 /* A script has found that the epoch is over. */
 void ngx_mesh_roster_doubt(uint64_t epoch);
 
-/* The gateway has changed shared state by itself, and owes it to the server. */
+/* After a step that changed shared state alone: it is owed to the server. */
 void ngx_mesh_roster_owe(void);
 
 /* The others, by name; it lasts until the event loop next turns. */
 size_t ngx_mesh_roster_members(const ngx_mesh_member_t **members);
 
-/* This worker's id in the cluster.  "PREFIXworker:ID" exists while it lives. */
+/*
+ * This worker's id in the cluster: 64 random bits, in hex.  "PREFIXworker:ID"
+ * exists while it lives.
+ */
 mesh_str_t ngx_mesh_roster_worker(void);
+
+/* Asks after a worker of any gateway, as ngx_mesh_link_send() would. */
+ngx_mesh_query_t *ngx_mesh_roster_seek(mesh_str_t             worker,
+                                       ngx_mesh_query_done_pt done, void *data);
+
+/*
+ * Reads the reply to that, even NULL.  A worker is gone only if the server has
+ * been in service for long enough to have heard from it.
+ */
+ngx_flag_t ngx_mesh_roster_is_gone(const mesh_resp_t *reply);
 
 
 #endif /* NGX_MESH_ROSTER_H */

@@ -1,0 +1,48 @@
+/*
+ * Restoring: a worker gives the server what the gateway has on record, a batch
+ * at a time.
+ */
+
+#ifndef NGX_MESH_RESTORE_H
+#define NGX_MESH_RESTORE_H
+
+
+#include "nginx/home.h"
+
+#include "store/store.h"
+
+
+typedef struct ngx_mesh_haul_s ngx_mesh_haul_t;
+
+/* A row that a scan has come to. */
+typedef struct {
+    const ngx_mesh_main_conf_t *mmcf;
+    mesh_txn_t                 *txn;
+    mesh_msec_t                 wall;
+    mesh_str_t                  key; /* with the prefix */
+    mesh_str_t                  value;
+    ngx_mesh_haul_t            *haul;
+} ngx_mesh_find_t;
+
+/* The rows of a table that stand for homes. */
+typedef struct {
+    mesh_table_t table;
+    mesh_str_t   prefix; /* of their keys; may be empty */
+
+    /* On the reader thread.  It calls ngx_mesh_restore_home(), or does not. */
+    void (*visit)(const ngx_mesh_find_t *find);
+
+    /* It also runs once a minute, for homes that have no known end. */
+    ngx_flag_t renews;
+} ngx_mesh_scan_t;
+
+
+/* Each worker names its scans as it starts, 8 at most.  They must last. */
+void ngx_mesh_restore_add(const ngx_mesh_scan_t *scan);
+
+/* Copies the home, whose "oust" is ignored. */
+void ngx_mesh_restore_home(const ngx_mesh_find_t *find,
+                           const ngx_mesh_home_t *home);
+
+
+#endif /* NGX_MESH_RESTORE_H */
