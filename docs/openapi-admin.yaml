@@ -2862,6 +2862,11 @@ components:
         enforced:
           type: boolean
           description: False in observe mode, and absent otherwise.
+        alone:
+          type: boolean
+          description:
+            True if a gateway of a cluster decided by its own counters, as the
+            server was away. Absent otherwise.
         delay_ms: { type: integer, format: int64 }
 
     EventPage:

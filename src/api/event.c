@@ -174,6 +174,10 @@ mesh_render_put_outcome(const mesh_render_pen_t *pen, const mesh_event_t *event)
     if (head->flags & MESH_EVENT_OBSERVED) {
         mesh_render_put(pen, "enforced", json_false());
     }
+
+    if (head->flags & MESH_EVENT_ALONE) {
+        mesh_render_put(pen, "alone", json_true());
+    }
 }
 
 

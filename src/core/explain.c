@@ -111,6 +111,10 @@ static const char *const mesh_explain_refusals[MESH_CODES] = {
                              "({detail}); go on without it.",
     [MESH_INBOX_FULL] = "This call to \"{agent}\" needs a person, but "
                         "{detail}; try again once some items are decided.",
+
+    [MESH_CLUSTER_UNAVAILABLE] =
+        "The gateway cannot reach the state that it shares with the others; "
+        "try again after the time in Retry-After.",
 };
 
 

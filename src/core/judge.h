@@ -75,6 +75,20 @@ mesh_judge_goes_on(const mesh_ruling_t *ruling)
     return ruling->action >= MESH_RULING_RETRY;
 }
 
+/* Whether it ends its call with no ruling, and counts against nobody. */
+static inline bool
+mesh_judge_is_plain(const mesh_outcome_t *outcome)
+{
+    if (outcome->code == MESH_OK) {
+        return true;
+    }
+
+    return !mesh_code_info(outcome->code)->blames
+           && (outcome->plan == NULL || outcome->forsaken)
+           && (outcome->people == NULL || outcome->code == MESH_CALLER_GONE
+               || outcome->people->max_errors == MESH_UNLIMITED);
+}
+
 /* Ends the call too, unless the ruling is that it goes on. */
 void mesh_judge_settle(const mesh_event_t *subject, mesh_flight_t *flight,
                        const mesh_outcome_t *outcome, mesh_scene_t *scene,

@@ -1,8 +1,13 @@
 /*
  * The second back end: a step whose session and breaker are the cluster's. Such
- * a step first says MESH_STEP_SHARE and changes nothing; the caller sends its
- * command, has the reply read, and takes the step again.  The zone then keeps a
- * copy, and the ring gets the events, as they do without a cluster.
+ * a step first says MESH_STEP_SHARE; the caller sends its command, has the
+ * reply read, and takes the step again, which may say so once more.  The zone
+ * then keeps a copy, and the ring gets the events, as they do without a
+ * cluster.
+ *
+ * An admitted call, and a refusal that changes nothing, take one command.  What
+ * else changes the state takes one to look and one to change it.  A success, a
+ * caller that has gone, a vouch and a reaping wait for none.
  */
 
 #ifndef MESH_STATE_SHARE_H
@@ -14,19 +19,29 @@
 #include "wire/resp.h"
 
 
+#define MESH_SHARE_PREFIX_MAX 128
+#define MESH_SHARE_WORKER_MAX 64
+
+
 typedef enum {
     MESH_SHARE_HEARD = 0,
     MESH_SHARE_CLOSED, /* the epoch is over; nothing was done */
     MESH_SHARE_GARBLED
 } mesh_share_rc_t;
 
-/* One step's dealings with the server.  It needs no freeing. */
+/*
+ * One step's dealings with the server.  It needs no freeing, and must not move.
+ * It takes some 16 KB, of which little is touched: keep spare ones.
+ */
 typedef struct mesh_dealing_s mesh_dealing_t;
 
 
 size_t mesh_share_size(void);
 
-/* "memory" has that size, and need not be zeroed.  "prefix" must last. */
+/*
+ * "memory" has that size, and need not be zeroed.  "prefix" must last.  Each
+ * step begins anew, and so does one that has heard anything but a good reply.
+ */
 mesh_dealing_t *mesh_share_begin(void *memory, mesh_str_t prefix,
                                  uint64_t epoch);
 
@@ -36,12 +51,30 @@ const mesh_resp_command_t *mesh_share_command(const mesh_dealing_t *dealing);
 mesh_share_rc_t mesh_share_hear(mesh_dealing_t    *dealing,
                                 const mesh_resp_t *reply);
 
-/* After MESH_STEP_DONE: a command that needs no reply, or NULL. */
+/*
+ * After MESH_STEP_DONE, a vouch or a withdrawal: a command that needs no reply,
+ * or NULL.  A refusal may leave one too, which excuses the call's parent.
+ */
 const mesh_resp_command_t *mesh_share_parting(const mesh_dealing_t *dealing);
 
 /*
+ * Whether the next call could depend on that command (tokens, progress, a
+ * breaker, an excuse), so that it must be written ahead of the reply.
+ */
+bool mesh_share_is_pressing(const mesh_dealing_t *dealing);
+
+/*
+ * After a refresh: the session as the server has it, with the calls in flight
+ * of all gateways.  It has no generation if there is none, and may have ended.
+ */
+const mesh_session_t *mesh_share_session(const mesh_dealing_t *dealing);
+
+/*
  * Commands that give back what a gateway has on record, whatever the epoch.  No
- * count falls, and no halt is lifted but by a later resume.
+ * count falls, and no halt is lifted but by a later resume.  A session is kept
+ * alive by giving it back with a later "updated".  Of two breakers the one with
+ * the later epoch wins, so give back closed ones too, unless their epoch is 0.
+ * Each command lasts until the next; its reply need not be read.
  */
 const mesh_resp_command_t *mesh_share_restore_session(
     mesh_dealing_t *dealing, mesh_str_t id, const mesh_session_t *session,

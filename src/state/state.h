@@ -37,6 +37,9 @@ typedef struct {
     _Atomic mesh_msec_t   drained; /* when one last took its turn */
     _Atomic uint32_t      newest;  /* the latest configuration in service */
 
+    /* The cluster's epoch that is open to this gateway; 0 while none is. */
+    _Atomic uint64_t epoch;
+
     _Atomic uint32_t decisions; /* rises when the inbox has had some */
     _Atomic uint32_t advances;  /* and this when a run has news */
 

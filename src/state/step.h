@@ -23,7 +23,8 @@ typedef enum {
     MESH_STEP_QUOTE,   /* the handoff's quotes: set "quotes" and "quoted" */
     MESH_STEP_WAIT,    /* room, which the writer will make; or set "overdue" */
     MESH_STEP_UNKNOWN, /* a control names no live session */
-    MESH_STEP_SHARE    /* the cluster's word: see share.h */
+    MESH_STEP_SHARE,   /* the cluster's word: see share.h */
+    MESH_STEP_VOID     /* the board's epoch: begin its dealing anew in that */
 } mesh_step_rc_t;
 
 typedef enum {
@@ -58,9 +59,11 @@ typedef struct {
     /* In a cluster, one of these three is set. */
     mesh_dealing_t *dealing;
     bool            alone;   /* it goes by the zone, and marks its events */
-    bool            cut_off; /* an admission is refused: ClusterUnavailable */
+    bool            cut_off; /* it admits, retries and controls nothing */
+    mesh_str_t      worker;  /* with a dealing: this one's id in the cluster */
 
     /* Set by the step. */
+    uint32_t seat; /* held for its call, against max_in_flight, while it asks */
     uint32_t stamp;
     uint64_t position; /* in the ring, past its events; 0 if it put none */
     bool     urgent;   /* they should not wait for the next batch */
@@ -76,15 +79,23 @@ mesh_step_rc_t mesh_step_admit(mesh_state_t *state, mesh_step_t *step,
                                mesh_ticket_t *ticket);
 
 /*
+ * Gives up an admission that has said MESH_STEP_SHARE and will not be taken
+ * again.  If it still has its dealing, that gets a parting command, which must
+ * follow the other on the same connection.  What was spent stays spent.
+ */
+void mesh_step_withdraw(mesh_state_t *state, mesh_step_t *step);
+
+/*
  * Ends an attempt and, unless the ruling is that it goes on, its call.  Never
- * waits or loads.  A call that is already settled is left alone.
+ * waits or loads.  A call that is already settled is left alone.  With a
+ * dealing, it says MESH_STEP_SHARE unless mesh_judge_is_plain(outcome).
  */
 mesh_step_rc_t mesh_step_settle(mesh_state_t *state, mesh_step_t *step,
                                 const mesh_ticket_t  *ticket,
                                 const mesh_outcome_t *outcome,
                                 mesh_ruling_t        *ruling);
 
-/* Whether the session of a call in flight is halted. */
+/* Whether the session of a call in flight is halted, by the zone's copy. */
 bool mesh_step_is_halted(mesh_state_t *state, const mesh_ticket_t *ticket);
 
 /* Records an event that changes nothing, about a call to that agent. */
@@ -98,6 +109,22 @@ void mesh_step_vouch(mesh_state_t *state, mesh_step_t *step,
 /* It waits, even when overdue, rather than act unrecorded. */
 mesh_step_rc_t mesh_step_control(mesh_state_t *state, mesh_step_t *step,
                                  const mesh_control_t *control);
+
+/*
+ * Needs a dealing.  Brings the zone's copies up to date: the breaker of "agent"
+ * unless that is NULL, and "session", whose key the step has, unless that is
+ * empty.  It takes no slot for a session that has none, and never loads.
+ */
+mesh_step_rc_t mesh_step_refresh(mesh_state_t *state, mesh_step_t *step,
+                                 mesh_str_t session, const mesh_agent_t *agent);
+
+/*
+ * In a cluster, before mesh_step_reap(): fails the next call of that process
+ * past "*slot", which starts at 0, and may leave a parting command.  It never
+ * waits.  Returns false when there is none left.
+ */
+bool mesh_step_reap_next(mesh_state_t *state, mesh_step_t *step, int32_t pid,
+                         mesh_code_t code, uint32_t *slot);
 
 /* Fails the calls of a process that is gone or going, and dismisses it. */
 void mesh_step_reap(mesh_state_t *state, mesh_now_t now, int32_t pid,
