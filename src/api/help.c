@@ -398,17 +398,19 @@ mesh_help_file(mesh_service_t *service, mesh_flow_t *flow)
 void
 mesh_help_answer(mesh_service_t *service)
 {
-    char ticket[MESH_TICKET_LEN];
+    char       text[MESH_TICKET_MAX];
+    mesh_str_t ticket;
 
     if (service->item.id == 0) {
         mesh_help_refuse(service);
         return;
     }
 
-    mesh_ticket_write(service->keyring, service->item.id,
-                      service->item.about.head.call, ticket);
+    ticket =
+        mesh_ticket_write(service->keyring, service->gateway, service->item.id,
+                          service->item.about.head.call, text);
 
-    if (mesh_help_keep(service, mesh_bytes_of(ticket), &service->ticket)) {
+    if (mesh_help_keep(service, ticket, &service->ticket)) {
         service->status = 202;
 
         mesh_buf_printf(&service->reply,

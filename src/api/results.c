@@ -199,8 +199,9 @@ mesh_results_add_error(mesh_buf_t *out, unsigned status, unsigned code,
 static void
 mesh_results_add_unended(mesh_results_t *results, const mesh_leg_t *leg)
 {
-    char        ticket[MESH_TICKET_LEN];
-    mesh_item_t item;
+    char                  ticket[MESH_TICKET_MAX];
+    mesh_item_t           item;
+    const mesh_service_t *api = &results->launch->api;
 
     if (!mesh_results_waits(results->txn, leg)
         || !mesh_item_get(results->txn, leg->item, 0, &results->memory, &item))
@@ -219,9 +220,9 @@ mesh_results_add_unended(mesh_results_t *results, const mesh_leg_t *leg)
         mesh_str("The call waits for a person, and goes on by itself after "
                  "the decision; ask for the run's ticket later."));
 
-    mesh_ticket_write(results->launch->api.keyring, item.id,
-                      item.about.head.call, ticket);
-    mesh_results_add(results->out, "ticket", mesh_bytes_of(ticket));
+    mesh_results_add(results->out, "ticket",
+                     mesh_ticket_write(api->keyring, api->gateway, item.id,
+                                       item.about.head.call, ticket));
 }
 
 
@@ -381,7 +382,7 @@ static void
 mesh_results_write(mesh_launch_t *launch, mesh_txn_t *txn,
                    const mesh_run_t *run)
 {
-    char            ticket[MESH_TICKET_RUN_LEN];
+    char            ticket[MESH_TICKET_MAX];
     const char     *status;
     mesh_buf_t     *out;
     mesh_service_t *api;
@@ -389,9 +390,9 @@ mesh_results_write(mesh_launch_t *launch, mesh_txn_t *txn,
     api = &launch->api;
     out = &api->reply;
 
-    mesh_ticket_write_run(api->keyring, run->id, run->about.head.call, ticket);
-
-    api->ticket = mesh_arena_copy(&api->arena, mesh_bytes_of(ticket));
+    api->ticket = mesh_arena_copy(
+        &api->arena, mesh_ticket_write_run(api->keyring, api->gateway, run->id,
+                                           run->about.head.call, ticket));
     launch->session = mesh_arena_copy(&api->arena, run->about.session);
     launch->correlation = mesh_arena_copy(&api->arena, run->about.correlation);
 

@@ -44,15 +44,16 @@ typedef struct {
     /* Set by the caller, in a zeroed one. */
     const mesh_policy_t  *policy;
     const mesh_keyring_t *keyring;
-    mesh_lifetime_t       lifetime;
-    mesh_now_t            now;
-    uint64_t              ring;
-    uint64_t              id; /* a random one, for the request */
-    mesh_str_t            method;
-    mesh_str_t            path; /* decoded, with the location's prefix */
-    mesh_str_t            body;
-    bool                  oversize; /* the body was not read */
-    const mesh_context_t *context;  /* if it sent one that is genuine */
+    mesh_str_t      gateway; /* this one's name; empty without a cluster */
+    mesh_lifetime_t lifetime;
+    mesh_now_t      now;
+    uint64_t        ring;
+    uint64_t        id; /* a random one, for the request */
+    mesh_str_t      method;
+    mesh_str_t      path; /* decoded, with the location's prefix */
+    mesh_str_t      body;
+    bool            oversize;      /* the body was not read */
+    const mesh_context_t *context; /* if it sent one that is genuine */
     bool                  forged;
     bool                  expired;
     bool                  verified; /* mesh_caller is set */

@@ -489,6 +489,7 @@ ngx_mesh_launch_create(ngx_http_request_t *r, mesh_service_route_t route)
     launch->job->work.api = (mesh_service_t){
         .policy = call->mmcf->policy,
         .keyring = &call->mmcf->keyring,
+        .gateway = ngx_mesh_gateway(call->mmcf),
         .now = ngx_mesh_zone_now(),
         .route = route,
     };

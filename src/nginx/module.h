@@ -127,6 +127,14 @@ ngx_mesh_ngx_str(mesh_str_t s)
 }
 
 
+/* This gateway's name; empty without a cluster. */
+static ngx_inline mesh_str_t
+ngx_mesh_gateway(const ngx_mesh_main_conf_t *mmcf)
+{
+    return mmcf->cluster ? mmcf->cluster->name : mesh_str("");
+}
+
+
 /* Points "text" at a copy of itself in the pool. */
 static ngx_inline ngx_int_t
 ngx_mesh_keep(ngx_pool_t *pool, mesh_str_t *text)

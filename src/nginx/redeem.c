@@ -46,8 +46,7 @@ ngx_mesh_redeem_ask(ngx_mesh_call_t *call)
     mesh_str_t         body;
     ngx_mesh_redeem_t *redeem;
 
-    if (call->token.len != MESH_TICKET_LEN
-        || mesh_ticket_item(call->token) == 0) {
+    if (mesh_ticket_item(call->token) == 0) {
         return NGX_OK;
     }
 

@@ -89,15 +89,14 @@ ngx_mesh_review_attach(ngx_mesh_call_t *call, const mesh_item_t *item)
     call->plan.queued = item->kind == MESH_ITEM_QUEUE && call->protocol == NULL;
 
     if (review->ticket.len == 0) {
-        ticket = ngx_pnalloc(call->pool, MESH_TICKET_LEN);
+        ticket = ngx_pnalloc(call->pool, MESH_TICKET_MAX);
         if (ticket == NULL) {
             return NGX_ERROR;
         }
 
-        mesh_ticket_write(&call->mmcf->keyring, item->id, item->about.head.call,
-                          ticket);
-
-        review->ticket = (mesh_str_t){ MESH_TICKET_LEN, ticket };
+        review->ticket = mesh_ticket_write(
+            &call->mmcf->keyring, ngx_mesh_gateway(call->mmcf), item->id,
+            item->about.head.call, ticket);
         review->since = ngx_current_msec;
     }
 

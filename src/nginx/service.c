@@ -100,6 +100,7 @@ ngx_mesh_service_meet(ngx_http_request_t *r, mesh_service_t *service)
 
     service->policy = mmcf->policy;
     service->keyring = &mmcf->keyring;
+    service->gateway = ngx_mesh_gateway(mmcf);
     service->lifetime = mmcf->lifetime;
     service->now = ngx_mesh_zone_now();
     service->ring = mesh_state_ring(mmcf->state)->id;

@@ -45,10 +45,11 @@ mesh_ticket_sign(const mesh_ticket_kind_t *kind, const mesh_mac_key_t *key,
 }
 
 
-static void
+static mesh_str_t
 mesh_ticket_issue(const mesh_ticket_kind_t *kind, const mesh_keyring_t *keyring,
-                  uint32_t id, uint64_t call, char *out)
+                  mesh_str_t gateway, uint32_t id, uint64_t call, char *out)
 {
+    size_t            len;
     uint8_t           mac[MESH_MAC_LEN];
     mesh_ticket_raw_t raw;
 
@@ -59,6 +60,39 @@ mesh_ticket_issue(const mesh_ticket_kind_t *kind, const mesh_keyring_t *keyring,
 
     memcpy(out, kind->prefix.data, kind->prefix.len);
     mesh_encode_base64(out + kind->prefix.len, &raw, sizeof(raw));
+
+    len = kind->prefix.len + MESH_TICKET_LEN;
+    gateway.len = mesh_min(gateway.len, MESH_TICKET_GATEWAY_MAX);
+
+    if (gateway.len != 0) {
+        out[len++] = '.';
+        memcpy(out + len, gateway.data, gateway.len);
+    }
+
+    return (mesh_str_t){ len + gateway.len, out };
+}
+
+
+mesh_str_t
+mesh_ticket_gateway(mesh_str_t ticket)
+{
+    char   c;
+    size_t i;
+
+    (void) mesh_str_cut(&ticket, '.');
+
+    for (i = 0; i < ticket.len; i++) {
+        c = ticket.data[i];
+
+        if (i == MESH_TICKET_GATEWAY_MAX
+            || ((c < 'a' || c > 'z') && (c < 'A' || c > 'Z')
+                && (c < '0' || c > '9') && c != '-' && c != '_'))
+        {
+            return mesh_str("");
+        }
+    }
+
+    return ticket;
 }
 
 
@@ -68,6 +102,13 @@ static uint32_t
 mesh_ticket_read(const mesh_ticket_kind_t *kind, mesh_str_t ticket,
                  mesh_ticket_raw_t *raw)
 {
+    size_t named;
+
+    /* the name is not signed, as no other gateway has an item of that call */
+
+    named = mesh_ticket_gateway(ticket).len;
+    ticket.len -= named ? named + 1 : 0;
+
     if (ticket.len != kind->prefix.len + MESH_TICKET_LEN
         || !mesh_str_starts(ticket, kind->prefix))
     {
@@ -106,11 +147,12 @@ mesh_ticket_verify(const mesh_ticket_kind_t *kind,
 }
 
 
-void
-mesh_ticket_write(const mesh_keyring_t *keyring, uint32_t item, uint64_t call,
-                  char *out)
+mesh_str_t
+mesh_ticket_write(const mesh_keyring_t *keyring, mesh_str_t gateway,
+                  uint32_t item, uint64_t call, char out[MESH_TICKET_MAX])
 {
-    mesh_ticket_issue(&mesh_ticket_of_item, keyring, item, call, out);
+    return mesh_ticket_issue(&mesh_ticket_of_item, keyring, gateway, item, call,
+                             out);
 }
 
 
@@ -131,11 +173,12 @@ mesh_ticket_is_genuine(const mesh_keyring_t *keyring, mesh_str_t ticket,
 }
 
 
-void
-mesh_ticket_write_run(const mesh_keyring_t *keyring, uint32_t run,
-                      uint64_t call, char *out)
+mesh_str_t
+mesh_ticket_write_run(const mesh_keyring_t *keyring, mesh_str_t gateway,
+                      uint32_t run, uint64_t call, char out[MESH_TICKET_MAX])
 {
-    mesh_ticket_issue(&mesh_ticket_of_run, keyring, run, call, out);
+    return mesh_ticket_issue(&mesh_ticket_of_run, keyring, gateway, run, call,
+                             out);
 }
 
 
