@@ -27,11 +27,16 @@ WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes \
 LANGUAGE := -std=c11 -D_GNU_SOURCE -Isrc
 COMPILE   = $(CC) $(LANGUAGE) $(WARNINGS) -fPIC -MMD -MP -fvisibility=hidden
 SANITIZE := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all
-LIBS     := -llmdb -lyaml -ljansson -lcrypto -lz -lpthread -lm
+
+# Only mesh_cluster needs hiredis, so the rest is built without it if need be.
+HIREDIS ?= $(shell tools/hiredis $(CC) $(CPPFLAGS) $(LDFLAGS))
+HIREDIS := $(HIREDIS)
+LIBS    := -llmdb -lyaml -ljansson -lcrypto -lz -lpthread -lm $(HIREDIS)
 
 LIB_SRC  := $(filter-out src/nginx/% src/cli/%,$(wildcard src/*/*.c))
 CLI_SRC  := $(wildcard src/cli/*.c)
 NGX_SRC  := ngx_mesh_module.c $(wildcard src/nginx/*.c)
+SCRIPTS  := $(wildcard src/*/*.lua)
 CONSOLE  := $(shell find src/console ! -name '.*')
 UNIT_SRC := $(wildcard t/unit/*.c)
 UNITS    := $(UNIT_SRC:t/unit/%.c=$(BUILD)/unit/%)
@@ -64,7 +69,24 @@ $(BUILD)/assets.c: tools/embed $(CONSOLE)
 $(BUILD)/assets.o: $(BUILD)/assets.c src/api/assets.h
 	$(COMPILE) $(CPPFLAGS) $(CFLAGS) -c -o $@ $<
 
-$(ARCHIVE): $(LIB_SRC:%.c=$(BUILD)/obj/%.o) $(BUILD)/assets.o
+$(BUILD)/lua/%.lua.c: %.lua tools/embed-script
+	@mkdir -p $(@D)
+	sh tools/embed-script $< > $@
+
+$(BUILD)/lua/%.lua.o: $(BUILD)/lua/%.lua.c src/wire/resp.h
+	$(COMPILE) $(CPPFLAGS) $(CFLAGS) -c -o $@ $<
+
+$(BUILD)/hiredis.stamp: FORCE
+	@mkdir -p $(@D)
+	@echo '$(HIREDIS)' | cmp -s - $@ || echo '$(HIREDIS)' > $@
+
+RESP := $(BUILD)/obj/src/wire/resp.o $(BUILD)/asan/src/wire/resp.o
+
+$(RESP): $(BUILD)/hiredis.stamp
+$(RESP): LANGUAGE += -DMESH_HIREDIS=$(if $(HIREDIS),1,0)
+
+$(ARCHIVE): $(LIB_SRC:%.c=$(BUILD)/obj/%.o) $(BUILD)/assets.o \
+		$(SCRIPTS:%.lua=$(BUILD)/lua/%.lua.o)
 	@rm -f $@
 	$(AR) rcs $@ $^
 
@@ -82,7 +104,7 @@ $(BUILD)/meshctl.1: $(MESHCTL)
 NGX_TREE   := $(BUILD)/nginx
 NGX_CFLAGS  = $(CPPFLAGS) $(CFLAGS) -std=gnu11 -Wextra -Wshadow -Wvla
 NGX_STAMP   = $(abspath $(NGINX_SRC)) $(NGINX_FLAGS) $(NGX_CFLAGS) $(CURDIR) \
-	$(NGX_SRC) $(wildcard src/*/*.h) \
+	$(NGX_SRC) $(wildcard src/*/*.h) $(HIREDIS) \
 	$(shell cksum < $(NGINX_SRC)/src/core/nginx.h)
 
 $(BUILD)/nginx.stamp: FORCE
@@ -98,6 +120,7 @@ $(NGX_TREE)/objs/Makefile: $(BUILD)/nginx.stamp config config.make
 		$(wildcard $(NGINX_SRC)/configure) $(NGX_TREE)
 	@echo "configuring for the nginx in $(NGINX_SRC)"
 	@cd $(NGX_TREE) && MESH_ARCHIVE=$(abspath $(ARCHIVE)) CFLAGS= \
+		MESH_HIREDIS='$(HIREDIS)' \
 		sh $$(ls configure auto/configure 2>/dev/null | head -n 1) \
 		--with-compat --with-cc='$(CC)' --with-cc-opt='$(NGX_CFLAGS)' \
 		--with-ld-opt='$(CFLAGS) $(LDFLAGS)' $(NGINX_FLAGS) \
@@ -117,7 +140,12 @@ $(BUILD)/asan/%.o: %.c
 	@mkdir -p $(@D)
 	$(COMPILE) $(SANITIZE) -c -o $@ $<
 
-$(BUILD)/asan/libmesh.a: $(LIB_SRC:%.c=$(BUILD)/asan/%.o)
+$(BUILD)/asan/%.lua.o: $(BUILD)/lua/%.lua.c src/wire/resp.h
+	@mkdir -p $(@D)
+	$(COMPILE) $(SANITIZE) -c -o $@ $<
+
+$(BUILD)/asan/libmesh.a: $(LIB_SRC:%.c=$(BUILD)/asan/%.o) \
+		$(SCRIPTS:%.lua=$(BUILD)/asan/%.lua.o)
 	@rm -f $@
 	$(AR) rcs $@ $^
 

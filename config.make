@@ -12,7 +12,9 @@ if [ -z "$MESH_ARCHIVE" ]; then
 $NGX_OBJS/nginx:	$mesh_archive
 
 $mesh_archive:	\$(wildcard $mesh_dir/src/*/*.[ch]) \\
+		\$(wildcard $mesh_dir/src/*/*.lua) \\
 		\$(shell find $mesh_dir/src/console ! -name '.*')
-	\$(MAKE) -C $mesh_dir BUILD=\$(abspath $NGX_OBJS/mesh) archive
+	\$(MAKE) -C $mesh_dir BUILD=\$(abspath $NGX_OBJS/mesh) \\
+		HIREDIS='$mesh_hiredis' archive
 END
 fi

@@ -68,6 +68,13 @@ static ngx_command_t  ngx_mesh_commands[] = {
       0,
       NULL },
 
+    { ngx_string("mesh_cluster"),
+      NGX_HTTP_MAIN_CONF|NGX_CONF_1MORE,
+      ngx_mesh_link_conf,
+      NGX_HTTP_MAIN_CONF_OFFSET,
+      0,
+      NULL },
+
     { ngx_string("mesh_agent"),
       NGX_HTTP_LOC_CONF|NGX_CONF_TAKE12,
       ngx_mesh_location_agent,

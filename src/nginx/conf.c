@@ -321,6 +321,7 @@ ngx_mesh_conf_init_main(ngx_conf_t *cf, void *conf)
     ngx_mesh_consult_check(cf, mmcf);
 
     if (ngx_mesh_conf_check_targets(cf, mmcf) != NGX_CONF_OK
+        || (mmcf->cluster && ngx_mesh_link_conf_finish(cf, mmcf) != NGX_OK)
         || ngx_mesh_zone_add(cf, mmcf) != NGX_OK)
     {
         return NGX_CONF_ERROR;

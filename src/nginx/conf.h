@@ -25,6 +25,14 @@ ngx_mesh_place_t ngx_mesh_conf_use(ngx_conf_t *cf);
 ngx_flag_t ngx_mesh_conf_param(ngx_str_t *param, const char *name);
 
 
+/* link_conf.c */
+
+char *ngx_mesh_link_conf(ngx_conf_t *cf, ngx_command_t *cmd, void *conf);
+
+/* What must wait until the whole http block has been read. */
+ngx_int_t ngx_mesh_link_conf_finish(ngx_conf_t *cf, ngx_mesh_main_conf_t *mmcf);
+
+
 /* location.c */
 
 void *ngx_mesh_location_create(ngx_conf_t *cf);
@@ -47,6 +55,9 @@ char *ngx_mesh_secret_files(ngx_conf_t *cf, ngx_command_t *cmd, void *conf);
 /* Both return NULL after logging why. */
 mesh_mac_key_t *ngx_mesh_secret_webhook(ngx_conf_t *cf, ngx_str_t *file);
 ngx_array_t    *ngx_mesh_secret_tokens(ngx_conf_t *cf, ngx_str_t *file);
+
+ngx_int_t ngx_mesh_secret_password(ngx_conf_t *cf, ngx_str_t *file,
+                                   mesh_str_t *password);
 
 /* The key in the store's folder, which is made if there is none yet. */
 ngx_int_t ngx_mesh_secret_default(const ngx_str_t *dir, mesh_mac_key_t *key,

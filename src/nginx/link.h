@@ -25,11 +25,23 @@ typedef void (*ngx_mesh_query_done_pt)(void *data, const mesh_resp_t *reply);
 /* "text" lasts only for the call. */
 typedef void (*ngx_mesh_link_heed_pt)(mesh_str_t text);
 
+typedef void (*ngx_mesh_link_watch_pt)(void);
+
+
+/* What is sent before the first attempt to connect has ended waits for it. */
+void ngx_mesh_link_init_worker(ngx_cycle_t *cycle, ngx_mesh_cluster_t *cluster);
+
+/* Writes what it can of the queue, and calls nobody back. */
+void ngx_mesh_link_exit_worker(void);
+
+/* Names the one function that is told when the link is made or found broken. */
+void ngx_mesh_link_watch(ngx_mesh_link_watch_pt changed);
 
 /*
  * Copies the command.  "done", if there is one, is called exactly once, and
  * never from within.  Returns NULL instead if the server is known to be
- * unreachable, or memory runs out.  A lost script is loaded again unnoticed.
+ * unreachable, the queue is full, or memory runs out.  A lost script is loaded
+ * and run again, after the commands that were on the wire behind it.
  */
 ngx_mesh_query_t *ngx_mesh_link_send(const mesh_resp_command_t *command,
                                      ngx_mesh_query_done_pt done, void *data);

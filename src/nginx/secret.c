@@ -145,6 +145,41 @@ ngx_mesh_secret_webhook(ngx_conf_t *cf, ngx_str_t *file)
 }
 
 
+/* Only the line's end is dropped: a password may have spaces at either side. */
+
+ngx_int_t
+ngx_mesh_secret_password(ngx_conf_t *cf, ngx_str_t *file, mesh_str_t *password)
+{
+    ngx_int_t  rc;
+    mesh_buf_t contents;
+    mesh_str_t rest;
+
+    if (ngx_mesh_secret_read(cf, file, &contents) != NGX_OK) {
+        return NGX_ERROR;
+    }
+
+    rest = mesh_str_skip_bom(mesh_buf_str(&contents));
+    *password = mesh_str_cut(&rest, '\n');
+
+    if (mesh_str_ends(*password, mesh_str("\r"))) {
+        password->len--;
+    }
+
+    if (password->len == 0 || mesh_str_trim(rest).len != 0) {
+        ngx_conf_log_error(NGX_LOG_EMERG, cf, 0,
+                           "\"%V\" must hold a password, on one line", file);
+        rc = NGX_ERROR;
+
+    } else {
+        rc = ngx_mesh_keep(cf->pool, password);
+    }
+
+    ngx_mesh_secret_forget(&contents);
+
+    return rc;
+}
+
+
 /* Returns NULL, or what is wrong with the line. */
 
 static const char *

@@ -4,6 +4,7 @@
 #include "nginx/headers.h"
 #include "nginx/health.h"
 #include "nginx/hold.h"
+#include "nginx/link.h"
 #include "nginx/worker.h"
 #include "nginx/writer.h"
 #include "nginx/zone.h"
@@ -217,6 +218,10 @@ ngx_mesh_worker_init(ngx_cycle_t *cycle)
 
     ngx_mesh_worker.mmcf = mmcf;
 
+    if (mmcf->cluster != NULL) {
+        ngx_mesh_link_init_worker(cycle, mmcf->cluster);
+    }
+
     ngx_mesh_park_init_worker();
     ngx_mesh_carrier_init_worker();
     ngx_mesh_detached_init_worker();
@@ -268,6 +273,10 @@ ngx_mesh_worker_exit(ngx_cycle_t *cycle)
     ngx_mesh_detached_withdraw();
     ngx_mesh_reader_stop();
     ngx_mesh_writer_stop();
+
+    if (ngx_mesh_worker.mmcf->cluster != NULL) {
+        ngx_mesh_link_exit_worker();
+    }
 
     ngx_close_connection(ngx_mesh_worker.bell);
 }

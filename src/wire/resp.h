@@ -1,6 +1,6 @@
 /*
- * The protocol of Valkey and Redis.  hiredis reads and writes it, and only
- * resp.c includes that.
+ * The protocol of Valkey and Redis.  hiredis reads it, and only resp.c includes
+ * that.
  */
 
 #ifndef MESH_WIRE_RESP_H
@@ -8,6 +8,10 @@
 
 
 #include "base/buf.h"
+
+
+#define MESH_RESP_REPLY_MAX ((size_t) 64 * 1024 * 1024)
+#define MESH_RESP_ITEMS_MAX ((size_t) 1024 * 1024) /* in one reply */
 
 
 typedef enum {
@@ -41,6 +45,28 @@ typedef struct {
     const mesh_str_t    *args;
     size_t               nargs;
 } mesh_resp_command_t;
+
+typedef struct mesh_resp_reader_s mesh_resp_reader_t;
+
+
+void mesh_resp_write(mesh_buf_t *out, const mesh_resp_command_t *command);
+
+/* The value of "name" in what INFO says; empty if there is none. */
+mesh_str_t mesh_resp_info(mesh_str_t info, const char *name);
+
+/* False in a build without hiredis, which can make no reader. */
+bool mesh_resp_is_built(void);
+
+mesh_resp_reader_t *mesh_resp_reader_create(void);
+void                mesh_resp_reader_free(mesh_resp_reader_t *reader);
+
+/*
+ * Both return false for what is not the protocol, passes a limit or finds no
+ * memory, and the reader is then of no more use.  "reply" is NULL until one is
+ * whole, and lasts until the next is asked for.
+ */
+bool mesh_resp_feed(mesh_resp_reader_t *reader, mesh_str_t bytes);
+bool mesh_resp_next(mesh_resp_reader_t *reader, const mesh_resp_t **reply);
 
 
 #endif /* MESH_WIRE_RESP_H */
