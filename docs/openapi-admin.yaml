@@ -1158,8 +1158,16 @@ components:
   schemas:
     Id:
       type: string
-      description: A decimal number.
-      pattern: ^[1-9][0-9]*$
+      description: A decimal number; in a cluster, `GATEWAY.NUMBER`.
+      pattern: ^([A-Za-z0-9_-]{1,40}\.)?[1-9][0-9]*$
+    Gateway:
+      type: string
+      description: A gateway's name; only in a cluster.
+      pattern: ^[A-Za-z0-9_-]{1,40}$
+    Missing:
+      type: array
+      description: The gateways that a cluster's merged reply lacks.
+      items: { $ref: "#/components/schemas/Gateway" }
     CallId: { type: string, pattern: "^[0-9a-f]{16}$" }
     Priority: { type: string, enum: [P1, P2, P3] }
 
@@ -1297,6 +1305,7 @@ components:
         - runs
         - model
       properties:
+        missing: { $ref: "#/components/schemas/Missing" }
         status: { type: string, enum: [ok, degraded] }
         version: { type: string }
         nginx: { type: string }
@@ -1310,6 +1319,7 @@ components:
             agents: { type: integer }
             warnings: { type: integer }
         store: { $ref: "#/components/schemas/Store" }
+        cluster: { $ref: "#/components/schemas/Cluster" }
         runs:
           type: object
           required: [live]
@@ -1344,6 +1354,28 @@ components:
               type: integer
               format: int64
               description: Cases that got no answer, since the store was made.
+
+    Cluster:
+      type: object
+      description: Only with `mesh_cluster`.
+      required: [name, state, on_error, fault, gateways]
+      properties:
+        name: { $ref: "#/components/schemas/Gateway" }
+        state: { type: string, enum: [joined, opening, lost] }
+        on_error: { type: string, enum: [refuse, local] }
+        fault:
+          type: [string, "null"]
+          description: Why this gateway has not joined.
+        gateways:
+          type: array
+          description: By name, with this one.
+          items:
+            type: object
+            required: [name, up, seen]
+            properties:
+              name: { $ref: "#/components/schemas/Gateway" }
+              up: { type: boolean }
+              seen: { type: string, format: date-time }
 
     User:
       type: object
@@ -2019,6 +2051,7 @@ components:
           properties:
             tree: { type: array, items: { $ref: "#/components/schemas/Call" } }
             tree_truncated: { type: boolean }
+            missing: { $ref: "#/components/schemas/Missing" }
             compensations:
               type: array
               description: The latest 1,000, oldest first.
@@ -2042,6 +2075,7 @@ components:
       type: object
       required: [session, pending]
       properties:
+        missing: { $ref: "#/components/schemas/Missing" }
         session: { type: string }
         pending:
           type: integer
@@ -2051,6 +2085,7 @@ components:
       type: object
       required: [items, next]
       properties:
+        missing: { $ref: "#/components/schemas/Missing" }
         items: { type: array, items: { $ref: "#/components/schemas/Session" } }
         next:
           type: [string, "null"]
@@ -2061,6 +2096,7 @@ components:
       required: [call, caller, agent, depth, time, state, children]
       properties:
         call: { $ref: "#/components/schemas/CallId" }
+        gateway: { $ref: "#/components/schemas/Gateway" }
         parent:
           $ref: "#/components/schemas/CallId"
           description: Only if the call does not stand under it.
@@ -2194,6 +2230,7 @@ components:
         - step_count
       properties:
         id: { $ref: "#/components/schemas/Id" }
+        gateway: { $ref: "#/components/schemas/Gateway" }
         kind: { $ref: "#/components/schemas/RunKind" }
         entry: { type: [string, "null"] }
         state: { $ref: "#/components/schemas/RunState" }
@@ -2261,6 +2298,7 @@ components:
       type: object
       required: [items, next]
       properties:
+        missing: { $ref: "#/components/schemas/Missing" }
         items: { type: array, items: { $ref: "#/components/schemas/Run" } }
         next:
           type: [string, "null"]
@@ -2295,6 +2333,7 @@ components:
         - last_replay
       properties:
         id: { $ref: "#/components/schemas/Id" }
+        gateway: { $ref: "#/components/schemas/Gateway" }
         state: { $ref: "#/components/schemas/LetterState" }
         outcome: { $ref: "#/components/schemas/LetterOutcome" }
         time: { type: string, format: date-time }
@@ -2383,6 +2422,7 @@ components:
       type: object
       required: [items, next]
       properties:
+        missing: { $ref: "#/components/schemas/Missing" }
         items: { type: array, items: { $ref: "#/components/schemas/Letter" } }
         next:
           type: [string, "null"]
@@ -2404,6 +2444,7 @@ components:
       type: object
       required: [items, next]
       properties:
+        missing: { $ref: "#/components/schemas/Missing" }
         items:
           type: array
           items: { $ref: "#/components/schemas/LetterGroup" }
@@ -2487,25 +2528,27 @@ components:
       type: object
       required: [matched, queued, skipped, more]
       properties:
+        missing: { $ref: "#/components/schemas/Missing" }
         matched: { type: integer }
         queued: { type: integer }
         skipped: { type: integer }
         more:
           type: boolean
           description: "More letters match: ask again, with `next` as `after`."
-        next: { $ref: "#/components/schemas/Id" }
+        next: { type: string }
 
     BulkDiscard:
       type: object
       required: [matched, discarded, skipped, more]
       properties:
+        missing: { $ref: "#/components/schemas/Missing" }
         matched: { type: integer }
         discarded: { type: integer }
         skipped: { type: integer }
         more:
           type: boolean
           description: "More letters match: ask again, with `next` as `after`."
-        next: { $ref: "#/components/schemas/Id" }
+        next: { type: string }
 
     ItemKind:
       type: string
@@ -2554,6 +2597,7 @@ components:
         - next
       properties:
         id: { $ref: "#/components/schemas/Id" }
+        gateway: { $ref: "#/components/schemas/Gateway" }
         kind: { $ref: "#/components/schemas/ItemKind" }
         state: { $ref: "#/components/schemas/ItemState" }
         priority: { $ref: "#/components/schemas/Priority" }
@@ -2625,6 +2669,7 @@ components:
                 - { type: "null" }
             tree: { type: array, items: { $ref: "#/components/schemas/Call" } }
             tree_truncated: { type: boolean }
+            missing: { $ref: "#/components/schemas/Missing" }
 
     FirstRequest:
       type: object
@@ -2644,6 +2689,7 @@ components:
       type: object
       required: [items, next]
       properties:
+        missing: { $ref: "#/components/schemas/Missing" }
         items: { type: array, items: { $ref: "#/components/schemas/Item" } }
         next:
           type: [string, "null"]
@@ -2831,6 +2877,7 @@ components:
       required: [id, time, type, session, correlation_id]
       properties:
         id: { type: integer, format: int64 }
+        gateway: { $ref: "#/components/schemas/Gateway" }
         time: { type: string, format: date-time }
         type: { $ref: "#/components/schemas/EventType" }
         session: { type: [string, "null"] }
@@ -2873,6 +2920,7 @@ components:
       type: object
       required: [items, next]
       properties:
+        missing: { $ref: "#/components/schemas/Missing" }
         items: { type: array, items: { $ref: "#/components/schemas/Event" } }
         next:
           type: [string, "null"]

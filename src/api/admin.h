@@ -8,6 +8,7 @@
 #define MESH_API_ADMIN_H
 
 
+#include "api/cluster.h"
 #include "api/tokens.h"
 #include "core/control.h"
 #include "flow/inbox.h"
@@ -170,6 +171,7 @@ typedef struct {
     mesh_admin_rates_t    rates;
     mesh_admin_stream_t   stream;
     mesh_admin_live_t     live;
+    mesh_admin_cluster_t  cluster;
     mesh_msec_t           deadline;  /* of "wait", on the monotonic clock */
     bool                  pending;   /* the answer is put off */
     bool                  exhausted; /* of memory */

@@ -156,15 +156,16 @@ mesh_render_put_outcome(const mesh_render_pen_t *pen, const mesh_event_t *event)
     }
 
     if (event->letter != 0) {
-        mesh_render_put(pen, "dead_letter", mesh_render_id(event->letter));
+        mesh_render_put(pen, "dead_letter",
+                        mesh_render_id(pen->admin, event->letter));
     }
 
     if (event->item != 0) {
-        mesh_render_put(pen, "item", mesh_render_id(event->item));
+        mesh_render_put(pen, "item", mesh_render_id(pen->admin, event->item));
     }
 
     if (event->run != 0) {
-        mesh_render_put(pen, "run", mesh_render_id(event->run));
+        mesh_render_put(pen, "run", mesh_render_id(pen->admin, event->run));
     }
 
     mesh_render_put_text(pen, "detail", event->detail);
@@ -190,10 +191,11 @@ mesh_render_outcome(mesh_admin_t *admin, json_t *object,
 
 
 void
-mesh_render_event(mesh_buf_t *out, uint64_t id, const mesh_event_t *event)
+mesh_render_event(mesh_admin_t *admin, uint64_t id, const mesh_event_t *event)
 {
     char              time[MESH_TIME_LEN + 1];
-    mesh_render_pen_t pen = { .out = out };
+    mesh_buf_t       *out = &admin->reply;
+    mesh_render_pen_t pen = { out, admin, NULL };
 
     mesh_buf_add_text(out, "{\"id\":");
     mesh_buf_add_uint(out, id);
@@ -210,6 +212,7 @@ mesh_render_event(mesh_buf_t *out, uint64_t id, const mesh_event_t *event)
     mesh_render_put_text(&pen, "agent", event->agent);
     mesh_render_put_count(&pen, "depth", event->head.depth);
     mesh_render_put_outcome(&pen, event);
+    mesh_render_put_text(&pen, "gateway", admin->cluster.name);
 
     mesh_buf_add_text(out, "}");
 }

@@ -39,7 +39,7 @@ mesh_view_event(void *data, uint64_t id, const mesh_event_t *event)
     }
 
     mesh_buf_add_text(&admin->reply, admin->listed++ ? "," : "");
-    mesh_render_event(&admin->reply, id, event);
+    mesh_render_event(admin, id, event);
 
     return !admin->reply.failed;
 }

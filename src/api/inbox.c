@@ -88,7 +88,7 @@ mesh_view_item_summary(mesh_admin_t *admin, const mesh_item_t *item)
     about = &item->about;
 
     json = mesh_render_object((mesh_member_t[]){
-        { "id", mesh_render_id(item->id) },
+        { "id", mesh_render_id(admin, item->id) },
         { "kind", mesh_render_name(mesh_item_kind_names, item->kind) },
         { "state", mesh_render_name(mesh_item_state_names, item->state) },
         { "priority", mesh_render_name(mesh_priority_names, item->priority) },
@@ -113,10 +113,10 @@ mesh_view_item_summary(mesh_admin_t *admin, const mesh_item_t *item)
         { "rule", mesh_render_text(about->rule) },
         { "reason", mesh_render_text(item->why) },
         { "agent_chain", mesh_render_chain(admin, item->chain) },
-        { "dead_letter", mesh_render_id(about->letter) },
-        { "run", mesh_render_id(about->run) },
-        { "previous", mesh_render_id(item->previous) },
-        { "next", mesh_render_id(item->next) },
+        { "dead_letter", mesh_render_id(admin, about->letter) },
+        { "run", mesh_render_id(admin, about->run) },
+        { "previous", mesh_render_id(admin, item->previous) },
+        { "next", mesh_render_id(admin, item->next) },
         { NULL, NULL },
     });
 
@@ -124,7 +124,7 @@ mesh_view_item_summary(mesh_admin_t *admin, const mesh_item_t *item)
         mesh_view_item_answer(admin, json, item);
     }
 
-    return json;
+    return mesh_render_owned(admin, json);
 }
 
 

@@ -91,12 +91,13 @@ mesh_view_last_replay(const mesh_letter_t *letter, bool bodies)
 static json_t *
 mesh_view_summary(mesh_admin_t *admin, const mesh_letter_t *letter, bool bodies)
 {
+    json_t             *json;
     const mesh_event_t *about;
 
     about = &letter->about;
 
-    return mesh_render_object((mesh_member_t[]){
-        { "id", mesh_render_id(letter->id) },
+    json = mesh_render_object((mesh_member_t[]){
+        { "id", mesh_render_id(admin, letter->id) },
         { "state", mesh_render_name(mesh_view_letter_states, letter->state) },
         { "outcome",
           mesh_render_name(mesh_view_letter_outcomes, letter->outcome) },
@@ -108,7 +109,7 @@ mesh_view_summary(mesh_admin_t *admin, const mesh_letter_t *letter, bool bodies)
         { "agent", mesh_render_text(about->agent) },
         { "depth", mesh_render_number(about->head.depth) },
         { "agent_chain", mesh_render_chain(admin, letter->chain) },
-        { "run", mesh_render_id(about->run) },
+        { "run", mesh_render_id(admin, about->run) },
         { "attempts", mesh_render_number(about->attempts) },
         { "code", mesh_render_code(about->head.code) },
         { "last_error", mesh_view_last_error(letter, bodies) },
@@ -119,6 +120,8 @@ mesh_view_summary(mesh_admin_t *admin, const mesh_letter_t *letter, bool bodies)
         { "last_replay", mesh_view_last_replay(letter, bodies) },
         { NULL, NULL },
     });
+
+    return mesh_render_owned(admin, json);
 }
 
 

@@ -8,6 +8,7 @@
 
 #include "api/view.h"
 #include "base/encode.h"
+#include "base/id.h"
 
 
 /* Many parsers refuse a NUL, even an escaped one. */
@@ -194,9 +195,31 @@ mesh_render_call(uint64_t id)
 
 
 json_t *
-mesh_render_id(uint32_t id)
+mesh_render_id(const mesh_admin_t *admin, uint32_t id)
 {
-    return id ? json_sprintf("%" PRIu32, id) : json_null();
+    char       text[MESH_ID_NUMBERED_MAX];
+    mesh_buf_t out;
+
+    out = mesh_buf_fixed(text, sizeof(text));
+    mesh_id_write_numbered(&out, admin->cluster.name, id);
+
+    return mesh_render_text(mesh_buf_str(&out));
+}
+
+
+json_t *
+mesh_render_owned(mesh_admin_t *admin, json_t *object)
+{
+    mesh_render_set_text(admin, object, "gateway", admin->cluster.name);
+
+    return object;
+}
+
+
+json_t *
+mesh_render_cursor(uint64_t next)
+{
+    return next ? json_sprintf("%" PRIu64, next) : json_null();
 }
 
 
@@ -226,7 +249,7 @@ mesh_render_list(json_t *items, uint64_t next)
 {
     return mesh_render_object((mesh_member_t[]){
         { "items", items },
-        { "next", next ? json_sprintf("%" PRIu64, next) : json_null() },
+        { "next", mesh_render_cursor(next) },
         { NULL, NULL },
     });
 }

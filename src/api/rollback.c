@@ -55,7 +55,7 @@ mesh_view_rollback(mesh_admin_t *admin, mesh_txn_t *txn)
 
 
 static json_t *
-mesh_view_deed(const mesh_deed_t *deed)
+mesh_view_deed(const mesh_admin_t *admin, const mesh_deed_t *deed)
 {
     const mesh_event_t *about = &deed->about;
 
@@ -63,10 +63,10 @@ mesh_view_deed(const mesh_deed_t *deed)
         { "agent", mesh_render_text(about->caller) },
         { "compensator", mesh_render_text(about->agent) },
         { "call", mesh_render_call(about->head.parent) },
-        { "run", mesh_render_id(about->run) },
+        { "run", mesh_render_id(admin, about->run) },
         { "state", mesh_render_name(mesh_view_deed_states, deed->head.state) },
         { "time", mesh_render_time(about->head.time) },
-        { "dead_letter", mesh_render_id(about->letter) },
+        { "dead_letter", mesh_render_id(admin, about->letter) },
         { NULL, NULL },
     });
 }
@@ -89,7 +89,7 @@ mesh_view_deeds(mesh_admin_t *admin, mesh_txn_t *txn, const mesh_row_t *row)
          n++)
     {
         admin->exhausted |=
-            json_array_insert_new(deeds, 0, mesh_view_deed(&deed)) != 0;
+            json_array_insert_new(deeds, 0, mesh_view_deed(admin, &deed)) != 0;
     }
 
     return deeds;

@@ -3,6 +3,7 @@
  */
 
 #include "api/view.h"
+#include "base/id.h"
 
 
 #define MESH_ROUTE_PAGE 100
@@ -158,6 +159,16 @@ mesh_route_allows(mesh_admin_t *admin, mesh_str_t method)
 
 
 static bool
+mesh_route_read_id(mesh_admin_t *admin, mesh_str_t given, uint64_t *id)
+{
+    mesh_admin_cluster_t *cluster = &admin->cluster;
+
+    return mesh_id_read_numbered(given, &cluster->owner, id) && *id != 0
+           && (cluster->owner.len == 0 || cluster->name.len != 0);
+}
+
+
+static bool
 mesh_route_bind(mesh_admin_t *admin, mesh_str_t wanted, mesh_str_t given)
 {
     if (mesh_str_is(wanted, ":agent")) {
@@ -177,20 +188,19 @@ mesh_route_bind(mesh_admin_t *admin, mesh_str_t wanted, mesh_str_t given)
     }
 
     if (mesh_str_is(wanted, ":letter")) {
-        return (mesh_str_to_uint(given, &admin->letters.id)
-                && admin->letters.id != 0)
+        return mesh_route_read_id(admin, given, &admin->letters.id)
                || mesh_admin_refuse(admin, 404, "That is no dead letter's id.");
     }
 
     if (mesh_str_is(wanted, ":run")) {
-        return (mesh_str_to_uint(given, &admin->runs.id) && admin->runs.id != 0
+        return (mesh_route_read_id(admin, given, &admin->runs.id)
                 && admin->runs.id <= UINT32_MAX)
                || mesh_admin_refuse(admin, 404, "That is no run's id.");
     }
 
     if (mesh_str_is(wanted, ":item")) {
-        return (mesh_str_to_uint(given, &admin->inbox.id)
-                && admin->inbox.id != 0 && admin->inbox.id <= UINT32_MAX)
+        return (mesh_route_read_id(admin, given, &admin->inbox.id)
+                && admin->inbox.id <= UINT32_MAX)
                || mesh_admin_refuse(admin, 404, "That is no item's id.");
     }
 

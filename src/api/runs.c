@@ -40,10 +40,12 @@ mesh_view_moment(mesh_msec_t wall)
 
 
 static json_t *
-mesh_view_run_summary(const mesh_run_t *run)
+mesh_view_run_summary(mesh_admin_t *admin, const mesh_run_t *run)
 {
-    return mesh_render_object((mesh_member_t[]){
-        { "id", mesh_render_id(run->id) },
+    json_t *json;
+
+    json = mesh_render_object((mesh_member_t[]){
+        { "id", mesh_render_id(admin, run->id) },
         { "kind", mesh_render_name(mesh_view_run_kinds, run->kind) },
         { "entry", mesh_render_text(run->entry) },
         { "state", mesh_render_name(mesh_view_run_states, run->state) },
@@ -58,6 +60,8 @@ mesh_view_run_summary(const mesh_run_t *run)
         { "step_count", mesh_render_number(run->nlegs) },
         { NULL, NULL },
     });
+
+    return mesh_render_owned(admin, json);
 }
 
 
@@ -70,7 +74,8 @@ mesh_view_listed_run(void *data, const mesh_run_t *run)
         return false;
     }
 
-    mesh_render_push(page->admin, page->items, mesh_view_run_summary(run));
+    mesh_render_push(page->admin, page->items,
+                     mesh_view_run_summary(page->admin, run));
 
     return !page->admin->exhausted;
 }
@@ -117,8 +122,8 @@ mesh_view_leg(void *data, const mesh_leg_t *leg)
             { "status", mesh_render_status(leg->status) },
             { "code", mesh_render_code(leg->code) },
             { "detail", mesh_render_text(leg->detail) },
-            { "item", mesh_render_id(leg->item) },
-            { "dead_letter", mesh_render_id(leg->letter) },
+            { "item", mesh_render_id(page->admin, leg->item) },
+            { "dead_letter", mesh_render_id(page->admin, leg->letter) },
             { "last", json_boolean(leg->last) },
             { NULL, NULL },
         }));
@@ -136,7 +141,7 @@ mesh_view_run(mesh_admin_t *admin, mesh_txn_t *txn)
     mesh_view_page_t page = { admin, NULL };
 
     if (txn->error == 0 && mesh_run_get(txn, admin->runs.id, &memory, &run)) {
-        json = mesh_view_run_summary(&run);
+        json = mesh_view_run_summary(admin, &run);
         page.items = json_array();
 
         mesh_run_walk_legs(txn, run.id, false, mesh_view_leg, &page);

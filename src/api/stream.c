@@ -25,7 +25,7 @@ mesh_stream_event(void *data, uint64_t id, const mesh_event_t *event)
     }
 
     mesh_stream_open_frame(admin, id);
-    mesh_render_event(&admin->reply, id, event);
+    mesh_render_event(admin, id, event);
     mesh_buf_add_text(&admin->reply, "\n\n");
 
     return !admin->reply.failed;

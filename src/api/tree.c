@@ -64,7 +64,7 @@ mesh_tree_graft(mesh_tree_t *tree, const mesh_event_t *event)
         { NULL, NULL },
     });
 
-    mesh_render_outcome(admin, json, event);
+    mesh_render_outcome(admin, mesh_render_owned(admin, json), event);
     mesh_render_set(admin, json, "children", json_array());
 
     parent = mesh_tree_find(tree, event->head.parent);
@@ -102,7 +102,7 @@ mesh_tree_visit(void *data, uint64_t id, const mesh_event_t *event)
     if (event->head.type == MESH_EVENT_LETTER_CREATED) {
         if (json != NULL) {
             mesh_render_set(tree->admin, json, "dead_letter",
-                            mesh_render_id(event->letter));
+                            mesh_render_id(tree->admin, event->letter));
         }
 
     } else if (event->head.type == MESH_EVENT_DEGRADED) {

@@ -114,8 +114,7 @@ mesh_view_tally(mesh_admin_t *admin, mesh_txn_t *txn)
     });
 
     if (total->next != 0) {
-        mesh_render_set(admin, tally, "next",
-                        mesh_render_id((uint32_t) total->next));
+        mesh_render_set(admin, tally, "next", mesh_render_cursor(total->next));
     }
 
     return tally;

@@ -200,11 +200,15 @@ json_t *mesh_render_number(uint64_t number);
 json_t *mesh_render_time(mesh_msec_t wall);
 json_t *mesh_render_seconds(mesh_msec_t duration);
 json_t *mesh_render_call(uint64_t id);
-json_t *mesh_render_id(uint32_t id); /* null for 0 */
+json_t *mesh_render_id(const mesh_admin_t *admin, uint32_t id); /* null for 0 */
+json_t *mesh_render_cursor(uint64_t next);                      /* as is this */
 json_t *mesh_render_code(unsigned code);
 json_t *mesh_render_status(unsigned status);
 json_t *mesh_render_limit(uint32_t limit);
 json_t *mesh_render_list(json_t *items, uint64_t next);
+
+/* In a cluster, adds the name of this gateway.  Returns the object. */
+json_t *mesh_render_owned(mesh_admin_t *admin, json_t *object);
 
 /* The members end with one that has no key. */
 json_t *mesh_render_object(const mesh_member_t *members);
@@ -220,7 +224,9 @@ void mesh_render_push(mesh_admin_t *admin, json_t *array, json_t *value);
 void mesh_render_set_text(mesh_admin_t *admin, json_t *object, const char *key,
                           mesh_str_t text);
 
-void mesh_render_event(mesh_buf_t *out, uint64_t id, const mesh_event_t *event);
+/* Adds it to the reply. */
+void mesh_render_event(mesh_admin_t *admin, uint64_t id,
+                       const mesh_event_t *event);
 
 /* Sets what an event says of its call's decision and outcome. */
 void mesh_render_outcome(mesh_admin_t *admin, json_t *object,

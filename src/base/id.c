@@ -1,3 +1,4 @@
+#include <ctype.h>
 #include <openssl/rand.h>
 
 #include "base/encode.h"
@@ -82,4 +83,53 @@ mesh_id_uuid(mesh_id_source_t *source, char out[MESH_ID_LEN])
     }
 
     return true;
+}
+
+
+void
+mesh_id_write_numbered(mesh_buf_t *out, mesh_str_t gateway, uint64_t number)
+{
+    if (number == 0) {
+        return;
+    }
+
+    if (gateway.len != 0) {
+        mesh_buf_add_str(out, gateway);
+        mesh_buf_add_text(out, ".");
+    }
+
+    mesh_buf_add_uint(out, number);
+}
+
+
+bool
+mesh_id_read_numbered(mesh_str_t id, mesh_str_t *gateway, uint64_t *number)
+{
+    *gateway = mesh_str("");
+
+    if (mesh_str_to_uint(id, number)) {
+        return true;
+    }
+
+    *gateway = mesh_str_cut(&id, '.');
+
+    return mesh_id_is_gateway(*gateway) && mesh_str_to_uint(id, number);
+}
+
+
+bool
+mesh_id_is_gateway(mesh_str_t name)
+{
+    size_t        i;
+    unsigned char c;
+
+    for (i = 0; i < name.len; i++) {
+        c = (unsigned char) name.data[i];
+
+        if (c >= 0x80 || !(isalnum(c) || c == '-' || c == '_')) {
+            return false;
+        }
+    }
+
+    return name.len != 0 && name.len <= MESH_ID_GATEWAY_MAX;
 }

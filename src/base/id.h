@@ -8,10 +8,14 @@
 #define MESH_BASE_ID_H
 
 
+#include "base/buf.h"
 #include "base/time.h"
 
 
 #define MESH_ID_LEN 36
+
+#define MESH_ID_GATEWAY_MAX  40
+#define MESH_ID_NUMBERED_MAX (MESH_ID_GATEWAY_MAX + sizeof(".4294967295"))
 
 
 typedef struct {
@@ -35,6 +39,20 @@ bool mesh_id_ordered(mesh_id_source_t *source, mesh_msec_t wall,
 
 /* A version 4 UUID. */
 bool mesh_id_uuid(mesh_id_source_t *source, char out[MESH_ID_LEN]);
+
+
+/*
+ * The id of an item, a dead letter or a run is its number, and in a cluster
+ * "GATEWAY.NUMBER".  Nothing is written for 0.
+ */
+void mesh_id_write_numbered(mesh_buf_t *out, mesh_str_t gateway,
+                            uint64_t number);
+
+/* Reads either form; "gateway" is empty for a bare number. */
+bool mesh_id_read_numbered(mesh_str_t id, mesh_str_t *gateway,
+                           uint64_t *number);
+
+bool mesh_id_is_gateway(mesh_str_t name);
 
 
 #endif /* MESH_BASE_ID_H */

@@ -24,6 +24,7 @@ typedef struct {
     mesh_now_t           now;
     mesh_msec_t          clock; /* retention's, which never jumps ahead */
     const mesh_policy_t *policy;
+    mesh_str_t           gateway; /* its name in a cluster; else empty */
     uint64_t             ring;
     int32_t              pid;
     mesh_alive_pt        alive;

@@ -2,6 +2,7 @@
 #include <errno.h>
 #include <inttypes.h>
 
+#include "base/id.h"
 #include "flow/payload.h"
 #include "flow/quote.h"
 
@@ -94,6 +95,16 @@ mesh_payload_number(mesh_payload_t *payload, mesh_flow_t *flow, uint32_t n,
 }
 
 
+static mesh_str_t
+mesh_payload_id(mesh_payload_t *payload, mesh_flow_t *flow, uint32_t id,
+                mesh_buf_t *text)
+{
+    mesh_id_write_numbered(text, flow->gateway, id);
+
+    return mesh_payload_keep(payload, flow, text);
+}
+
+
 static void
 mesh_payload_trace(mesh_payload_t *payload, mesh_flow_t *flow, mesh_str_t chain,
                    mesh_buf_t *text)
@@ -128,9 +139,11 @@ mesh_payload_describe(mesh_payload_t *payload, mesh_flow_t *flow,
 {
     char time[MESH_TIME_LEN + 1];
 
+    payload->item = mesh_payload_id(payload, flow, item->id, text);
+
     if (event->head.code == MESH_OVERDUE && !payload->summary) {
-        mesh_buf_printf(text, "Item %" PRIu32 " has missed its deadline. ",
-                        item->id);
+        mesh_buf_printf(text, "Item %.*s has missed its deadline. ",
+                        MESH_FMT(payload->item));
     }
 
     mesh_buf_add_str(
@@ -144,7 +157,6 @@ mesh_payload_describe(mesh_payload_t *payload, mesh_flow_t *flow,
 
     payload->skill = item->skill;
     payload->tier = mesh_payload_number(payload, flow, item->tier, text);
-    payload->item = mesh_payload_number(payload, flow, item->id, text);
 
     if (item->id != 0 && item->kind < MESH_ITEM_KINDS) {
         payload->kind = mesh_str(mesh_item_kind_names[item->kind]);
@@ -228,8 +240,7 @@ mesh_payload_make(mesh_payload_t *payload, mesh_flow_t *flow, uint64_t id,
     payload->depth =
         mesh_payload_number(payload, flow, event->head.depth, &text);
     payload->count = mesh_payload_number(payload, flow, event->count, &text);
-    payload->dead_letter =
-        mesh_payload_number(payload, flow, event->letter, &text);
+    payload->dead_letter = mesh_payload_id(payload, flow, event->letter, &text);
 
     mesh_payload_describe(payload, flow, event, item, &text);
     mesh_payload_link(payload, flow, &text);

@@ -187,6 +187,7 @@ mesh_scribe_write(mesh_scribe_t *scribe, mesh_round_t *round, size_t batch)
 
     flow->now = round->now;
     flow->policy = scribe->policy;
+    flow->gateway = scribe->gateway;
     flow->ring = scribe->ring->id;
     flow->pid = scribe->pid;
     flow->alive = scribe->alive;

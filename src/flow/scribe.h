@@ -33,6 +33,7 @@ typedef struct {
     mesh_store_t        *store;
     mesh_ring_t         *ring;
     const mesh_policy_t *policy;
+    mesh_str_t           gateway;
     int32_t              pid;
     mesh_alive_pt        alive;
     mesh_retention_t     retention;

@@ -44,6 +44,7 @@ ngx_mesh_admin_new_job(ngx_mesh_admin_t *admin)
     admin->api->lifetime = admin->mmcf->lifetime;
     admin->api->nginx = NGINX_VERSION;
     admin->api->now = ngx_mesh_zone_now();
+    admin->api->cluster.name = ngx_mesh_gateway(admin->mmcf);
 
     return NGX_OK;
 }

@@ -553,6 +553,27 @@ ngx_mesh_headers_forward(ngx_mesh_call_t *call)
 }
 
 
+/* Empty if memory runs out. */
+
+static mesh_str_t
+ngx_mesh_headers_letter(ngx_http_request_t *r, uint32_t letter)
+{
+    mesh_buf_t id;
+
+    id = mesh_buf_fixed(ngx_pnalloc(r->pool, MESH_ID_NUMBERED_MAX),
+                        MESH_ID_NUMBERED_MAX);
+
+    if (id.data != NULL) {
+        mesh_id_write_numbered(
+            &id,
+            ngx_mesh_gateway(ngx_http_get_module_main_conf(r, ngx_mesh_module)),
+            letter);
+    }
+
+    return mesh_buf_str(&id);
+}
+
+
 ngx_int_t
 ngx_mesh_headers_answer(ngx_mesh_call_t *call)
 {
@@ -573,7 +594,7 @@ ngx_mesh_headers_answer(ngx_mesh_call_t *call)
 
     if (call->relay != NULL && call->relay->letter != 0) {
         values[NGX_MESH_OUT_LETTER] =
-            ngx_mesh_number(call->request->pool, call->relay->letter);
+            ngx_mesh_headers_letter(call->request, call->relay->letter);
     }
 
     if (call->review != NULL && call->verdict.code != MESH_OK) {

@@ -401,6 +401,7 @@ ngx_mesh_writer_start(ngx_mesh_main_conf_t *mmcf, ngx_log_t *log)
     scribe->store = &ngx_mesh_writer.store;
     scribe->ring = ngx_mesh_writer.ring;
     scribe->policy = mmcf->policy;
+    scribe->gateway = ngx_mesh_gateway(mmcf);
     scribe->pid = ngx_pid;
     scribe->alive = ngx_mesh_writer_is_alive;
     scribe->retention.lifetime = mmcf->lifetime;
