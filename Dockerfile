@@ -15,8 +15,8 @@ FROM ${BASE} AS runtime
 RUN apt-get update \
     && DEBIAN_FRONTEND=noninteractive apt-get install -y \
         --no-install-recommends \
-        ca-certificates libcurl4 libjansson4 liblmdb0 libyaml-0-2 nginx \
-        zlib1g \
+        ca-certificates libcurl4 libhiredis0.14 libjansson4 liblmdb0 \
+        libyaml-0-2 nginx zlib1g \
     && rm -rf /var/lib/apt/lists/*
 
 
@@ -28,7 +28,7 @@ COPY tools/need tools/
 RUN tools/need build
 
 COPY Makefile config config.make ngx_mesh_module.c ./
-COPY tools/embed tools/
+COPY tools/embed tools/embed-script tools/hiredis tools/
 COPY src src
 RUN make -j"$(nproc)" && strip build/ngx_mesh_module.so build/meshctl
 

@@ -29,7 +29,7 @@ COMPILE   = $(CC) $(LANGUAGE) $(WARNINGS) -fPIC -MMD -MP -fvisibility=hidden
 SANITIZE := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all
 
 # Only mesh_cluster needs hiredis, so the rest is built without it if need be.
-HIREDIS ?= $(shell tools/hiredis $(CC) $(CPPFLAGS) $(LDFLAGS))
+HIREDIS ?= $(shell sh tools/hiredis $(CC) $(CPPFLAGS) $(LDFLAGS))
 HIREDIS := $(HIREDIS)
 LIBS    := -llmdb -lyaml -ljansson -lcrypto -lz -lpthread -lm $(HIREDIS)
 

@@ -107,6 +107,11 @@ ngx_mesh_line_tls_create(ngx_conf_t *cf, ngx_str_t *ca, ngx_str_t *certificate,
         return NULL;
     }
 
+#ifdef SSL_OP_IGNORE_UNEXPECTED_EOF
+    /* a reply says where it ends, so one that is cut short is never used */
+    SSL_CTX_set_options(tls, SSL_OP_IGNORE_UNEXPECTED_EOF);
+#endif
+
     SSL_CTX_set_verify(tls, SSL_VERIFY_PEER, NULL);
     SSL_CTX_set_default_passwd_cb(tls, ngx_mesh_line_tls_no_phrase);
     SSL_CTX_set_options(tls, SSL_OP_NO_RENEGOTIATION);
