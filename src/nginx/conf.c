@@ -1,5 +1,6 @@
 #include "nginx/conf.h"
 #include "nginx/consult.h"
+#include "nginx/roster.h"
 #include "nginx/zone.h"
 #include "store/store.h"
 
@@ -322,7 +323,9 @@ ngx_mesh_conf_init_main(ngx_conf_t *cf, void *conf)
 
     if (ngx_mesh_conf_check_targets(cf, mmcf) != NGX_CONF_OK
         || (mmcf->cluster && ngx_mesh_link_conf_finish(cf, mmcf) != NGX_OK)
-        || ngx_mesh_zone_add(cf, mmcf) != NGX_OK)
+        || ngx_mesh_zone_add(cf, mmcf) != NGX_OK
+        || (mmcf->cluster
+            && ngx_mesh_roster_add_zone(cf, mmcf->cluster) != NGX_OK))
     {
         return NGX_CONF_ERROR;
     }

@@ -45,6 +45,7 @@ typedef struct {
     ngx_msec_t            timeout;
     ngx_flag_t            local; /* on_error=local */
     ngx_mesh_link_conf_t *link;
+    ngx_shm_zone_t       *roster;
 } ngx_mesh_cluster_t;
 
 typedef struct {

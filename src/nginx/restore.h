@@ -9,6 +9,7 @@
 
 #include "nginx/home.h"
 
+#include "flow/muster.h"
 #include "store/store.h"
 
 
@@ -32,9 +33,18 @@ typedef struct {
     /* On the reader thread.  It calls ngx_mesh_restore_home(), or does not. */
     void (*visit)(const ngx_mesh_find_t *find);
 
-    /* It also runs once a minute, for homes that have no known end. */
+    /* It also runs at least once a minute, for homes with no known end. */
     ngx_flag_t renews;
 } ngx_mesh_scan_t;
+
+/* A shift, and how the roster follows it. */
+typedef struct {
+    const ngx_mesh_main_conf_t *mmcf;
+    mesh_shift_t                shift;
+
+    ngx_flag_t (*proceed)(void); /* asked before each batch */
+    void (*done)(void);
+} ngx_mesh_restore_t;
 
 
 /* Each worker names its scans as it starts, 8 at most.  They must last. */
@@ -43,6 +53,9 @@ void ngx_mesh_restore_add(const ngx_mesh_scan_t *scan);
 /* Copies the home, whose "oust" is ignored. */
 void ngx_mesh_restore_home(const ngx_mesh_find_t *find,
                            const ngx_mesh_home_t *home);
+
+/* One at a time.  "done" is called exactly once, and never from within. */
+void ngx_mesh_restore_begin(ngx_mesh_restore_t *restore);
 
 
 #endif /* NGX_MESH_RESTORE_H */

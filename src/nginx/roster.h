@@ -29,6 +29,17 @@ typedef struct {
 } ngx_mesh_opening_t;
 
 
+/* The workers share a small zone of the roster's own. */
+ngx_int_t ngx_mesh_roster_add_zone(ngx_conf_t *cf, ngx_mesh_cluster_t *cluster);
+
+ngx_int_t ngx_mesh_roster_init_worker(ngx_cycle_t          *cycle,
+                                      ngx_mesh_main_conf_t *mmcf);
+
+/* The worker begins to leave.  Like the last, it needs no cluster. */
+void ngx_mesh_roster_leave(void);
+
+void ngx_mesh_roster_exit_worker(void);
+
 /* The epoch that is open to this gateway; 0 while none is. */
 uint64_t ngx_mesh_roster_epoch(void);
 
@@ -53,7 +64,10 @@ void ngx_mesh_roster_doubt(uint64_t epoch);
 /* After a step that changed shared state alone: it is owed to the server. */
 void ngx_mesh_roster_owe(void);
 
-/* The others, by name; it lasts until the event loop next turns. */
+/*
+ * The others, by name, as of the last heartbeat.  It takes the zone's lock, and
+ * the list lasts until the event loop next turns.
+ */
 size_t ngx_mesh_roster_members(const ngx_mesh_member_t **members);
 
 /*

@@ -5,6 +5,7 @@
 #include "nginx/health.h"
 #include "nginx/hold.h"
 #include "nginx/link.h"
+#include "nginx/roster.h"
 #include "nginx/worker.h"
 #include "nginx/writer.h"
 #include "nginx/zone.h"
@@ -96,6 +97,7 @@ ngx_mesh_worker_bell_handler(ngx_event_t *ev)
         c->close = 0;
         c->idle = 0;
 
+        ngx_mesh_roster_leave();
         ngx_mesh_writer_leave();
         ngx_mesh_export_leave();
         ngx_mesh_detached_leave();
@@ -233,6 +235,7 @@ ngx_mesh_worker_init(ngx_cycle_t *cycle)
         || ngx_mesh_reader_start(cycle->log) != NGX_OK
         || ngx_mesh_writer_start(mmcf, cycle->log) != NGX_OK
         || ngx_mesh_worker_enrol(mmcf, cycle->log) != NGX_OK
+        || ngx_mesh_roster_init_worker(cycle, mmcf) != NGX_OK
         || ngx_mesh_health_init_worker(cycle, mmcf) != NGX_OK)
     {
         return NGX_ERROR;
@@ -275,6 +278,7 @@ ngx_mesh_worker_exit(ngx_cycle_t *cycle)
     ngx_mesh_writer_stop();
 
     if (ngx_mesh_worker.mmcf->cluster != NULL) {
+        ngx_mesh_roster_exit_worker();
         ngx_mesh_link_exit_worker();
     }
 

@@ -1,0 +1,211 @@
+/*
+ * The muster: what a gateway's workers know together of its place in the
+ * cluster, and which of them does what next.  Any worker may send the
+ * heartbeat (muster.lua) or give back the records, but only one at a time.
+ *
+ * The caller holds the zone's lock; the atomic fields may be read without it.
+ * A zeroed muster is that of a gateway that has just started.
+ */
+
+#ifndef MESH_FLOW_MUSTER_H
+#define MESH_FLOW_MUSTER_H
+
+
+#include <stdatomic.h>
+
+#include "base/encode.h"
+#include "core/event.h"
+#include "wire/context.h"
+#include "wire/resp.h"
+
+
+#define MESH_MUSTER_MAX      256 /* gateways */
+#define MESH_MUSTER_NAME_MAX 40
+
+#define MESH_MUSTER_BEAT  MESH_SECOND
+#define MESH_MUSTER_HASTE 20 /* between beats while an epoch is opening */
+#define MESH_MUSTER_LOSS                                                       \
+    1500                       /* of silence, after which a failure is a loss  \
+                                */
+#define MESH_MUSTER_GRACE 3000 /* for a gateway to show itself */
+#define MESH_MUSTER_LEASE                                                      \
+    (10 * MESH_SECOND) /* of a worker that has stalled                         \
+                        */
+
+
+/* What the script says. */
+typedef enum {
+    MESH_MUSTER_OPEN = 0,
+    MESH_MUSTER_AWAITING, /* other gateways' records */
+    MESH_MUSTER_OWING,    /* this one's */
+    MESH_MUSTER_CLEAR,    /* it only looked, and nothing is in its way */
+    MESH_MUSTER_NAME,
+    MESH_MUSTER_SECRET,
+    MESH_MUSTER_FULL,
+
+    MESH_MUSTER_WORDS
+} mesh_muster_word_t;
+
+typedef enum {
+    MESH_MUSTER_IDLE = 0,
+    MESH_MUSTER_RESTORE, /* give back all that is on record */
+    MESH_MUSTER_RENEW    /* only what would otherwise expire */
+} mesh_muster_duty_t;
+
+typedef struct {
+    uint8_t len;
+    char    text[MESH_MUSTER_NAME_MAX];
+} mesh_muster_name_t;
+
+typedef struct {
+    mesh_muster_name_t name;
+    bool               up;
+    mesh_msec_t        seen; /* on the wall clock */
+} mesh_fellow_t;
+
+typedef struct {
+    int32_t     pid; /* 0 if nobody holds it */
+    mesh_msec_t until;
+} mesh_lease_t;
+
+/* Times are monotonic. */
+typedef struct {
+    _Atomic uint64_t server;     /* that "epoch" belongs to */
+    _Atomic uint32_t generation; /* of the configuration that was last heard */
+    _Atomic uint32_t owed;       /* rises with each debt */
+    _Atomic bool     failing;    /* the last beat got no answer */
+    _Atomic mesh_muster_word_t bar; /* why it is kept out; 0 if it is not */
+
+    mesh_muster_word_t word;
+    mesh_muster_name_t other; /* who keeps it out */
+    uint64_t           store; /* its id, once that is known */
+    uint64_t           epoch; /* the latest, open or not */
+    uint64_t           given; /* the one that has had all the records */
+    uint32_t           paid;  /* "owed", when they were last read */
+    bool               joined;
+    bool               lost;  /* and an event has said so */
+    bool               wary;  /* it lets those who were there come back first */
+    mesh_msec_t        clear; /* since when nothing has been in its way */
+    mesh_msec_t        since; /* when it last joined */
+    mesh_msec_t        heard;
+    mesh_msec_t        due;     /* the next beat */
+    mesh_msec_t        rest;    /* no restore begins before then */
+    mesh_msec_t        renewal; /* the next one */
+    mesh_lease_t       beating;
+    mesh_lease_t       giving;
+
+    uint32_t      nfellows;
+    mesh_fellow_t fellows[MESH_MUSTER_MAX]; /* the others, by name */
+} mesh_muster_t;
+
+/* A worker, as it comes to the muster. */
+typedef struct {
+    mesh_muster_t    *muster;
+    _Atomic uint64_t *open; /* the board's epoch */
+
+    mesh_str_t            name;
+    mesh_str_t            prefix;
+    const mesh_keyring_t *keyring;
+    mesh_msec_t           timeout;
+    mesh_msec_t           interval; /* between renewals */
+    uint64_t              zone;     /* its ring's id */
+    uint32_t              generation;
+    int32_t               pid;
+    bool (*alive)(int32_t pid);
+
+    /* Set before each call. */
+    mesh_now_t now;
+    uint64_t   server; /* that it is connected to, or 0 */
+
+    /* Left by a call, for the caller to record and clear. */
+    mesh_events_t events;
+    bool          barred; /* just now, which the error log should say */
+} mesh_attendee_t;
+
+/* A duty that a worker has taken. */
+typedef struct {
+    mesh_muster_duty_t duty;
+    uint64_t           epoch;
+    uint64_t           server;
+    uint32_t           owed;
+
+    /* Set as it is done. */
+    uint64_t store; /* its id, if it could be read */
+    uint32_t records;
+    bool     failed;     /* the server may lack some */
+    bool     unreadable; /* the store is, so some were not sent */
+} mesh_shift_t;
+
+/* A command, with the memory that it points into.  Free "text" after it. */
+typedef struct {
+    mesh_resp_command_t command;
+    mesh_str_t          args[14];
+    mesh_buf_t          text;
+} mesh_muster_call_t;
+
+
+static inline mesh_str_t
+mesh_muster_name(const mesh_muster_name_t *name)
+{
+    return (mesh_str_t){ name->len, name->text };
+}
+
+
+/* The epoch that this worker may use now, or 0.  It needs no lock. */
+
+static inline uint64_t
+mesh_muster_epoch(const mesh_attendee_t *me, uint64_t server)
+{
+    /* in this order: the epoch is taken away before the server is changed */
+    return server != 0 && me->muster->server == server
+                   && me->muster->generation >= me->generation
+               ? *me->open
+               : 0;
+}
+
+
+/* Whether this worker is to send a beat now, and then hear or miss it. */
+bool mesh_muster_claim(mesh_attendee_t *me);
+
+/* "me->server" is the one that was asked.  A garbled reply is a miss. */
+void mesh_muster_hear(mesh_attendee_t *me, const mesh_resp_t *reply);
+
+/* The server cannot be reached, or has not answered; "why" must last. */
+void mesh_muster_miss(mesh_attendee_t *me, const char *why);
+
+/* A script has found that this epoch is over. */
+void mesh_muster_doubt(mesh_attendee_t *me, uint64_t epoch);
+
+/* Whether this worker is to begin a shift now, which it must then finish. */
+bool mesh_muster_assign(mesh_attendee_t *me, mesh_shift_t *shift);
+
+/* Whether the shift is still of use, and this worker's. */
+bool mesh_muster_extend(mesh_attendee_t *me, const mesh_shift_t *shift);
+void mesh_muster_finish(mesh_attendee_t *me, const mesh_shift_t *shift);
+
+/* How long this worker may sleep. */
+mesh_msec_t mesh_muster_pause(const mesh_attendee_t *me);
+
+/* Writes why the gateway is kept out. */
+void mesh_muster_explain(const mesh_muster_t *muster, mesh_buf_t *out);
+
+
+/* rollcall.c: the commands.  Each returns false if memory runs out. */
+
+/* "fresh" is random, for an epoch that may begin. */
+bool mesh_rollcall_beat(mesh_muster_call_t *call, const mesh_attendee_t *me,
+                        uint64_t fresh);
+bool mesh_rollcall_leave(mesh_muster_call_t *call, const mesh_attendee_t *me);
+
+/* That a worker lives, or has ended; and whether one is gone. */
+bool mesh_rollcall_pulse(mesh_muster_call_t *call, const mesh_attendee_t *me,
+                         mesh_str_t worker, bool lives);
+bool mesh_rollcall_seek(mesh_muster_call_t *call, const mesh_attendee_t *me,
+                        mesh_str_t worker);
+
+/* Takes the script's list of the others. */
+void mesh_rollcall_read(mesh_muster_t *muster, mesh_str_t list,
+                        mesh_msec_t wall);
+
+
+#endif /* MESH_FLOW_MUSTER_H */

@@ -1,0 +1,270 @@
+#include <stdlib.h>
+
+#include "core/session.h"
+#include "flow/muster.h"
+
+
+#define MESH_ROLLCALL_PRINT 8 /* bytes of a key's fingerprint */
+
+/* Lua counts exactly up to here. */
+#define MESH_ROLLCALL_EPOCHS (UINT64_C(1) << 48)
+
+
+extern const mesh_script_t mesh_script_absence;
+extern const mesh_script_t mesh_script_muster;
+
+
+/* How long a gateway is up, or a worker lives, without a sign of it. */
+
+static uint64_t
+mesh_rollcall_patience(const mesh_attendee_t *me)
+{
+    return (uint64_t) (MESH_MUSTER_GRACE + me->timeout);
+}
+
+
+static void
+mesh_rollcall_begin(mesh_muster_call_t *call, const mesh_script_t *script,
+                    size_t nkeys)
+{
+    *call = (mesh_muster_call_t){
+        .command = { .script = script, .nkeys = nkeys, .args = call->args },
+    };
+}
+
+
+/* Ends an argument.  The text may still move, so only its end is noted. */
+
+static void
+mesh_rollcall_cut(mesh_muster_call_t *call)
+{
+    call->args[call->command.nargs++].len = call->text.len;
+}
+
+
+static void
+mesh_rollcall_add(mesh_muster_call_t *call, mesh_str_t text)
+{
+    mesh_buf_add_str(&call->text, text);
+    mesh_rollcall_cut(call);
+}
+
+
+static void
+mesh_rollcall_add_number(mesh_muster_call_t *call, uint64_t number)
+{
+    mesh_buf_add_uint(&call->text, number);
+    mesh_rollcall_cut(call);
+}
+
+
+static void
+mesh_rollcall_add_key(mesh_muster_call_t *call, const mesh_attendee_t *me,
+                      const char *kind, mesh_str_t name)
+{
+    mesh_buf_add_str(&call->text, me->prefix);
+    mesh_buf_add_text(&call->text, kind);
+    mesh_rollcall_add(call, name);
+}
+
+
+static bool
+mesh_rollcall_end(mesh_muster_call_t *call)
+{
+    size_t i, start, end;
+
+    if (call->text.failed) {
+        return false;
+    }
+
+    for (i = 0, start = 0; i < call->command.nargs; i++, start = end) {
+        end = call->args[i].len;
+        call->args[i] = (mesh_str_t){ end - start, call->text.data + start };
+    }
+
+    return true;
+}
+
+
+/* What is signed is not the start of any context or seal. */
+
+static void
+mesh_rollcall_add_prints(mesh_muster_call_t *call, const mesh_keyring_t *ring)
+{
+    static const mesh_str_t constant = MESH_STR("\0the key's fingerprint");
+
+    char    hex[2 * MESH_ROLLCALL_PRINT];
+    size_t  i;
+    uint8_t mac[MESH_MAC_LEN];
+
+    for (i = 0; i < ring->nkeys; i++) {
+        mesh_mac_sign(&ring->keys[i], &constant, 1, mac);
+        mesh_encode_hex(hex, mac, MESH_ROLLCALL_PRINT);
+
+        mesh_buf_add(&call->text, ",", i != 0);
+        mesh_buf_add(&call->text, hex, sizeof(hex));
+    }
+
+    mesh_rollcall_cut(call);
+}
+
+
+/* A line for each: its name, how long ago it was seen, and if it was up. */
+
+static void
+mesh_rollcall_add_fellows(mesh_muster_call_t *call, const mesh_attendee_t *me)
+{
+    uint32_t             i;
+    const mesh_fellow_t *fellow;
+
+    for (i = 0; i < me->muster->nfellows; i++) {
+        fellow = &me->muster->fellows[i];
+
+        mesh_buf_add_str(&call->text, mesh_muster_name(&fellow->name));
+        mesh_buf_add_text(&call->text, " ");
+        mesh_buf_add_uint(&call->text,
+                          (uint64_t) mesh_max(me->now.wall - fellow->seen, 0));
+        mesh_buf_add_text(&call->text, fellow->up ? " 1\n" : " 0\n");
+    }
+
+    mesh_rollcall_cut(call);
+}
+
+
+static bool
+mesh_rollcall_report(mesh_muster_call_t *call, const mesh_attendee_t *me,
+                     const char *verb, uint64_t fresh)
+{
+    mesh_rollcall_begin(call, &mesh_script_muster, 3);
+
+    mesh_rollcall_add_key(call, me, "epoch", mesh_str(""));
+    mesh_rollcall_add_key(call, me, "term", mesh_str(""));
+    mesh_rollcall_add_key(call, me, "members", mesh_str(""));
+
+    mesh_rollcall_add(call, mesh_str(verb));
+    mesh_rollcall_add_number(call, me->server);
+    mesh_rollcall_add_number(call, fresh % MESH_ROLLCALL_EPOCHS + 1);
+    mesh_rollcall_add(call, me->name);
+    mesh_rollcall_add_number(call, me->zone);
+
+    if (me->muster->store != 0) {
+        mesh_rollcall_add_number(call, me->muster->store);
+
+    } else {
+        mesh_rollcall_add(call, mesh_str("-"));
+    }
+
+    mesh_rollcall_add_prints(call, me->keyring);
+    mesh_rollcall_add_number(call, me->muster->given);
+    mesh_rollcall_add_fellows(call, me);
+    mesh_rollcall_add_number(call, mesh_rollcall_patience(me));
+    mesh_rollcall_add_number(call, MESH_MUSTER_GRACE);
+
+    return mesh_rollcall_end(call);
+}
+
+
+/* A reload may have put things right, so its first beat is never wary. */
+
+bool
+mesh_rollcall_beat(mesh_muster_call_t *call, const mesh_attendee_t *me,
+                   uint64_t fresh)
+{
+    bool reloaded;
+
+    reloaded = me->muster->heard && me->muster->generation != me->generation;
+
+    return mesh_rollcall_report(
+        call, me, me->muster->wary && !reloaded ? "look" : "beat", fresh);
+}
+
+
+bool
+mesh_rollcall_leave(mesh_muster_call_t *call, const mesh_attendee_t *me)
+{
+    return mesh_rollcall_report(call, me, "leave", 0);
+}
+
+
+bool
+mesh_rollcall_pulse(mesh_muster_call_t *call, const mesh_attendee_t *me,
+                    mesh_str_t worker, bool lives)
+{
+    mesh_rollcall_begin(call, NULL, 0);
+
+    mesh_rollcall_add(call, mesh_str(lives ? "PSETEX" : "DEL"));
+    mesh_rollcall_add_key(call, me, "worker:", worker);
+
+    if (lives) {
+        mesh_rollcall_add_number(call, mesh_rollcall_patience(me));
+        mesh_rollcall_add(call, me->name);
+    }
+
+    return mesh_rollcall_end(call);
+}
+
+
+bool
+mesh_rollcall_seek(mesh_muster_call_t *call, const mesh_attendee_t *me,
+                   mesh_str_t worker)
+{
+    mesh_rollcall_begin(call, &mesh_script_absence, 2);
+
+    mesh_rollcall_add_key(call, me, "worker:", worker);
+    mesh_rollcall_add_key(call, me, "term", mesh_str(""));
+
+    mesh_rollcall_add_number(call, me->server);
+    mesh_rollcall_add_number(call, mesh_rollcall_patience(me));
+    mesh_rollcall_add_number(call, MESH_MUSTER_GRACE);
+
+    return mesh_rollcall_end(call);
+}
+
+
+static int
+mesh_rollcall_compare(const void *one, const void *other)
+{
+    const mesh_fellow_t *a = one, *b = other;
+
+    return memcmp(a->name.text, b->name.text, MESH_MUSTER_NAME_MAX);
+}
+
+
+static bool
+mesh_rollcall_is_name(mesh_str_t name)
+{
+    return name.len <= MESH_MUSTER_NAME_MAX && mesh_session_valid_id(name);
+}
+
+
+void
+mesh_rollcall_read(mesh_muster_t *muster, mesh_str_t list, mesh_msec_t wall)
+{
+    uint32_t       n;
+    uint64_t       age;
+    mesh_str_t     line, name;
+    mesh_fellow_t *fellow;
+
+    for (n = 0; list.len != 0 && n < MESH_MUSTER_MAX; /* void */) {
+        line = mesh_str_cut(&list, '\n');
+        name = mesh_str_cut(&line, ' ');
+
+        if (!mesh_rollcall_is_name(name)
+            || !mesh_str_to_uint(mesh_str_cut(&line, ' '), &age)
+            || age > (uint64_t) wall)
+        {
+            continue;
+        }
+
+        fellow = &muster->fellows[n++];
+
+        *fellow = (mesh_fellow_t){ .name.len = (uint8_t) name.len,
+                                   .up = mesh_str_is(line, "1"),
+                                   .seen = wall - (mesh_msec_t) age };
+
+        memcpy(fellow->name.text, name.data, name.len);
+    }
+
+    qsort(muster->fellows, n, sizeof(mesh_fellow_t), mesh_rollcall_compare);
+    muster->nfellows = n;
+}
