@@ -4,7 +4,9 @@
 #include "nginx/headers.h"
 #include "nginx/health.h"
 #include "nginx/hold.h"
+#include "nginx/home.h"
 #include "nginx/link.h"
+#include "nginx/peer.h"
 #include "nginx/roster.h"
 #include "nginx/worker.h"
 #include "nginx/writer.h"
@@ -98,6 +100,7 @@ ngx_mesh_worker_bell_handler(ngx_event_t *ev)
         c->idle = 0;
 
         ngx_mesh_roster_leave();
+        ngx_mesh_peer_leave();
         ngx_mesh_writer_leave();
         ngx_mesh_export_leave();
         ngx_mesh_detached_leave();
@@ -240,6 +243,9 @@ ngx_mesh_worker_init(ngx_cycle_t *cycle)
     {
         return NGX_ERROR;
     }
+
+    ngx_mesh_home_init_worker(mmcf);
+    ngx_mesh_peer_init_worker(mmcf);
 
     ngx_mesh_worker.tick.handler = ngx_mesh_worker_tick_handler;
     ngx_mesh_worker.tick.data = ngx_mesh_worker.bell;
