@@ -2871,6 +2871,9 @@ components:
         - manager.advice.ignored
         - manager.advice.failed
         - admin.routes.reset
+        - cluster.lost
+        - cluster.joined
+        - cluster.restored
 
     Event:
       type: object

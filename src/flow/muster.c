@@ -235,10 +235,11 @@ mesh_muster_hear(mesh_attendee_t *me, const mesh_resp_t *reply)
         muster->clear = 0;
     }
 
-    /* a reload is told again what is wrong */
+    /* a reload is told again what is wrong, and may shorten sessions' lives */
 
     if (muster->generation != me->generation) {
         muster->bar = 0;
+        muster->renewal = 0;
     }
 
     muster->word = (mesh_muster_word_t) reply->items[0].number;
@@ -365,7 +366,9 @@ mesh_muster_finish(mesh_attendee_t *me, const mesh_shift_t *shift)
     muster->paid = shift->owed - shift->unreadable;
 
     if (muster->paid != muster->owed) {
-        muster->rest = me->now.mono + MESH_MUSTER_BEAT;
+        muster->rest =
+            me->now.mono
+            + (shift->unreadable ? MESH_MUSTER_LEASE : MESH_MUSTER_BEAT);
     }
 
     if (!muster->joined) {

@@ -290,7 +290,7 @@ ngx_mesh_roster_restore(void)
     ngx_mesh_roster_unlock();
 
     if (ngx_mesh_roster.restoring) {
-        ngx_mesh_roster_restored();
+        ngx_mesh_restore_begin(&ngx_mesh_roster.restore);
     }
 }
 

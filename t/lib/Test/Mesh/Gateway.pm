@@ -32,6 +32,7 @@ my %DEFAULTS = (
     located => [],         # agents with a literal location, as runs need
     port    => undef,      # if not the one that the mock calls
     cluster => undef,      # the arguments of mesh_cluster
+    secrets => undef,      # with it, those of mesh_secret_file
     main    => '',         # more lines for each level of nginx.conf
     http    => '',
     server  => '',
@@ -86,7 +87,7 @@ sub change ($self, %changes) {
 sub http_part ($self, %s) {
     my $cluster =
       $s{cluster}
-      ? "mesh_cluster $s{cluster};\nmesh_secret_file cluster.key;"
+      ? "mesh_cluster $s{cluster};\nmesh_secret_file ${\ ($s{secrets} // 'cluster.key') };"
       : '';
 
     return <<~"CONF";
