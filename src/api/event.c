@@ -161,7 +161,10 @@ mesh_render_put_outcome(const mesh_render_pen_t *pen, const mesh_event_t *event)
     }
 
     if (event->item != 0) {
-        mesh_render_put(pen, "item", mesh_render_id(pen->admin, event->item));
+        mesh_render_put(pen, "item",
+                        event->home.len
+                            ? mesh_render_id_at(event->home, event->item)
+                            : mesh_render_id(pen->admin, event->item));
     }
 
     if (event->run != 0) {

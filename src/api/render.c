@@ -195,15 +195,22 @@ mesh_render_call(uint64_t id)
 
 
 json_t *
-mesh_render_id(const mesh_admin_t *admin, uint32_t id)
+mesh_render_id_at(mesh_str_t gateway, uint32_t id)
 {
     char       text[MESH_ID_NUMBERED_MAX];
     mesh_buf_t out;
 
     out = mesh_buf_fixed(text, sizeof(text));
-    mesh_id_write_numbered(&out, admin->cluster.name, id);
+    mesh_id_write_numbered(&out, gateway, id);
 
     return mesh_render_text(mesh_buf_str(&out));
+}
+
+
+json_t *
+mesh_render_id(const mesh_admin_t *admin, uint32_t id)
+{
+    return mesh_render_id_at(admin->cluster.name, id);
 }
 
 

@@ -201,7 +201,8 @@ json_t *mesh_render_time(mesh_msec_t wall);
 json_t *mesh_render_seconds(mesh_msec_t duration);
 json_t *mesh_render_call(uint64_t id);
 json_t *mesh_render_id(const mesh_admin_t *admin, uint32_t id); /* null for 0 */
-json_t *mesh_render_cursor(uint64_t next);                      /* as is this */
+json_t *mesh_render_id_at(mesh_str_t gateway, uint32_t id);
+json_t *mesh_render_cursor(uint64_t next); /* as is this */
 json_t *mesh_render_code(unsigned code);
 json_t *mesh_render_status(unsigned status);
 json_t *mesh_render_limit(uint32_t limit);

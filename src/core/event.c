@@ -102,6 +102,7 @@ static const size_t mesh_event_texts[] = {
     offsetof(mesh_event_t, actor),
     offsetof(mesh_event_t, detail),
     offsetof(mesh_event_t, key),
+    offsetof(mesh_event_t, home),
 };
 
 static const size_t mesh_event_numbers[] = {

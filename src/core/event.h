@@ -13,7 +13,7 @@
 
 
 #define MESH_EVENT_TEXT_MAX 255  /* a longer text is cut */
-#define MESH_EVENT_MAX      2176 /* bytes, packed */
+#define MESH_EVENT_MAX      2432 /* bytes, packed */
 #define MESH_STEP_EVENTS    4    /* the most that one step gives */
 
 /* The "rule" of a call that gets the reply which its key has on record. */
@@ -128,7 +128,8 @@ typedef struct {
     mesh_str_t        rule;
     mesh_str_t        actor;
     mesh_str_t        detail;
-    mesh_str_t        key; /* of the breaker that an operator acted on */
+    mesh_str_t        key;  /* of the breaker that an operator acted on */
+    mesh_str_t        home; /* the gateway of "item", if it is another */
     uint32_t          limit;
     uint32_t          count;
     uint32_t          attempts;

@@ -223,6 +223,7 @@ mesh_plan_order(mesh_plan_t *plan, const mesh_policy_t *policy,
             .actor = mesh_str_clip(about->actor, MESH_NAME_MAX),
             .letter = about->letter,
             .item = about->letter ? about->item : 0,
+            .home = about->letter ? about->home : mesh_str(""),
         },
     };
 
@@ -240,6 +241,7 @@ mesh_plan_divert(mesh_plan_t *plan, mesh_code_t code, const mesh_agent_t *to,
     plan->subject.agent = to->name;
     plan->subject.head.call = call;
     plan->subject.item = 0;
+    plan->subject.home.len = 0;
     plan->warrant = warrant;
     plan->rule = mesh_str("");
     plan->queued = false;
@@ -284,6 +286,7 @@ mesh_plan_resume(mesh_plan_t *plan, const mesh_event_t *about,
     }
 
     plan->subject.item = about->item;
+    plan->subject.home = about->home;
     plan->generation = origin->generation;
     plan->resumed = true;
     plan->ordered = origin->ordered;

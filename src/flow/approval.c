@@ -113,13 +113,14 @@ mesh_approval_reclaim(mesh_flow_t *flow, mesh_dossier_t *dossier)
     }
 
     if (mesh_dossier_is_orphan(flow, dossier->claimant)) {
-        dossier->claimant.pid = 0;
-
         item->use = dossier->idempotent ? dossier->resting : MESH_USE_UNKNOWN;
         item->status = 0;
         item->code = dossier->claimant.ring == flow->ring
+                             || dossier->claimant.pid == MESH_FLOW_GUEST
                          ? MESH_WORKER_LOST
                          : MESH_GATEWAY_STOPPED;
+
+        dossier->claimant.pid = 0;
     }
 }
 
@@ -129,6 +130,22 @@ mesh_approval_attend(mesh_flow_t *flow, mesh_dossier_t *dossier)
 {
     mesh_approval_reclaim(flow, dossier);
     mesh_approval_settle(flow, dossier, false);
+}
+
+
+static void
+mesh_approval_lend(mesh_flow_t *flow, mesh_dossier_t *dossier,
+                   const mesh_approval_t *approval)
+{
+    mesh_dossier_hold(flow, &dossier->claimant);
+
+    if (approval->lease != 0) {
+        dossier->claimant.ring = (uint64_t) (flow->now.wall + approval->lease);
+        dossier->claimant.pid = MESH_FLOW_GUEST;
+    }
+
+    mesh_approval_settle(flow, dossier, false);
+    mesh_filing_save(flow, dossier);
 }
 
 
@@ -142,9 +159,7 @@ mesh_approval_hold(mesh_flow_t *flow, mesh_dossier_t *dossier,
     dossier->resting = dossier->item.use;
     dossier->item.use = MESH_USE_RUNNING;
 
-    mesh_dossier_hold(flow, &dossier->claimant);
-    mesh_approval_settle(flow, dossier, false);
-    mesh_filing_save(flow, dossier);
+    mesh_approval_lend(flow, dossier, approval);
 
     return MESH_OK;
 }
@@ -215,6 +230,22 @@ mesh_approval_claim(mesh_flow_t *flow, const mesh_approval_t *approval,
 }
 
 
+void
+mesh_approval_renew(mesh_flow_t *flow, const mesh_approval_t *approval)
+{
+    mesh_dossier_t dossier = { 0 };
+
+    if (mesh_cabinet_get(&flow->txn, approval->item, 0, &dossier)
+        && dossier.item.use == MESH_USE_RUNNING
+        && dossier.claim == approval->call)
+    {
+        mesh_approval_lend(flow, &dossier, approval);
+    }
+
+    mesh_buf_free(&dossier.memory);
+}
+
+
 static void
 mesh_approval_end(mesh_flow_t *flow, mesh_dossier_t *dossier,
                   mesh_ledger_end_t end, unsigned status, mesh_str_t reply)
@@ -249,11 +280,15 @@ mesh_approval_close(mesh_flow_t *flow, const mesh_approval_t *approval,
 {
     mesh_dossier_t dossier = { 0 };
 
-    /* in a binary upgrade, the other nginx may have taken this one for dead */
+    /*
+     * In a binary upgrade, the other nginx may have taken this one for dead.  A
+     * guest that was cut off for longer than its lease still knows best.
+     */
 
     if (mesh_cabinet_get(&flow->txn, approval->item, 0, &dossier)
         && dossier.claim != 0 && dossier.claim == approval->call
-        && (dossier.item.use == MESH_USE_RUNNING || end == MESH_LEDGER_DONE))
+        && (dossier.item.use == MESH_USE_RUNNING || end == MESH_LEDGER_DONE
+            || approval->lease != 0))
     {
         mesh_approval_end(flow, &dossier, end, status, reply);
         mesh_approval_settle(flow, &dossier, false);

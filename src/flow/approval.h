@@ -1,6 +1,7 @@
 /*
  * The single use of an approval.  A call claims it before it is admitted, and
- * holds it for as long as its worker lives.
+ * holds it for as long as its worker lives or, from another gateway, renews its
+ * lease.
  */
 
 #ifndef MESH_FLOW_APPROVAL_H
@@ -17,6 +18,7 @@ typedef struct {
     mesh_likeness_t key; /* as in a draft */
     bool            idempotent;
     bool            forced; /* it passes even if the outcome is unknown */
+    mesh_msec_t     lease;  /* of a call at another gateway; else 0 */
 } mesh_approval_t;
 
 
@@ -33,6 +35,9 @@ mesh_code_t mesh_approval_claim(mesh_flow_t           *flow,
 void mesh_approval_close(mesh_flow_t *flow, const mesh_approval_t *approval,
                          mesh_ledger_end_t end, unsigned status,
                          mesh_str_t reply);
+
+/* Starts the lease anew, if that call still holds it. */
+void mesh_approval_renew(mesh_flow_t *flow, const mesh_approval_t *approval);
 
 /* For the inbox, which saves the dossier after each of these. */
 void mesh_approval_grant(mesh_flow_t *flow, mesh_dossier_t *dossier);

@@ -200,6 +200,7 @@ mesh_escalation_send(mesh_flow_t *flow, mesh_notice_t *notice)
     mesh_escalation_trace(flow, notice);
 
     notice->event.item = notice->item.id;
+    notice->event.home.len = 0;
 
     mesh_payload_make(&payload, flow, notice->id, &notice->event, &notice->item,
                       quotes.len ? mesh_buf_str(&quotes) : notice->quotes);
@@ -245,6 +246,7 @@ mesh_escalation_record(mesh_flow_t *flow, mesh_notice_t *notice,
     event->head.code = (uint8_t) reason;
     event->head.time = flow->now.wall;
     event->item = notice->item.id;
+    event->home.len = 0;
 
     flow->raised[reason]++;
     notice->id = mesh_log_add(&flow->log, event);
@@ -394,6 +396,7 @@ mesh_escalation_calm(mesh_flow_t *flow, mesh_str_t storm)
 
     if (notice.targets != 0 || notice.item.id != 0) {
         notice.event.item = notice.item.id;
+        notice.event.home.len = 0;
         notice.id = mesh_log_add(&flow->log, &notice.event);
 
         mesh_escalation_send(flow, &notice);

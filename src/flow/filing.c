@@ -106,6 +106,7 @@ mesh_filing_add(mesh_flow_t *flow, mesh_dossier_t *dossier)
     mesh_cabinet_put_tally(txn, &tally);
 
     item->about.item = item->id;
+    item->about.home.len = 0;
     item->about.head.time = flow->now.wall;
 
     dossier->weight = mesh_filing_weigh(txn, dossier);

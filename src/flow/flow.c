@@ -44,6 +44,10 @@ mesh_flow_hand_out(mesh_flow_t *flow, mesh_effect_kind_t kind, size_t size)
 bool
 mesh_flow_is_alive(const mesh_flow_t *flow, uint64_t ring, int32_t pid)
 {
+    if (pid == MESH_FLOW_GUEST) {
+        return (uint64_t) flow->now.wall < ring;
+    }
+
     return ring == flow->ring && flow->alive(pid);
 }
 

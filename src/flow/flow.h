@@ -14,6 +14,9 @@
 
 #define MESH_FLOW_REF_MAX 80
 
+/* The pid of another gateway's worker, whose "ring" is when its lease ends. */
+#define MESH_FLOW_GUEST (-1)
+
 
 /* Whether a worker of this nginx still runs. */
 typedef bool (*mesh_alive_pt)(int32_t pid);
@@ -67,7 +70,7 @@ uint64_t mesh_flow_record(mesh_flow_t *flow, mesh_event_type_t type,
 void *mesh_flow_hand_out(mesh_flow_t *flow, mesh_effect_kind_t kind,
                          size_t size);
 
-/* Whether the worker that took something still runs, in this nginx. */
+/* Whether the worker that took something still runs here, or has its lease. */
 bool mesh_flow_is_alive(const mesh_flow_t *flow, uint64_t ring, int32_t pid);
 
 void mesh_flow_schedule(mesh_flow_t *flow, mesh_msec_t time,

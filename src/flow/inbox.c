@@ -208,7 +208,7 @@ mesh_inbox_hear(mesh_flow_t *flow, const mesh_event_t *event)
         return;
     }
 
-    if (event->item != 0
+    if (event->item != 0 && event->home.len == 0
         && mesh_cabinet_get(&flow->txn, event->item, 0, &dossier)
         && dossier.item.acting)
     {

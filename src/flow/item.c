@@ -55,6 +55,28 @@ mesh_item_redeem(mesh_txn_t *txn, const mesh_keyring_t *keyring,
 }
 
 
+void
+mesh_item_pack(const mesh_item_t *item, mesh_buf_t *out)
+{
+    mesh_dossier_pack(&(mesh_dossier_t){ .item = *item }, out);
+}
+
+
+bool
+mesh_item_unpack(mesh_str_t record, mesh_item_t *item)
+{
+    mesh_dossier_t dossier = { 0 };
+
+    if (!mesh_dossier_unpack(record, &dossier)) {
+        return false;
+    }
+
+    *item = dossier.item;
+
+    return true;
+}
+
+
 bool
 mesh_item_has_answer(const mesh_item_t *item)
 {

@@ -174,6 +174,12 @@ void mesh_item_census(mesh_txn_t *txn, mesh_item_census_t *census);
 mesh_item_pleas_t mesh_item_pleas(mesh_txn_t *txn, mesh_str_t agent,
                                   mesh_str_t session);
 
+/* Its record, which has none of the parts that are asked for but the answer. */
+void mesh_item_pack(const mesh_item_t *item, mesh_buf_t *out);
+
+/* Its texts point into the record. */
+bool mesh_item_unpack(mesh_str_t record, mesh_item_t *item);
+
 /* Whether it is a question that is answered, or has timed out. */
 bool mesh_item_has_answer(const mesh_item_t *item);
 

@@ -133,8 +133,9 @@ mesh_ledger_hold(mesh_flow_t *flow, const mesh_ledger_key_t *key,
     memcpy(row->request, key->claim.request, sizeof(row->request));
 
     row->call = key->call;
-    row->ring = flow->ring;
-    row->pid = flow->pid;
+    row->ring =
+        key->lease ? (uint64_t) (flow->now.wall + key->lease) : flow->ring;
+    row->pid = key->lease ? MESH_FLOW_GUEST : flow->pid;
     row->state = MESH_LEDGER_IS_RUNNING;
 
     mesh_ledger_put(flow, mesh_bytes_of(key->claim.scope), row);
@@ -311,6 +312,19 @@ mesh_ledger_close(mesh_flow_t *flow, const mesh_ledger_key_t *key,
 
     } else {
         mesh_shelf_delete(replies, scope);
+    }
+}
+
+
+void
+mesh_ledger_renew(mesh_flow_t *flow, const mesh_ledger_key_t *key)
+{
+    mesh_ledger_row_t row;
+
+    if (mesh_ledger_get(flow, mesh_bytes_of(key->claim.scope), &row)
+        && row.state == MESH_LEDGER_IS_RUNNING && row.call == key->call)
+    {
+        mesh_ledger_hold(flow, key, &row);
     }
 }
 

@@ -14,9 +14,10 @@
 
 typedef struct {
     mesh_claim_t claim;
-    uint64_t     call; /* that holds it, or asks to */
-    bool idempotent;   /* the agent is, so a lost call may be sent again */
-    bool forced;       /* a replay, which a failure on record does not stop */
+    uint64_t     call;      /* that holds it, or asks to */
+    bool        idempotent; /* the agent is, so a lost call may be sent again */
+    bool        forced; /* a replay, which a failure on record does not stop */
+    mesh_msec_t lease;  /* of a call at another gateway; else 0 */
 } mesh_ledger_key_t;
 
 typedef enum {
@@ -46,6 +47,9 @@ mesh_code_t mesh_ledger_claim(mesh_flow_t *flow, const mesh_ledger_key_t *key,
 /* Does nothing unless the call holds the key.  "reply" is empty if not kept. */
 void mesh_ledger_close(mesh_flow_t *flow, const mesh_ledger_key_t *key,
                        mesh_ledger_end_t end, mesh_str_t reply);
+
+/* Starts the lease anew, unless the call has given up or lost the key. */
+void mesh_ledger_renew(mesh_flow_t *flow, const mesh_ledger_key_t *key);
 
 void mesh_ledger_census(mesh_txn_t *txn, mesh_ledger_census_t *census);
 

@@ -19,6 +19,9 @@
 #define mesh_record_text(type, field, most)                                    \
     { offsetof(type, field), 0, most }
 
+#define mesh_record_form(fields)                                               \
+    ((mesh_record_form_t){ fields, mesh_countof(fields) })
+
 /* clang-format on */
 
 

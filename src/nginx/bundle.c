@@ -102,6 +102,7 @@ ngx_mesh_bundle_name(ngx_mesh_bundle_t *job, const mesh_event_t *about)
     ngx_mesh_bundle_own(job, &own->caller);
     ngx_mesh_bundle_own(job, &own->actor);
     ngx_mesh_bundle_own(job, &own->detail);
+    ngx_mesh_bundle_own(job, &own->home);
 }
 
 

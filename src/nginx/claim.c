@@ -1,8 +1,8 @@
 #include "nginx/call.h"
 #include "nginx/digest.h"
+#include "nginx/envoy.h"
 #include "nginx/record.h"
-#include "nginx/stake.h"
-#include "nginx/writer.h"
+#include "nginx/tenure.h"
 
 
 struct ngx_mesh_claim_s {
@@ -11,6 +11,7 @@ struct ngx_mesh_claim_s {
     ngx_mesh_stake_t      stake;
     ngx_mesh_digest_t     digest;
     ngx_mesh_stake_job_t *job;
+    ngx_mesh_tenure_t *tenures; /* by which it holds the stake, in a cluster */
 
     ngx_flag_t held; /* or it may be, and is still to be closed */
     mesh_buf_t head; /* of the reply */
@@ -220,6 +221,10 @@ ngx_mesh_claim_ask(ngx_mesh_call_t *call)
         return NGX_ERROR;
     }
 
+    if (call->mmcf->cluster != NULL) {
+        ngx_mesh_tenure_claim(claim->job, call->plan.subject.home);
+    }
+
     claim->asker = call;
     claim->held = 1;
     ngx_mesh_park_job(call->park, &claim->job->job);
@@ -250,7 +255,10 @@ ngx_mesh_claim_make(ngx_mesh_call_t *call)
         return NGX_OK;
     }
 
-    plan->conflict = job->job.error ? MESH_STORE_UNAVAILABLE : job->code;
+    plan->conflict =
+        job->job.error ? ngx_mesh_envoy_fault(&job->job) : job->code;
+
+    ngx_mesh_tenure_move(&call->claim->tenures, &job->tenures);
 
     /* a 5xx is on record only if its call may have been acted on */
 
@@ -362,6 +370,11 @@ ngx_mesh_claim_closing(ngx_mesh_call_t *call, ngx_flag_t with_reply)
 
     claim->held = 0;
 
+    if (call->mmcf->cluster != NULL) {
+        ngx_mesh_tenure_move(&job->tenures, &claim->tenures);
+        ngx_mesh_tenure_close(job);
+    }
+
     if (with_reply && claim->stake.end != MESH_LEDGER_RELEASE) {
         job->reply = claim->head;
         claim->head = (mesh_buf_t){ 0 };
@@ -392,7 +405,7 @@ ngx_mesh_claim_close(ngx_mesh_call_t *call)
     }
 
     if (call->plan.conflict != MESH_OK || ngx_mesh_claim_store_is_down(call)) {
-        ngx_mesh_writer_post(&job->job);
+        ngx_mesh_job_post(&job->job);
         return NGX_OK;
     }
 
@@ -418,7 +431,7 @@ ngx_mesh_claim_close_late(ngx_mesh_call_t *call)
                   && call->claim->head.len != 0);
 
     if (job != NULL) {
-        ngx_mesh_writer_post(&job->job);
+        ngx_mesh_job_post(&job->job);
     }
 }
 
@@ -439,7 +452,11 @@ ngx_mesh_claim_end(ngx_mesh_call_t *call)
     job = ngx_mesh_claim_closing(call, 0);
 
     if (job != NULL) {
-        ngx_mesh_writer_post(&job->job);
+        ngx_mesh_job_post(&job->job);
+    }
+
+    if (call->claim->tenures != NULL) {
+        ngx_mesh_tenure_abandon(&call->claim->tenures, call->claim->stake.end);
     }
 
     mesh_buf_free(&call->claim->head);

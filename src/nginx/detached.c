@@ -400,6 +400,7 @@ ngx_mesh_detached_keep(ngx_pool_t *pool, ngx_mesh_mission_t *mission)
         &about->detail,    &about->key,         &mission->claim,
         &mission->key,     &mission->server,    &mission->method,
         &mission->headers, &mission->target,    &mission->filled,
+        &about->home,
     };
 
     for (i = 0; i < mesh_countof(texts); i++) {

@@ -109,7 +109,9 @@ ngx_mesh_hold_ask(ngx_mesh_ward_t *ward)
     for (q = ngx_queue_head(&ward->holds);
          q != ngx_queue_sentinel(&ward->holds); q = ngx_queue_next(q))
     {
-        roll->keys[roll->n++] = ((ngx_mesh_hold_t *) q)->key;
+        if (!((ngx_mesh_hold_t *) q)->abroad) {
+            roll->keys[roll->n++] = ((ngx_mesh_hold_t *) q)->key;
+        }
     }
 
     roll->lasts = ward->lasts;
@@ -131,7 +133,6 @@ ngx_mesh_hold_ask(ngx_mesh_ward_t *ward)
 static void
 ngx_mesh_hold_wake(ngx_mesh_ward_t *ward, const ngx_mesh_roll_t *roll)
 {
-    ngx_event_t     *ev;
     ngx_queue_t     *q;
     ngx_mesh_hold_t *hold;
 
@@ -140,13 +141,12 @@ ngx_mesh_hold_wake(ngx_mesh_ward_t *ward, const ngx_mesh_roll_t *roll)
     {
         hold = (ngx_mesh_hold_t *) q;
 
-        hold->decided |= roll != NULL
+        hold->decided |= roll != NULL && !hold->abroad
                          && bsearch(&hold->key, roll->keys, roll->n,
                                     sizeof(uint64_t), ngx_mesh_hold_compare);
 
         if (roll == NULL || hold->decided) {
-            ev = &hold->park->event;
-            ngx_post_event(ev, &ngx_posted_events);
+            ngx_post_event(hold->event, &ngx_posted_events);
         }
     }
 }
@@ -227,15 +227,14 @@ ngx_mesh_hold_init_worker(ngx_cycle_t *cycle, ngx_mesh_main_conf_t *mmcf)
 }
 
 
-void
-ngx_mesh_hold_begin(ngx_mesh_hold_t *hold, ngx_mesh_park_t *park,
-                    ngx_msec_t most)
+static ngx_mesh_ward_t *
+ngx_mesh_hold_add(ngx_mesh_hold_t *hold, ngx_event_t *event)
 {
     ngx_mesh_ward_t *ward;
 
     ward = &ngx_mesh_holds.wards[hold->kind];
 
-    hold->park = park;
+    hold->event = event;
     hold->decided = 0;
 
     ngx_queue_insert_tail(&ward->holds, &hold->queue);
@@ -244,6 +243,18 @@ ngx_mesh_hold_begin(ngx_mesh_hold_t *hold, ngx_mesh_park_t *park,
     if (!ward->event.timer_set) {
         ngx_add_timer(&ward->event, NGX_MESH_HOLD_GLANCE);
     }
+
+    return ward;
+}
+
+
+void
+ngx_mesh_hold_begin(ngx_mesh_hold_t *hold, ngx_mesh_park_t *park,
+                    ngx_msec_t most)
+{
+    ngx_mesh_ward_t *ward;
+
+    ward = ngx_mesh_hold_add(hold, &park->event);
 
     ngx_mesh_park_sleep(park, most);
 
@@ -255,10 +266,19 @@ ngx_mesh_hold_begin(ngx_mesh_hold_t *hold, ngx_mesh_park_t *park,
 
 
 void
+ngx_mesh_hold_host(ngx_mesh_hold_t *hold, ngx_event_t *event)
+{
+    hold->guest = 1;
+
+    ngx_mesh_hold_add(hold, event)->stale = 1;
+}
+
+
+void
 ngx_mesh_hold_end(ngx_mesh_hold_t *hold)
 {
-    if (hold->park != NULL) {
-        hold->park = NULL;
+    if (hold->event != NULL) {
+        hold->event = NULL;
 
         ngx_queue_remove(&hold->queue);
         ngx_mesh_holds.wards[hold->kind].nholds--;
@@ -280,8 +300,20 @@ ngx_mesh_hold_review(void)
 void
 ngx_mesh_hold_leave(void)
 {
+    ngx_queue_t *holds, *q;
+
     ngx_mesh_holds.leaving = 1;
     ngx_mesh_holds.left = ngx_current_msec;
+
+    holds = &ngx_mesh_holds.wards[NGX_MESH_HOLD_ITEM].holds;
+
+    for (q = ngx_queue_head(holds); q != ngx_queue_sentinel(holds);
+         q = ngx_queue_next(q))
+    {
+        if (((ngx_mesh_hold_t *) q)->guest) {
+            ngx_post_event(((ngx_mesh_hold_t *) q)->event, &ngx_posted_events);
+        }
+    }
 }
 
 

@@ -20,11 +20,13 @@ typedef enum {
 
 typedef struct {
     ngx_queue_t          queue;
-    ngx_mesh_park_t     *park; /* NULL unless it is held */
+    ngx_event_t         *event; /* NULL unless it is held */
     ngx_mesh_hold_kind_t kind;
     uint64_t             key;
     uint32_t             seen;    /* that counter, before the last reading */
     ngx_flag_t           decided; /* else its time is up */
+    ngx_flag_t abroad; /* its item is another gateway's, so no key is read */
+    ngx_flag_t guest;  /* it is another gateway's */
 } ngx_mesh_hold_t;
 
 
@@ -33,6 +35,10 @@ void ngx_mesh_hold_init_worker(ngx_cycle_t *cycle, ngx_mesh_main_conf_t *mmcf);
 /* Parks the request until what it waits for comes, "most" at the longest. */
 void ngx_mesh_hold_begin(ngx_mesh_hold_t *hold, ngx_mesh_park_t *park,
                          ngx_msec_t most);
+
+/* Posts the event when that comes, or as the worker begins to leave. */
+void ngx_mesh_hold_host(ngx_mesh_hold_t *hold, ngx_event_t *event);
+
 void ngx_mesh_hold_end(ngx_mesh_hold_t *hold);
 
 /* This worker's writer may have raised a counter. */

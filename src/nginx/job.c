@@ -1,4 +1,30 @@
-#include "nginx/job.h"
+#include "nginx/reader.h"
+#include "nginx/writer.h"
+
+
+void
+ngx_mesh_job_post(ngx_mesh_job_t *job)
+{
+    if (job->send != NULL) {
+        job->busy = 1;
+        job->send(job);
+
+    } else {
+        ngx_mesh_job_run(job);
+    }
+}
+
+
+void
+ngx_mesh_job_run(ngx_mesh_job_t *job)
+{
+    if (job->task.run != NULL) {
+        ngx_mesh_writer_post(job);
+
+    } else {
+        ngx_mesh_reader_post(job, 0);
+    }
+}
 
 
 void
@@ -15,6 +41,17 @@ ngx_mesh_job_drop(ngx_mesh_job_t *job)
 void
 ngx_mesh_job_finish(ngx_mesh_job_t *job)
 {
+    ngx_mesh_job_pt then;
+
+    then = job->then;
+
+    if (then != NULL) {
+        job->then = NULL;
+        then(job);
+
+        return;
+    }
+
     job->busy = 0;
 
     if (job->done == NULL) {

@@ -15,6 +15,8 @@
 
 typedef struct ngx_mesh_job_s ngx_mesh_job_t;
 
+typedef void (*ngx_mesh_job_pt)(ngx_mesh_job_t *job);
+
 struct ngx_mesh_job_s {
     mesh_task_t task; /* "run" is set in a job for the writer */
     ngx_queue_t queue;
@@ -23,7 +25,9 @@ struct ngx_mesh_job_s {
     void (*run)(ngx_mesh_job_t *job, mesh_txn_t *txn);
 
     /* In the event loop. */
-    void (*free)(ngx_mesh_job_t *job);
+    ngx_mesh_job_pt free;
+    ngx_mesh_job_pt send; /* of one that finds its own way, and then finishes */
+    ngx_mesh_job_pt then; /* once, in place of finishing, when it has run */
 
     ngx_event_t *done; /* posted when it has run; NULL to free it instead */
     ngx_flag_t   busy;
@@ -34,6 +38,12 @@ struct ngx_mesh_job_s {
     int        error;    /* why nothing of it was committed */
 };
 
+
+/* Starts a job.  One that nobody waits for may be freed from within. */
+void ngx_mesh_job_post(ngx_mesh_job_t *job);
+
+/* Gives it to the thread that it is for, whatever its "send". */
+void ngx_mesh_job_run(ngx_mesh_job_t *job);
 
 /* Frees a job, now or when it has run. */
 void ngx_mesh_job_drop(ngx_mesh_job_t *job);

@@ -317,11 +317,12 @@ ngx_mesh_park_job(ngx_mesh_park_t *park, ngx_mesh_job_t *job)
     job->done = &park->event;
 
     ngx_mesh_park_for(park, NGX_MESH_PARK_DISK);
-    if (job->task.run != NULL) {
-        ngx_mesh_writer_post(job);
+
+    if (job == park->load) {
+        ngx_mesh_reader_post(job, 1);
 
     } else {
-        ngx_mesh_reader_post(job, job == park->load);
+        ngx_mesh_job_post(job);
     }
 }
 

@@ -5,27 +5,7 @@
 #include "nginx/bundle.h"
 #include "nginx/call.h"
 #include "nginx/digest.h"
-
-#include "flow/inbox.h"
-#include "flow/ledger.h"
-
-
-typedef struct {
-    ngx_mesh_job_t job;
-    uint32_t       known; /* the item that the call has, or 0 */
-    mesh_str_t     agent; /* whose item that must be; empty for any */
-    ngx_flag_t     drafted;
-
-    mesh_inbox_draft_t draft;
-    ngx_flag_t         keyed;
-    mesh_ledger_key_t  key;
-    mesh_buf_t         operation;
-    mesh_buf_t         parcel;
-    mesh_arena_t       arena;
-
-    ngx_mesh_finding_t finding;
-    mesh_buf_t         memory;
-} ngx_mesh_petition_t;
+#include "nginx/petition.h"
 
 
 static const mesh_code_t ngx_mesh_petition_reasons[MESH_ITEM_KINDS] = {
@@ -110,9 +90,11 @@ ngx_mesh_petition_run(mesh_task_t *task, mesh_flow_t *flow)
     mesh_buf_free(&finding->answer);
     *finding = (ngx_mesh_finding_t){ 0 };
 
-    if (ngx_mesh_petition_find(petition, flow, petition->known)
-        || !petition->drafted
-        || (petition->keyed && ngx_mesh_petition_try_key(petition, flow)))
+    if (((petition->steps & NGX_MESH_PETITION_KNOWN)
+         && ngx_mesh_petition_find(petition, flow, petition->known))
+        || ((petition->steps & NGX_MESH_PETITION_KEY)
+            && ngx_mesh_petition_try_key(petition, flow))
+        || !(petition->steps & NGX_MESH_PETITION_DRAFT))
     {
         return;
     }
@@ -211,6 +193,7 @@ ngx_mesh_petition_describe(const ngx_mesh_call_t *call, mesh_item_t *item)
 
     item->about.head.code = (uint8_t) ngx_mesh_petition_reasons[item->kind];
     item->about.rule = review->rule->name;
+    item->about.home.len = 0;
 }
 
 
@@ -228,10 +211,12 @@ ngx_mesh_petition_draft(ngx_mesh_petition_t *petition, ngx_mesh_call_t *call,
     ngx_mesh_petition_describe(call, item);
     ngx_mesh_petition_identify(call, &petition->draft.call);
 
-    petition->drafted = 1;
+    petition->steps |= NGX_MESH_PETITION_DRAFT;
     petition->draft.attaches_only = call->verdict.code != MESH_REVIEW_PENDING;
-    petition->keyed =
-        ngx_mesh_claim_show(call, &petition->key, &petition->draft.key);
+
+    if (ngx_mesh_claim_show(call, &petition->key, &petition->draft.key)) {
+        petition->steps |= NGX_MESH_PETITION_KEY;
+    }
 
     for (i = 0; i < mesh_countof(texts); i++) {
         *texts[i] = mesh_arena_copy(&petition->arena, *texts[i]);
@@ -262,19 +247,34 @@ ngx_mesh_petition_draft(ngx_mesh_petition_t *petition, ngx_mesh_call_t *call,
 }
 
 
+ngx_mesh_petition_t *
+ngx_mesh_petition_new(void)
+{
+    ngx_mesh_petition_t *petition;
+
+    petition = ngx_calloc(sizeof(ngx_mesh_petition_t), ngx_cycle->log);
+
+    if (petition != NULL) {
+        petition->job.task.run = ngx_mesh_petition_run;
+        petition->job.free = ngx_mesh_petition_free;
+    }
+
+    return petition;
+}
+
+
 ngx_mesh_job_t *
 ngx_mesh_petition_create(ngx_mesh_call_t *call, const mesh_str_t *body)
 {
     ngx_mesh_petition_t *petition;
 
-    petition = ngx_calloc(sizeof(ngx_mesh_petition_t), ngx_cycle->log);
+    petition = ngx_mesh_petition_new();
     if (petition == NULL) {
         return NULL;
     }
 
-    petition->job.task.run = ngx_mesh_petition_run;
-    petition->job.free = ngx_mesh_petition_free;
     petition->known = call->plan.subject.item;
+    petition->steps = petition->known ? NGX_MESH_PETITION_KNOWN : 0;
 
     if (call->plan.staged) {
         petition->agent = call->plan.to->name;
@@ -284,6 +284,10 @@ ngx_mesh_petition_create(ngx_mesh_call_t *call, const mesh_str_t *body)
         && ngx_mesh_petition_draft(petition, call, *body) != NGX_OK) {
         ngx_mesh_petition_free(&petition->job);
         return NULL;
+    }
+
+    if (call->mmcf->cluster != NULL) {
+        ngx_mesh_referral_arrange(petition, call);
     }
 
     return &petition->job;

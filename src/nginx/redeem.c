@@ -4,6 +4,7 @@
  */
 
 #include "nginx/call.h"
+#include "nginx/desk.h"
 
 
 typedef struct {
@@ -13,6 +14,7 @@ typedef struct {
     ngx_flag_t            found;
     mesh_item_t           item;
     mesh_buf_t            memory;
+    ngx_mesh_envoy_t      envoy;
 } ngx_mesh_redeem_t;
 
 
@@ -39,6 +41,108 @@ ngx_mesh_redeem_free(ngx_mesh_job_t *job)
 }
 
 
+/* The ticket is well formed. */
+
+static ngx_mesh_redeem_t *
+ngx_mesh_redeem_create(ngx_mesh_main_conf_t *mmcf, mesh_str_t ticket)
+{
+    ngx_mesh_redeem_t *redeem;
+
+    redeem = ngx_calloc(sizeof(ngx_mesh_redeem_t), ngx_cycle->log);
+
+    if (redeem != NULL) {
+        redeem->job.run = ngx_mesh_redeem_run;
+        redeem->job.free = ngx_mesh_redeem_free;
+        redeem->keyring = &mmcf->keyring;
+
+        ngx_memcpy(redeem->ticket, ticket.data, MESH_TICKET_LEN);
+    }
+
+    return redeem;
+}
+
+
+static void
+ngx_mesh_redeem_pack(const ngx_mesh_job_t *job, mesh_buf_t *question)
+{
+    mesh_buf_add(question, ((const ngx_mesh_redeem_t *) job)->ticket,
+                 MESH_TICKET_LEN);
+}
+
+
+static ngx_mesh_job_t *
+ngx_mesh_redeem_open(ngx_mesh_main_conf_t *mmcf, mesh_str_t question)
+{
+    return mesh_ticket_item(question)
+               ? (ngx_mesh_job_t *) ngx_mesh_redeem_create(mmcf, question)
+               : NULL;
+}
+
+
+static void
+ngx_mesh_redeem_report(const ngx_mesh_job_t *twin, mesh_buf_t *answer)
+{
+    const ngx_mesh_redeem_t *redeem = (const ngx_mesh_redeem_t *) twin;
+
+    if (redeem->found) {
+        mesh_item_pack(&redeem->item, answer);
+    }
+}
+
+
+static bool
+ngx_mesh_redeem_learn(ngx_mesh_job_t *job, mesh_str_t answer)
+{
+    ngx_mesh_redeem_t *redeem = (ngx_mesh_redeem_t *) job;
+
+    mesh_buf_add_str(&redeem->memory, answer);
+
+    redeem->found =
+        answer.len != 0 && !redeem->memory.failed
+        && mesh_item_unpack(mesh_buf_str(&redeem->memory), &redeem->item);
+
+    return redeem->found || answer.len == 0;
+}
+
+
+const ngx_mesh_envoy_kind_t ngx_mesh_redeem_kind = {
+    .topic = NGX_MESH_PEER_DESK,
+    .tag = 't',
+    .extra = NGX_MESH_ENVOY_DISK,
+    .pack = ngx_mesh_redeem_pack,
+    .learn = ngx_mesh_redeem_learn,
+    .open = ngx_mesh_redeem_open,
+    .report = ngx_mesh_redeem_report,
+};
+
+
+/* A name that no gateway has may be one that this gateway had before. */
+
+static void
+ngx_mesh_redeem_return(ngx_mesh_job_t *job)
+{
+    ngx_mesh_envoy_t *envoy = &((ngx_mesh_redeem_t *) job)->envoy;
+
+    if (job->error == NGX_MESH_ENVOY_AWAY
+        && ngx_mesh_envoy_is_stranger(envoy->gateway))
+    {
+        ngx_mesh_envoy_aim(envoy, mesh_str(""));
+        ngx_mesh_envoy_send(envoy, ngx_mesh_job_finish);
+
+    } else {
+        ngx_mesh_job_finish(job);
+    }
+}
+
+
+static void
+ngx_mesh_redeem_send(ngx_mesh_job_t *job)
+{
+    ngx_mesh_envoy_send(&((ngx_mesh_redeem_t *) job)->envoy,
+                        ngx_mesh_redeem_return);
+}
+
+
 static ngx_int_t
 ngx_mesh_redeem_ask(ngx_mesh_call_t *call)
 {
@@ -62,15 +166,18 @@ ngx_mesh_redeem_ask(ngx_mesh_call_t *call)
         return NGX_ERROR;
     }
 
-    redeem = ngx_calloc(sizeof(ngx_mesh_redeem_t), ngx_cycle->log);
+    redeem = ngx_mesh_redeem_create(call->mmcf, call->token);
     if (redeem == NULL) {
         return NGX_ERROR;
     }
 
-    redeem->job.run = ngx_mesh_redeem_run;
-    redeem->job.free = ngx_mesh_redeem_free;
-    redeem->keyring = &call->mmcf->keyring;
-    ngx_memcpy(redeem->ticket, call->token.data, MESH_TICKET_LEN);
+    if (call->mmcf->cluster != NULL) {
+        redeem->job.send = ngx_mesh_redeem_send;
+        redeem->envoy.kind = &ngx_mesh_redeem_kind;
+        redeem->envoy.job = &redeem->job;
+
+        ngx_mesh_envoy_aim(&redeem->envoy, mesh_ticket_gateway(call->token));
+    }
 
     call->review->job = &redeem->job;
     ngx_mesh_park_job(call->park, &redeem->job);
@@ -110,7 +217,8 @@ ngx_mesh_redeem_fits(const ngx_mesh_call_t *call, const mesh_item_t *item)
 
 
 static ngx_int_t
-ngx_mesh_redeem_resume(ngx_mesh_call_t *call, const mesh_item_t *item)
+ngx_mesh_redeem_resume(ngx_mesh_call_t *call, const mesh_item_t *item,
+                       mesh_str_t home)
 {
     mesh_event_t  about;
     mesh_origin_t origin;
@@ -121,9 +229,11 @@ ngx_mesh_redeem_resume(ngx_mesh_call_t *call, const mesh_item_t *item)
     /* a stand-in's item is found again if the call is diverted again */
 
     about.item = origin.warranted ? 0 : item->id;
+    about.home = origin.warranted ? mesh_str("") : home;
     origin.warranted = false;
 
-    if (ngx_mesh_keep(call->pool, &about.session) != NGX_OK
+    if (ngx_mesh_keep(call->pool, &about.home) != NGX_OK
+        || ngx_mesh_keep(call->pool, &about.session) != NGX_OK
         || ngx_mesh_keep(call->pool, &about.correlation) != NGX_OK
         || ngx_mesh_keep(call->pool, &about.caller) != NGX_OK
         || ngx_mesh_keep(call->pool, &about.actor) != NGX_OK)
@@ -162,10 +272,10 @@ ngx_mesh_redeem_ticket(ngx_mesh_call_t *call)
     rc = NGX_OK;
 
     if (redeem->job.busy || redeem->job.error != 0) {
-        plan->disowned = MESH_STORE_UNAVAILABLE;
+        plan->disowned = ngx_mesh_envoy_fault(&redeem->job);
 
     } else if (redeem->found && ngx_mesh_redeem_fits(call, &redeem->item)) {
-        rc = ngx_mesh_redeem_resume(call, &redeem->item);
+        rc = ngx_mesh_redeem_resume(call, &redeem->item, redeem->envoy.gateway);
     }
 
     ngx_mesh_job_drop(&redeem->job);

@@ -14,8 +14,8 @@ ngx_mesh_relay_lead(ngx_mesh_relay_t *relay, ngx_mesh_call_t *call)
     r = call->request;
 
     relay->head = call;
-    relay->home = (ngx_mesh_home_t){ r->srv_conf, r->loc_conf, r->uri, r->args,
-                                     ngx_mesh_site_server(r) };
+    relay->home = (ngx_mesh_start_t){ r->srv_conf, r->loc_conf, r->uri, r->args,
+                                      ngx_mesh_site_server(r) };
 }
 
 

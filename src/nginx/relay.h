@@ -24,13 +24,13 @@ typedef struct {
     ngx_str_t  uri;
     ngx_str_t  args;
     mesh_str_t server;
-} ngx_mesh_home_t;
+} ngx_mesh_start_t;
 
 typedef struct {
     ngx_mesh_call_t
         *head; /* whose fallbacks are tried, and whose letter it is */
-    ngx_mesh_home_t home;
-    size_t          next; /* of those fallbacks */
+    ngx_mesh_start_t home;
+    size_t           next; /* of those fallbacks */
 
     /* The move that was chosen last. */
     ngx_mesh_move_t     move;

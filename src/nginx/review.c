@@ -1,4 +1,5 @@
 #include "nginx/call.h"
+#include "nginx/envoy.h"
 
 
 /* How much of a reviewer's message a caller is told. */
@@ -75,14 +76,20 @@ ngx_mesh_review_ask(ngx_mesh_call_t *call)
 /* From here on the call is its item's, however long that takes. */
 
 static ngx_int_t
-ngx_mesh_review_attach(ngx_mesh_call_t *call, const mesh_item_t *item)
+ngx_mesh_review_attach(ngx_mesh_call_t *call, const mesh_item_t *item,
+                       mesh_str_t home)
 {
     char              *ticket;
     ngx_mesh_review_t *review;
 
     review = call->review;
 
+    if (ngx_mesh_keep(call->pool, &home) != NGX_OK) {
+        return NGX_ERROR;
+    }
+
     call->plan.subject.item = item->id;
+    call->plan.subject.home = home;
     call->plan.rule = item->about.rule;
     call->plan.generation = call->verdict.generation;
     call->plan.resumed = true;
@@ -94,9 +101,10 @@ ngx_mesh_review_attach(ngx_mesh_call_t *call, const mesh_item_t *item)
             return NGX_ERROR;
         }
 
-        review->ticket = mesh_ticket_write(
-            &call->mmcf->keyring, ngx_mesh_gateway(call->mmcf), item->id,
-            item->about.head.call, ticket);
+        review->ticket =
+            mesh_ticket_write(&call->mmcf->keyring,
+                              home.len ? home : ngx_mesh_gateway(call->mmcf),
+                              item->id, item->about.head.call, ticket);
         review->since = ngx_current_msec;
     }
 
@@ -169,7 +177,8 @@ ngx_mesh_review_follow(ngx_mesh_call_t *call, const ngx_mesh_finding_t *finding)
     review = call->review;
     item = &finding->item;
 
-    if (finding->answer.failed || ngx_mesh_review_attach(call, item) != NGX_OK)
+    if (finding->answer.failed
+        || ngx_mesh_review_attach(call, item, finding->home) != NGX_OK)
     {
         return NGX_ERROR;
     }
@@ -209,7 +218,7 @@ ngx_mesh_review_hear(ngx_mesh_call_t *call, const ngx_mesh_job_t *job)
     const ngx_mesh_finding_t *finding;
 
     if (job->busy || job->error != 0) {
-        return ngx_mesh_review_refuse(call, MESH_STORE_UNAVAILABLE,
+        return ngx_mesh_review_refuse(call, ngx_mesh_envoy_fault(job),
                                       mesh_str(""));
     }
 
@@ -220,6 +229,7 @@ ngx_mesh_review_hear(ngx_mesh_call_t *call, const ngx_mesh_job_t *job)
     }
 
     call->plan.subject.item = 0;
+    call->plan.subject.home.len = 0;
 
     if (finding->refusal != NULL) {
         return ngx_mesh_review_refuse(call, MESH_INBOX_FULL,
@@ -271,17 +281,41 @@ ngx_mesh_review_consult(ngx_mesh_call_t *call)
 void
 ngx_mesh_review_hold(ngx_mesh_call_t *call)
 {
-    call->review->hold.key = call->plan.subject.item;
+    ngx_mesh_review_t  *review;
+    const mesh_event_t *subject;
 
-    ngx_mesh_hold_begin(&call->review->hold, call->park,
+    review = call->review;
+    subject = &call->plan.subject;
+
+    review->hold.key = subject->item;
+    review->hold.abroad = subject->home.len != 0;
+
+    ngx_mesh_hold_begin(&review->hold, call->park,
                         ngx_mesh_review_patience(call));
+
+    if (review->hold.abroad) {
+        review->lookout =
+            ngx_mesh_lookout_begin(&review->hold, subject->home, subject->item);
+    }
+}
+
+
+static void
+ngx_mesh_review_end_hold(ngx_mesh_review_t *review)
+{
+    ngx_mesh_hold_end(&review->hold);
+
+    if (review->lookout != NULL) {
+        ngx_mesh_lookout_end(review->lookout);
+        review->lookout = NULL;
+    }
 }
 
 
 ngx_flag_t
 ngx_mesh_review_release(ngx_mesh_call_t *call)
 {
-    ngx_mesh_hold_end(&call->review->hold);
+    ngx_mesh_review_end_hold(call->review);
 
     call->request->read_event_handler = ngx_http_block_reading;
     call->park->patient = 0;
@@ -301,7 +335,7 @@ ngx_mesh_review_is_answered(const ngx_mesh_call_t *call)
 void
 ngx_mesh_review_close(ngx_mesh_call_t *call)
 {
-    ngx_mesh_hold_end(&call->review->hold);
+    ngx_mesh_review_end_hold(call->review);
 
     if (call->review->job != NULL) {
         ngx_mesh_job_drop(call->review->job);

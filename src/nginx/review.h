@@ -25,6 +25,8 @@ typedef enum {
     NGX_MESH_REVIEW_NEEDLESS /* as when its key has a reply on record */
 } ngx_mesh_review_end_t;
 
+typedef struct ngx_mesh_lookout_s ngx_mesh_lookout_t;
+
 typedef struct {
     const mesh_review_t *rule; /* that fired; NULL if it only has its item */
     mesh_str_t           why;
@@ -32,9 +34,10 @@ typedef struct {
     ngx_flag_t           rootless; /* it has none, so that is the whole body */
     mesh_likeness_t      request;
 
-    ngx_mesh_job_t *job;
-    ngx_mesh_hold_t hold;
-    ngx_msec_t      since; /* it began to wait */
+    ngx_mesh_job_t     *job;
+    ngx_mesh_hold_t     hold;
+    ngx_mesh_lookout_t *lookout;
+    ngx_msec_t          since; /* it began to wait */
 
     ngx_mesh_review_end_t end;
     mesh_str_t            text; /* the correction, or the answer; or empty */
@@ -76,10 +79,19 @@ ngx_int_t ngx_mesh_screen_likeness(ngx_mesh_call_t *call, mesh_str_t body,
 ngx_int_t ngx_mesh_redeem_ticket(ngx_mesh_call_t *call);
 
 
+/* lookout.c */
+
+/* Ends a hold once that gateway's item is decided.  NULL if memory runs out. */
+ngx_mesh_lookout_t *ngx_mesh_lookout_begin(ngx_mesh_hold_t *hold,
+                                           mesh_str_t home, uint32_t item);
+void                ngx_mesh_lookout_end(ngx_mesh_lookout_t *lookout);
+
+
 /* petition.c */
 
 typedef struct {
     mesh_item_t item;     /* its id is 0 if there is none */
+    mesh_str_t  home;     /* the gateway that has it, if that is another */
     const char *refusal;  /* why none could be made */
     mesh_code_t conflict; /* that its Idempotency-Key earns */
     ngx_flag_t  keyed;
@@ -87,8 +99,8 @@ typedef struct {
 } ngx_mesh_finding_t;
 
 /*
- * A job for the writer that finds the call's item, or makes it; NULL if memory
- * runs out.  "body" is NULL to ask only about the item that the call has.
+ * A job that finds the call's item, or makes it; NULL if memory runs out.
+ * "body" is NULL to ask only about the item that the call has.
  */
 ngx_mesh_job_t *ngx_mesh_petition_create(ngx_mesh_call_t  *call,
                                          const mesh_str_t *body);

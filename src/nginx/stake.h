@@ -16,6 +16,17 @@
 #define NGX_MESH_STAKE_APPROVALS (MESH_MAX_FALLBACKS + 3)
 
 
+/* Other releases rely on these numbers. */
+typedef enum {
+    NGX_MESH_STAKE_CLAIM = 0,
+    NGX_MESH_STAKE_RENEW,
+    NGX_MESH_STAKE_CLOSE,
+
+    NGX_MESH_STAKE_VERBS
+} ngx_mesh_stake_verb_t;
+
+typedef struct ngx_mesh_tenure_s ngx_mesh_tenure_t;
+
 typedef struct {
     ngx_flag_t        keyed;
     mesh_ledger_key_t key;
@@ -30,9 +41,16 @@ typedef struct {
 typedef struct {
     ngx_mesh_job_t        job;
     const mesh_keyring_t *keyring;
+    ngx_mesh_stake_verb_t verb;
     ngx_mesh_stake_t      stake;
     mesh_code_t           code;  /* the refusal that a claim earns */
     mesh_buf_t            reply; /* on record, or to be put there */
+
+    /* In a cluster: see tenure.h. */
+    mesh_msec_t        lease; /* that it asks of another gateway */
+    char               home[MESH_TICKET_GATEWAY_MAX + 1];
+    ngx_mesh_tenure_t *tenures;
+    ngx_uint_t         closing; /* how many of them it waits for */
 } ngx_mesh_stake_job_t;
 
 
@@ -41,6 +59,15 @@ ngx_mesh_stake_job_t *ngx_mesh_stake_claim(const ngx_mesh_stake_t *stake,
                                            const mesh_keyring_t   *keyring);
 ngx_mesh_stake_job_t *ngx_mesh_stake_close(const ngx_mesh_stake_t *stake,
                                            const mesh_keyring_t   *keyring);
+
+/* Sets what a job does when it is next posted. */
+void ngx_mesh_stake_direct(ngx_mesh_stake_job_t *job,
+                           ngx_mesh_stake_verb_t verb);
+
+void ngx_mesh_stake_free(ngx_mesh_job_t *job);
+
+/* That of a reply on record; 0 if it has none. */
+unsigned ngx_mesh_stake_status(const mesh_buf_t *reply);
 
 
 #endif /* NGX_MESH_STAKE_H */

@@ -1,4 +1,5 @@
 #include "nginx/carrier.h"
+#include "nginx/desk.h"
 #include "nginx/detached.h"
 #include "nginx/export.h"
 #include "nginx/headers.h"
@@ -246,6 +247,7 @@ ngx_mesh_worker_init(ngx_cycle_t *cycle)
 
     ngx_mesh_home_init_worker(mmcf);
     ngx_mesh_peer_init_worker(mmcf);
+    ngx_mesh_desk_init_worker(mmcf);
 
     ngx_mesh_worker.tick.handler = ngx_mesh_worker_tick_handler;
     ngx_mesh_worker.tick.data = ngx_mesh_worker.bell;

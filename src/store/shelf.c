@@ -1,7 +1,6 @@
 #include "store/shelf.h"
 
 
-#define MESH_SHELF_NAME  'n'
 #define MESH_SHELF_ORDER 'o'
 #define MESH_SHELF_VALUE 'v'
 

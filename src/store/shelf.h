@@ -14,6 +14,7 @@
 #include "store/blob.h"
 
 
+#define MESH_SHELF_NAME     'n'
 #define MESH_SHELF_NAME_MAX 255
 
 

@@ -1,0 +1,55 @@
+/*
+ * The job that takes a call to the inbox.  petition.c makes and runs it, and
+ * referral.c takes it to other gateways.
+ */
+
+#ifndef NGX_MESH_PETITION_H
+#define NGX_MESH_PETITION_H
+
+
+#include "nginx/envoy.h"
+#include "nginx/review.h"
+
+#include "flow/inbox.h"
+#include "flow/ledger.h"
+
+
+/* Its steps, in order, until one settles it.  Other releases rely on these. */
+#define NGX_MESH_PETITION_KNOWN 0x01 /* the item that the call has */
+#define NGX_MESH_PETITION_KEY   0x02 /* what its Idempotency-Key earns */
+#define NGX_MESH_PETITION_DRAFT                                                \
+    0x04 /* the item of its likeness, or a new one */
+
+
+typedef struct {
+    ngx_mesh_job_t job;
+    uint8_t        steps;
+    uint32_t       known;
+    mesh_str_t     agent; /* whose item that must be; empty for any */
+
+    mesh_inbox_draft_t draft;
+    mesh_ledger_key_t  key;
+    mesh_buf_t         operation;
+    mesh_buf_t         parcel;
+    mesh_arena_t       arena;
+
+    ngx_mesh_finding_t finding;
+    mesh_buf_t         memory;
+
+    /* In a cluster, it takes one step at a time. */
+    const ngx_mesh_main_conf_t *mmcf;
+    ngx_mesh_envoy_t            envoy;
+    uint8_t                     left;
+    ngx_flag_t                  homebound; /* a new item is this gateway's */
+} ngx_mesh_petition_t;
+
+
+/* With no steps; NULL if memory runs out. */
+ngx_mesh_petition_t *ngx_mesh_petition_new(void);
+
+/* Has each of its steps taken at its home, once it is posted. */
+void ngx_mesh_referral_arrange(ngx_mesh_petition_t   *petition,
+                               const ngx_mesh_call_t *call);
+
+
+#endif /* NGX_MESH_PETITION_H */
