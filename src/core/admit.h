@@ -28,6 +28,7 @@ typedef struct {
 typedef struct {
     const mesh_purse_t *parent; /* NULL unless that call is in flight */
     bool        unreadable; /* whether there is such a session is not known */
+    bool        cut_off;    /* nor is anything else that the cluster has */
     mesh_code_t obstacle;   /* why it could not take an admitted call */
 
     /* Of the agent that is called, if there is one. */

@@ -1,11 +1,6 @@
 #include "core/budget.h"
 
 
-/* The keys of a session's two counters.  Stores keep them. */
-#define MESH_BUDGET_SPENT   UINT64_C(0x544f4b454e53)
-#define MESH_BUDGET_GRANTED UINT64_C(0x4752414e54)
-
-
 uint32_t
 mesh_budget_spent(const mesh_session_t *session)
 {

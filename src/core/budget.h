@@ -12,6 +12,11 @@
 #include "policy/policy.h"
 
 
+/* The keys of a session's two counters.  Stores keep them. */
+#define MESH_BUDGET_SPENT   UINT64_C(0x544f4b454e53)
+#define MESH_BUDGET_GRANTED UINT64_C(0x4752414e54)
+
+
 /* Of a call in flight. */
 typedef struct {
     uint32_t allowance; /* MESH_UNLIMITED if only the session's budget binds */

@@ -3,10 +3,6 @@
 
 #define MESH_RETRY_TOO_MANY 429
 
-/* The keys of an agent's two counters.  Stores keep them. */
-#define mesh_retry_spent_key(agent)  ((agent)->key ^ UINT64_C(0x5245545259))
-#define mesh_retry_failed_key(agent) ((agent)->key ^ UINT64_C(0x4641494c4544))
-
 
 /* A counter holds the low half of the time, which is never taken for zero. */
 

@@ -11,6 +11,11 @@
 #include "core/judge.h"
 
 
+/* The keys of an agent's two counters.  Stores keep them. */
+#define mesh_retry_spent_key(agent)  ((agent)->key ^ UINT64_C(0x5245545259))
+#define mesh_retry_failed_key(agent) ((agent)->key ^ UINT64_C(0x4641494c4544))
+
+
 /* Changes the session and the flight if there is to be another attempt. */
 void mesh_retry_rule(const mesh_outcome_t *outcome, mesh_flight_t *flight,
                      mesh_scene_t *scene, mesh_ruling_t *ruling);

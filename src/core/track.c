@@ -1,13 +1,7 @@
 #include "core/track.h"
 
 
-/* Stores keep the keys that these give: they cannot change. */
-#define MESH_TRACK_AGENTS UINT64_C(0x545241434b01) /* that have succeeded */
-#define MESH_TRACK_ERRORS UINT64_C(0x545241434b02)
-#define MESH_TRACK_SEED   UINT64_C(0x545241434b03)
-
-
-static uint64_t
+uint64_t
 mesh_track_key(mesh_str_t agent)
 {
     return mesh_str_hash(agent, MESH_TRACK_SEED) | 2;

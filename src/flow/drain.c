@@ -21,7 +21,8 @@ mesh_drain_note_change(mesh_drain_t *drain, const mesh_record_t *record,
         if (drain->places[i] == 0) {
             change = &drain->changes[drain->nchanges++];
             change->generation = generation;
-            change->first_event = id;
+            change->first_event = 0;
+            change->last_event = 0;
 
             drain->places[i] = (uint16_t) drain->nchanges;
             break;
@@ -34,9 +35,32 @@ mesh_drain_note_change(mesh_drain_t *drain, const mesh_record_t *record,
         }
     }
 
-    change->last_event = id;
+    if (id != 0) {
+        change->first_event = change->first_event ? change->first_event : id;
+        change->last_event = id;
+    }
+
     change->event = record->event;
     change->bytes = record->session;
+}
+
+
+/* A change with no event keeps its row's place, and needs there to be one. */
+
+static bool
+mesh_drain_place(mesh_flow_t *flow, mesh_str_t id, mesh_row_t *row)
+{
+    mesh_row_t stored;
+
+    if (!mesh_rows_get(&flow->txn, id, flow->ring, &stored)
+        || stored.session.head.generation != row->session.head.generation)
+    {
+        return false;
+    }
+
+    row->head.last_event = stored.head.last_event;
+
+    return true;
 }
 
 
@@ -60,7 +84,10 @@ mesh_drain_put_rows(mesh_drain_t *drain, mesh_flow_t *flow)
         row.head = (mesh_row_head_t){ change->first_event, change->last_event,
                                       flow->ring };
 
-        drain->added += mesh_rows_put(&flow->txn, event.session, &row);
+        if (change->last_event != 0
+            || mesh_drain_place(flow, event.session, &row)) {
+            drain->added += mesh_rows_put(&flow->txn, event.session, &row);
+        }
     }
 }
 
@@ -133,6 +160,11 @@ mesh_drain_run(mesh_drain_t *drain, mesh_flow_t *flow, const mesh_ring_t *ring)
 
         if (deferred) {
             break;
+        }
+
+        if (type == MESH_RING_MUTE) {
+            mesh_drain_note_change(drain, &record, 0);
+            continue;
         }
 
         id = mesh_log_append(&flow->log, record.event);

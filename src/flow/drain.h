@@ -17,7 +17,7 @@
 
 typedef struct {
     uint64_t   generation;
-    uint64_t   first_event;
+    uint64_t   first_event; /* 0 if it has had none */
     uint64_t   last_event;
     mesh_str_t event; /* its last, which names it */
     mesh_str_t bytes;

@@ -118,7 +118,14 @@ mesh_cache_make_room(mesh_state_t *state, const mesh_step_t *step, uint32_t n,
     uint32_t             i, cells;
     mesh_session_slot_t *slot;
 
-    cells = 3 + (n == 0 ? session->head.ncounters : 0);
+    cells = session->head.ncounters;
+
+    if (n != 0) {
+        slot = mesh_slots_at(&state->sessions, n);
+        cells -= mesh_min(cells, slot->head.ncounters);
+    }
+
+    cells += 3;
 
     for (i = 0; i < MESH_CACHE_SWEEP; i++) {
         needs_slot = n == 0 && mesh_slots_left(&state->sessions) == 0;

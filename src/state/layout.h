@@ -54,7 +54,7 @@ typedef struct {
     uint64_t      agent;
     uint64_t      breaker;
     mesh_flight_t flight;
-    uint32_t      session; /* its slot */
+    uint32_t      session; /* its slot; 0 while it is only a seat */
     uint32_t      parent;  /* the parent call's slot */
     int32_t       pid;
 } mesh_call_head_t;

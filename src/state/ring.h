@@ -17,6 +17,10 @@
 #include "core/session.h"
 
 
+/* The type of what is no event, but only names a session that has changed. */
+#define MESH_RING_MUTE UINT8_MAX
+
+
 typedef struct {
     _Atomic uint64_t head;
     _Atomic uint64_t tail;

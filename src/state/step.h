@@ -113,7 +113,8 @@ mesh_step_rc_t mesh_step_control(mesh_state_t *state, mesh_step_t *step,
 /*
  * Needs a dealing.  Brings the zone's copies up to date: the breaker of "agent"
  * unless that is NULL, and "session", whose key the step has, unless that is
- * empty.  It takes no slot for a session that has none, and never loads.
+ * empty.  It never loads, and makes no slot or row for a session that has none:
+ * mesh_share_session() has it.
  */
 mesh_step_rc_t mesh_step_refresh(mesh_state_t *state, mesh_step_t *step,
                                  mesh_str_t session, const mesh_agent_t *agent);
@@ -121,7 +122,7 @@ mesh_step_rc_t mesh_step_refresh(mesh_state_t *state, mesh_step_t *step,
 /*
  * In a cluster, before mesh_step_reap(): fails the next call of that process
  * past "*slot", which starts at 0, and may leave a parting command.  It never
- * waits.  Returns false when there is none left.
+ * waits, as "code" blames no agent.  Returns false when there is none left.
  */
 bool mesh_step_reap_next(mesh_state_t *state, mesh_step_t *step, int32_t pid,
                          mesh_code_t code, uint32_t *slot);

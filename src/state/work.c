@@ -9,6 +9,7 @@ mesh_work_begin(mesh_work_t *work, mesh_state_t *state, mesh_step_t *step)
     work->slot = 0;
     work->holder = NULL;
     work->room = false;
+    work->snapshot = 0;
 
     work->scene.now = step->now;
     work->scene.session.head = (mesh_session_head_t){ 0 };
@@ -41,7 +42,7 @@ mesh_work_has_ended(const mesh_work_t *work)
 
 /* Only the store knows whether an idle session waits for a person. */
 
-static mesh_step_rc_t
+mesh_step_rc_t
 mesh_work_age_session(mesh_work_t *work, bool stored)
 {
     mesh_session_head_t *head;
@@ -131,6 +132,7 @@ mesh_work_put_events(mesh_work_t *work, size_t spare)
     for (i = 0; i < events->n; i++) {
         event = &events->items[i];
         event->head.time = mesh_state_stamp(work->state, work->step->now.wall);
+        event->head.flags |= work->step->alone ? MESH_EVENT_ALONE : 0;
 
         session = i == 0 && work->scene.changed
                       ? mesh_session_bytes(&work->scene.session)
@@ -147,7 +149,7 @@ mesh_work_put_events(mesh_work_t *work, size_t spare)
         }
     }
 
-    work->step->position = events->n ? ring->pending : 0;
+    work->step->position = events->n ? ring->pending : work->snapshot;
 
     return true;
 }

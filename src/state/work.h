@@ -16,6 +16,7 @@ typedef struct {
     uint32_t           slot;   /* of the session; 0 if it is not in the zone */
     mesh_agent_slot_t *holder; /* of the breaker */
     bool               room;   /* for the session, and for it to grow */
+    uint64_t           snapshot; /* in the ring, past a record with no event */
     mesh_scene_t       scene;
 } mesh_work_t;
 
@@ -26,6 +27,9 @@ void mesh_work_get_breaker(mesh_work_t *work, uint64_t key);
 
 /* Finds it in the zone or, if it may be "stored", in the step's row. */
 mesh_step_rc_t mesh_work_get_session(mesh_work_t *work, bool stored);
+
+/* Takes a session that has ended out of the scene. */
+mesh_step_rc_t mesh_work_age_session(mesh_work_t *work, bool stored);
 
 bool mesh_work_lacks_quotes(const mesh_work_t *work);
 

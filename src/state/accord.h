@@ -1,0 +1,45 @@
+/*
+ * What every step does in a cluster: ask the server, have the core decide on
+ * its state in place of the zone's, and keep the zone's copy.  Private to this
+ * folder.  The scene has the copy when any of these but the last is called.
+ */
+
+#ifndef MESH_STATE_ACCORD_H
+#define MESH_STATE_ACCORD_H
+
+
+#include "state/dealing.h"
+#include "state/work.h"
+
+
+/* Whether the step has the server's state to go on. */
+static inline bool
+mesh_accord_has_heard(const mesh_dealing_t *dealing)
+{
+    return dealing->answered && dealing->asked != MESH_ASKED_MERGE;
+}
+
+mesh_terms_t *mesh_accord_open(mesh_work_t *work, const mesh_topic_t *topic);
+
+/* The same for its first terms, which hold only if the server is not behind. */
+mesh_terms_t *mesh_accord_ask(mesh_work_t *work, const mesh_topic_t *topic);
+
+/* Ends the taking, with the command that was opened. */
+mesh_step_rc_t mesh_accord_send(mesh_work_t *work, mesh_asked_t asked);
+
+/*
+ * Puts the server's state in the scene and in "shift", asking for it first if
+ * need be.  Unless this says MESH_STEP_DONE, the taking has ended.
+ */
+mesh_step_rc_t mesh_accord_consult(mesh_work_t *work, const mesh_topic_t *topic,
+                                   mesh_shift_t *shift);
+
+/* Then takes a session that has ended out of the scene. */
+mesh_step_rc_t mesh_accord_age(mesh_work_t *work, mesh_shift_t *shift,
+                               bool stored);
+
+/* After the decision: leaves in the scene what the zone's copy is to be. */
+void mesh_accord_adopt(mesh_work_t *work, mesh_str_t session);
+
+
+#endif /* MESH_STATE_ACCORD_H */

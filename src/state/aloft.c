@@ -1,0 +1,192 @@
+#include "state/aloft.h"
+
+
+mesh_call_slot_t *
+mesh_aloft_find(mesh_state_t *state, uint32_t n, uint64_t id)
+{
+    mesh_call_slot_t *call;
+
+    if (n == 0 || n > state->calls.touched) {
+        return NULL;
+    }
+
+    call = mesh_slots_at(&state->calls, n);
+
+    return call->head.id == id ? call : NULL;
+}
+
+
+uint32_t
+mesh_aloft_parent_slot(const mesh_plan_t *plan)
+{
+    return plan->context ? plan->context->slot : plan->slot;
+}
+
+
+void
+mesh_aloft_tell_parent(mesh_state_t *state, mesh_call_slot_t *parent,
+                       int children, bool failed)
+{
+    mesh_flight_t *flight;
+
+    if (parent != NULL) {
+        flight = &parent->head.flight;
+        mesh_journal_save(&state->journal, flight, sizeof(*flight));
+
+        flight->children += children;
+        flight->excused |= failed;
+    }
+}
+
+
+mesh_agent_slot_t *
+mesh_aloft_agent(mesh_work_t *work, uint64_t key)
+{
+    return work->holder != NULL && work->holder->key == key
+               ? work->holder
+               : mesh_state_agent(work->state, key, work->step->now.mono);
+}
+
+
+static mesh_tally_t *
+mesh_aloft_tally(mesh_work_t *work, uint64_t agent)
+{
+    mesh_agent_slot_t *slot;
+
+    slot = mesh_aloft_agent(work, agent);
+    mesh_journal_save(&work->state->journal, &slot->tally, sizeof(slot->tally));
+
+    return &slot->tally;
+}
+
+
+void
+mesh_aloft_count_call(mesh_work_t *work, const mesh_plan_t *plan,
+                      mesh_code_t code)
+{
+    bool          linked;
+    mesh_tally_t *tally;
+
+    if (plan->to != NULL) {
+        linked = plan->context != NULL || (plan->staged && plan->hop);
+        tally = mesh_aloft_tally(work, plan->to->key);
+
+        tally->with_context += linked;
+        tally->without_context += !linked;
+        tally->refused += code != MESH_OK;
+        tally->in_flight += code == MESH_OK;
+    }
+
+    if (code == MESH_CONTEXT_MISSING && plan->from != NULL) {
+        mesh_aloft_tally(work, plan->from->key)->context_missing++;
+    }
+}
+
+
+uint32_t
+mesh_aloft_launch(mesh_work_t *work, const mesh_plan_t *plan,
+                  uint32_t allowance)
+{
+    uint32_t          n;
+    mesh_state_t     *state;
+    mesh_call_slot_t *call;
+
+    state = work->state;
+
+    n = mesh_slots_take(&state->calls, &state->journal);
+    call = mesh_slots_at(&state->calls, n);
+
+    mesh_journal_save(&state->journal, &call->head, sizeof(call->head));
+
+    call->head = (mesh_call_head_t){
+        .id = plan->subject.head.call,
+        .agent = plan->to->key,
+        .breaker = plan->to->breaker->key,
+        .flight = { .started = work->step->now.mono,
+                    .epoch = work->scene.breaker.epoch,
+                    .purse.allowance = allowance },
+        .session = work->slot,
+        .parent = mesh_aloft_parent_slot(plan),
+        .pid = work->step->pid,
+    };
+
+    mesh_event_pack(&plan->subject, call->subject);
+
+    return n;
+}
+
+
+void
+mesh_aloft_land(mesh_work_t *work, const mesh_ticket_t *ticket,
+                uint64_t parent_id, bool failed, uint32_t tokens)
+{
+    mesh_state_t     *state;
+    mesh_tally_t     *tally;
+    mesh_call_slot_t *call, *parent;
+
+    state = work->state;
+    call = mesh_slots_at(&state->calls, ticket->slot);
+
+    tally = mesh_aloft_tally(work, call->head.agent);
+    tally->in_flight -= tally->in_flight != 0;
+    tally->failed += failed;
+
+    parent = mesh_aloft_find(state, call->head.parent, parent_id);
+    mesh_aloft_tell_parent(state, parent, -1, failed);
+
+    /* that has journalled all of its flight */
+
+    if (parent != NULL) {
+        parent->head.flight.purse.spent =
+            mesh_budget_add(parent->head.flight.purse.spent, tokens);
+    }
+
+    mesh_journal_set(&state->journal, call->head.id, 0);
+    mesh_slots_give(&state->calls, &state->journal, ticket->slot, false);
+}
+
+
+void
+mesh_aloft_seat(mesh_work_t *work, const mesh_plan_t *plan)
+{
+    mesh_step_t      *step = work->step;
+    mesh_state_t     *state = work->state;
+    mesh_call_slot_t *call;
+
+    if (step->seat != 0 || plan->to->max_in_flight == MESH_UNLIMITED) {
+        return;
+    }
+
+    step->seat = mesh_slots_take(&state->calls, &state->journal);
+    call = mesh_slots_at(&state->calls, step->seat);
+
+    mesh_journal_set(&state->journal, call->head,
+                     ((mesh_call_head_t){ .id = plan->subject.head.call,
+                                          .agent = plan->to->key,
+                                          .pid = step->pid }));
+
+    mesh_aloft_tally(work, plan->to->key)->in_flight++;
+}
+
+
+void
+mesh_aloft_unseat(mesh_work_t *work)
+{
+    mesh_ticket_t           seat = { .slot = work->step->seat };
+    const mesh_call_slot_t *call;
+
+    if (seat.slot == 0) {
+        return;
+    }
+
+    work->step->seat = 0;
+    call = mesh_slots_at(&work->state->calls, seat.slot);
+
+    /* a worker that leaves has had its seats reaped */
+
+    if (call->head.id != 0 && call->head.session == 0
+        && call->head.pid == work->step->pid)
+    {
+        mesh_aloft_land(work, &seat, 0, false, 0);
+    }
+}

@@ -1,0 +1,470 @@
+/*
+ * The step that admits or refuses a call, on either back end.
+ */
+
+#include "core/offer.h"
+#include "state/accord.h"
+#include "state/aloft.h"
+
+
+/* The most that the events of an admission take, with a wrap of the ring. */
+#define MESH_ARRIVE_EVENTS (2 * (MESH_EVENT_MAX + sizeof(mesh_session_t) + 16))
+
+
+typedef struct {
+    const mesh_plan_t *plan;
+    mesh_verdict_t    *verdict;
+    mesh_ticket_t     *ticket;
+    mesh_call_slot_t  *parent;
+    mesh_footing_t     footing;
+} mesh_arrival_t;
+
+
+static bool
+mesh_arrive_may_be_stored(const mesh_plan_t *plan)
+{
+    return plan->context != NULL || plan->named || plan->joins || plan->resumed;
+}
+
+
+/* Sets the scene from the zone. */
+
+static mesh_step_rc_t
+mesh_arrive_prepare(mesh_work_t *work, mesh_arrival_t *a)
+{
+    mesh_agent_slot_t *agent;
+    const mesh_plan_t *plan = a->plan;
+
+    if (plan->subject.session.len != 0) {
+        if (mesh_work_get_session(work, mesh_arrive_may_be_stored(plan)
+                                            && !a->footing.cut_off)
+            != MESH_STEP_DONE)
+        {
+            return MESH_STEP_LOAD;
+        }
+
+        a->footing.unreadable =
+            work->slot == 0 && work->step->loaded == MESH_ROW_UNREADABLE;
+    }
+
+    if (plan->to != NULL) {
+        mesh_work_get_breaker(work, plan->to->breaker->key);
+
+        agent = mesh_aloft_agent(work, plan->to->key);
+
+        a->footing.vitals = &agent->vitals;
+        a->footing.in_flight = agent->tally.in_flight - (work->step->seat != 0);
+    }
+
+    a->parent = mesh_aloft_find(work->state, mesh_aloft_parent_slot(plan),
+                                plan->subject.head.parent);
+    a->footing.parent = a->parent ? &a->parent->head.flight.purse : NULL;
+
+    return MESH_STEP_DONE;
+}
+
+
+/* Finds what would keep an admitted call out, and whether that may pass. */
+
+static mesh_step_rc_t
+mesh_arrive_survey(mesh_work_t *work, const mesh_plan_t *plan,
+                   mesh_footing_t *footing)
+{
+    bool          recordable, patient;
+    mesh_state_t *state;
+    mesh_health_t health;
+
+    state = work->state;
+
+    work->room = plan->subject.session.len == 0
+                 || mesh_cache_make_room(state, work->step, work->slot,
+                                         &work->scene.session);
+
+    health = atomic_load(&state->board.health);
+    patient = !work->step->overdue && health != MESH_HEALTH_FAILED;
+
+    recordable = state->restored && health != MESH_HEALTH_FAILED
+                 && mesh_ring_room(&state->ring)
+                        >= mesh_state_reserve(state) + MESH_ARRIVE_EVENTS;
+
+    if (patient
+        && (!recordable
+            || (!work->room && state->ring.tail != state->ring.head)))
+    {
+        return MESH_STEP_WAIT;
+    }
+
+    if (!work->room
+        || (mesh_slots_left(&state->calls) == 0 && work->step->seat == 0)
+        || (health == MESH_HEALTH_FULL && !work->step->pass
+            && work->scene.session.head.generation == 0))
+    {
+        footing->obstacle = MESH_GATEWAY_FULL;
+
+    } else if (!recordable && !work->step->pass) {
+        footing->obstacle = MESH_STORE_UNAVAILABLE;
+    }
+
+    return MESH_STEP_DONE;
+}
+
+
+static mesh_step_rc_t
+mesh_arrive_decide(mesh_work_t *work, mesh_arrival_t *a)
+{
+    mesh_admit_decide(a->plan, &a->footing, &work->scene, a->verdict);
+
+    return mesh_work_lacks_quotes(work) ? MESH_STEP_QUOTE : MESH_STEP_DONE;
+}
+
+
+static bool
+mesh_arrive_flies(const mesh_arrival_t *a)
+{
+    return a->verdict->code == MESH_OK && a->plan->to != NULL
+           && !mesh_admit_is_dry(a->plan, a->verdict);
+}
+
+
+static bool
+mesh_arrive_excuses(const mesh_arrival_t *a)
+{
+    if (mesh_admit_is_dry(a->plan, a->verdict)) {
+        return a->plan->trial && a->verdict->code == a->plan->pending;
+    }
+
+    return !mesh_arrive_flies(a) && !a->plan->observe;
+}
+
+
+static void
+mesh_arrive_fold(mesh_work_t *work)
+{
+    mesh_events_t *events = &work->scene.events;
+
+    if (events->n != 1 || work->scene.changed) {
+        return;
+    }
+
+    events->items[0].head.flags |= work->step->alone ? MESH_EVENT_ALONE : 0;
+
+    if (mesh_fold_absorb(work->state, &events->items[0],
+                         work->scene.session.head.generation != 0,
+                         work->step->now))
+    {
+        events->n = 0;
+    }
+}
+
+
+/* Puts the verdict in the zone and the ring. */
+
+static void
+mesh_arrive_finish(mesh_work_t *work, mesh_arrival_t *a)
+{
+    bool               dry, flies;
+    mesh_code_t        code = a->verdict->code;
+    mesh_state_t      *state = work->state;
+    const mesh_plan_t *plan = a->plan;
+
+    dry = mesh_admit_is_dry(plan, a->verdict);
+    flies = mesh_arrive_flies(a);
+
+    if (work->step->seat != 0) {
+        mesh_aloft_unseat(work);
+    }
+
+    if (!dry && code != MESH_OK) {
+        mesh_arrive_fold(work);
+    }
+
+    mesh_work_record(work, mesh_state_reserve(state));
+    mesh_work_put_scene(work);
+    mesh_aloft_tell_parent(state, a->parent, flies, mesh_arrive_excuses(a));
+
+    if (dry) {
+        mesh_state_commit(state);
+        return;
+    }
+
+    mesh_aloft_count_call(work, plan, code);
+
+    *a->ticket = (mesh_ticket_t){
+        .call = plan->subject.head.call,
+        .slot =
+            flies ? mesh_aloft_launch(work, plan, a->verdict->allowance) : 0,
+    };
+
+    mesh_state_commit(state);
+    mesh_meter_call(&state->meter, plan, code);
+
+    if (code != MESH_OK) {
+        mesh_meter_events(&state->meter, &work->scene.events, 0);
+    }
+}
+
+
+/* The core must decide on the same footing when the server has agreed. */
+
+static mesh_step_rc_t
+mesh_arrive_send(mesh_work_t *work, mesh_arrival_t *a, mesh_asked_t asked)
+{
+    mesh_dealing_t *dealing = work->step->dealing;
+
+    dealing->footing = a->footing;
+
+    if (a->footing.vitals != NULL) {
+        dealing->vitals = *a->footing.vitals;
+        dealing->footing.vitals = &dealing->vitals;
+    }
+
+    if (asked == MESH_ASKED_OFFER) {
+        mesh_aloft_seat(work, a->plan);
+
+    } else {
+        mesh_aloft_unseat(work);
+    }
+
+    return mesh_accord_send(work, asked);
+}
+
+
+static mesh_step_rc_t
+mesh_arrive_offer(mesh_work_t *work, mesh_arrival_t *a, mesh_terms_t *terms,
+                  const mesh_shift_t *shift)
+{
+    mesh_offer_t offer = {
+        .plan = a->plan,
+        .lifetime = &work->step->lifetime,
+        .parent = a->parent != NULL,
+        .shift = shift,
+        .verdict = shift ? a->verdict : NULL,
+    };
+
+    mesh_offer_write(terms, &offer);
+
+    work->step->dealing->parented = offer.parent;
+
+    return mesh_arrive_send(work, a, MESH_ASKED_OFFER);
+}
+
+
+static mesh_step_rc_t
+mesh_arrive_ask(mesh_work_t *work, mesh_arrival_t *a, const mesh_topic_t *topic)
+{
+    mesh_terms_t *terms;
+
+    if (mesh_arrive_survey(work, a->plan, &a->footing) != MESH_STEP_DONE) {
+        return MESH_STEP_WAIT;
+    }
+
+    terms = mesh_accord_ask(work, topic);
+
+    return mesh_offer_is_possible(a->plan, &a->footing, work->scene.now.mono)
+               ? mesh_arrive_offer(work, a, terms, NULL)
+               : mesh_arrive_send(work, a, MESH_ASKED_LOOK);
+}
+
+
+/* A parent of which the server has no record still keeps its context alive. */
+
+static mesh_step_rc_t
+mesh_arrive_stand(mesh_work_t *work, mesh_arrival_t *a)
+{
+    static const mesh_purse_t unbound = { .allowance = MESH_UNLIMITED };
+
+    bool            parented;
+    mesh_dealing_t *dealing = work->step->dealing;
+
+    parented = a->parent != NULL;
+
+    if (dealing->applied) {
+        a->footing = dealing->footing;
+        parented = dealing->parented;
+    }
+
+    dealing->parented = parented;
+
+    a->footing.parent = dealing->parent.here ? &dealing->parent.purse
+                        : parented           ? &unbound
+                                             : NULL;
+
+    if (dealing->applied && dealing->asked == MESH_ASKED_AMEND) {
+        work->room = mesh_cache_make_room(work->state, work->step, work->slot,
+                                          &work->scene.session);
+        return MESH_STEP_DONE;
+    }
+
+    return mesh_arrive_survey(work, a->plan, &a->footing);
+}
+
+
+/* The zone may have had no room for a call that the server has admitted. */
+
+static void
+mesh_arrive_part(mesh_work_t *work, const mesh_arrival_t *a)
+{
+    bool            excuses, withdraws;
+    uint64_t        call;
+    mesh_dealing_t *dealing = work->step->dealing;
+
+    excuses = mesh_arrive_excuses(a) && dealing->parent.here
+              && !dealing->parent.excused;
+    withdraws = dealing->applied && dealing->asked == MESH_ASKED_OFFER
+                && !mesh_arrive_flies(a);
+
+    dealing->offered = false;
+
+    if (!excuses && !withdraws) {
+        return;
+    }
+
+    call = mesh_share_reopen(dealing);
+
+    if (withdraws) {
+        mesh_amend_release(&dealing->terms, call);
+        mesh_amend_land(&dealing->terms);
+    }
+
+    if (excuses) {
+        mesh_amend_excuse(&dealing->terms);
+    }
+
+    dealing->pressing = true;
+    mesh_share_close(dealing, MESH_ASKED_PARTING);
+}
+
+
+/* Has the server carry out what the core made of its state. */
+
+static mesh_step_rc_t
+mesh_arrive_propose(mesh_work_t *work, mesh_arrival_t *a,
+                    const mesh_topic_t *topic, const mesh_shift_t *shift)
+{
+    mesh_terms_t *terms;
+
+    if (mesh_arrive_flies(a)) {
+        return mesh_arrive_offer(work, a, mesh_accord_open(work, topic), shift);
+    }
+
+    if (!work->scene.changed
+        && !mesh_amend_moves_breaker(&shift->breaker, &work->scene.breaker))
+    {
+        return MESH_STEP_DONE;
+    }
+
+    terms = mesh_accord_open(work, topic);
+
+    mesh_amend_session(terms, shift, NULL);
+    mesh_amend_breaker(terms, shift, NULL);
+
+    return mesh_arrive_send(work, a, MESH_ASKED_AMEND);
+}
+
+
+/* Says MESH_STEP_DONE once the scene has a verdict that the server agrees to.
+ */
+
+__attribute__((noinline)) static mesh_step_rc_t
+mesh_arrive_share(mesh_work_t *work, mesh_arrival_t *a)
+{
+    mesh_shift_t       shift;
+    mesh_step_rc_t     rc;
+    const mesh_plan_t *plan = a->plan;
+
+    mesh_topic_t topic = {
+        .session = plan->subject.session,
+        .breaker = plan->to ? plan->to->breaker->key : 0,
+        .call = plan->subject.head.call,
+        .parent = mesh_aloft_parent_slot(plan) ? plan->subject.head.parent : 0,
+    };
+
+    if (!mesh_accord_has_heard(work->step->dealing)) {
+        return mesh_arrive_ask(work, a, &topic);
+    }
+
+    rc = mesh_accord_consult(work, &topic, &shift);
+
+    if (rc == MESH_STEP_DONE) {
+        rc = mesh_accord_age(work, &shift, mesh_arrive_may_be_stored(plan));
+    }
+
+    if (rc == MESH_STEP_DONE) {
+        rc = mesh_arrive_stand(work, a);
+    }
+
+    if (rc == MESH_STEP_DONE) {
+        rc = mesh_arrive_decide(work, a);
+    }
+
+    if (rc == MESH_STEP_DONE && !work->step->dealing->applied) {
+        rc = mesh_arrive_propose(work, a, &topic, &shift);
+    }
+
+    if (rc == MESH_STEP_DONE) {
+        mesh_accord_adopt(work, topic.session);
+        mesh_arrive_part(work, a);
+    }
+
+    return rc;
+}
+
+
+mesh_step_rc_t
+mesh_step_admit(mesh_state_t *state, mesh_step_t *step, const mesh_plan_t *plan,
+                mesh_verdict_t *verdict, mesh_ticket_t *ticket)
+{
+    mesh_work_t    work;
+    mesh_step_rc_t rc;
+
+    mesh_arrival_t a = {
+        .plan = plan,
+        .verdict = verdict,
+        .ticket = ticket,
+        .footing.cut_off = step->cut_off && !plan->observe,
+    };
+
+    mesh_work_begin(&work, state, step);
+
+    if (mesh_arrive_prepare(&work, &a) != MESH_STEP_DONE) {
+        return MESH_STEP_LOAD;
+    }
+
+    if (step->dealing != NULL && plan->subject.session.len != 0) {
+        rc = mesh_arrive_share(&work, &a);
+
+    } else {
+        rc = mesh_arrive_survey(&work, plan, &a.footing);
+
+        if (rc == MESH_STEP_DONE || a.footing.cut_off) {
+            rc = mesh_arrive_decide(&work, &a);
+        }
+    }
+
+    if (rc == MESH_STEP_DONE) {
+        mesh_arrive_finish(&work, &a);
+
+    } else {
+        mesh_state_commit(state);
+    }
+
+    return rc;
+}
+
+
+void
+mesh_step_withdraw(mesh_state_t *state, mesh_step_t *step)
+{
+    mesh_work_t     work;
+    mesh_dealing_t *dealing = step->dealing;
+
+    mesh_work_begin(&work, state, step);
+    mesh_aloft_unseat(&work);
+    mesh_state_commit(state);
+
+    if (dealing != NULL && dealing->offered) {
+        mesh_amend_release(&dealing->terms, mesh_share_reopen(dealing));
+        mesh_amend_land(&dealing->terms);
+        mesh_share_close(dealing, MESH_ASKED_PARTING);
+    }
+}
