@@ -411,7 +411,7 @@ mesh_muster_explain(const mesh_muster_t *muster, mesh_buf_t *out)
 
     other = mesh_muster_name(&muster->other);
 
-    switch (muster->bar) {
+    switch (atomic_load(&muster->bar)) {
 
     case MESH_MUSTER_NAME:
         mesh_buf_printf(out,

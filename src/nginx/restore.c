@@ -57,6 +57,7 @@ static struct {
     ngx_uint_t             nscans;
 
     ngx_mesh_restore_t *restore;
+    void               *dealing;
     uint64_t            position; /* of the ring, which the store must reach */
     ngx_uint_t          stage;    /* the scans that have been begun */
     ngx_uint_t          pending;  /* replies */
@@ -177,6 +178,7 @@ static void
 ngx_mesh_restore_end(void)
 {
     mesh_buf_free(&ngx_mesh_restorer.haul.parcels);
+    ngx_free(ngx_mesh_restorer.dealing);
 
     ngx_mesh_restorer.restore->done();
 }
@@ -202,10 +204,30 @@ ngx_mesh_restore_count(const ngx_mesh_query_t *query)
 
 
 static void
+ngx_mesh_restore_send(const mesh_resp_command_t *command)
+{
+    if (command != NULL) {
+        ngx_mesh_restore_count(
+            ngx_mesh_link_send(command, ngx_mesh_restore_heard, NULL));
+    }
+}
+
+
+static mesh_dealing_t *
+ngx_mesh_restore_deal(void)
+{
+    return mesh_share_begin(ngx_mesh_restorer.dealing,
+                            ngx_mesh_restorer.restore->mmcf->cluster->prefix,
+                            0);
+}
+
+
+static void
 ngx_mesh_restore_send_haul(const ngx_mesh_haul_t *haul)
 {
     const char       *p;
     ngx_uint_t        i;
+    mesh_session_t    session;
     ngx_mesh_parcel_t parcel;
 
     for (p = haul->parcels.data, i = 0; i < haul->nparcels; i++) {
@@ -217,9 +239,43 @@ ngx_mesh_restore_send_haul(const ngx_mesh_haul_t *haul)
         if (parcel.home.kind != 0) {
             ngx_mesh_restore_count(ngx_mesh_home_restore(
                 &parcel.home, ngx_mesh_restore_heard, NULL));
+
+        } else if (mesh_session_read(&session, (mesh_str_t){ parcel.len, p })) {
+            ngx_mesh_restore_send(mesh_share_restore_session(
+                ngx_mesh_restore_deal(), parcel.home.key, &session,
+                &haul->mmcf->lifetime, ngx_mesh_zone_now()));
         }
 
         p += parcel.len;
+    }
+}
+
+
+/* The zone has them all, as it takes up the store's before any job is done. */
+
+static void
+ngx_mesh_restore_send_breakers(ngx_mesh_restore_t *restore)
+{
+    size_t              i;
+    mesh_tally_t        tally;
+    mesh_vitals_t       vitals;
+    mesh_breaker_t      breaker;
+    const mesh_agent_t *agent;
+
+    for (i = 0; i < restore->mmcf->policy->nagents; i++) {
+        agent = &restore->mmcf->policy->agents[i];
+
+        mesh_state_read_agent(ngx_mesh_zone_lock(restore->mmcf), agent, &tally,
+                              &breaker, &vitals);
+        ngx_mesh_zone_unlock(restore->mmcf);
+
+        if (breaker.epoch != 0) {
+            restore->shift.records += breaker.open;
+
+            ngx_mesh_restore_send(mesh_share_restore_breaker(
+                ngx_mesh_restore_deal(), agent->breaker->key, &breaker,
+                ngx_mesh_zone_now()));
+        }
     }
 }
 
@@ -318,6 +374,7 @@ ngx_mesh_restore_committed(ngx_event_t *ev)
 {
     ngx_mesh_restore_t *restore = ngx_mesh_restorer.restore;
 
+    restore->shift.failed |= ngx_mesh_restorer.dealing == NULL;
     restore->shift.unreadable |= ngx_mesh_restorer.job.error != 0;
 
     if (!ngx_mesh_restore_goes_on(restore)) {
@@ -332,6 +389,8 @@ ngx_mesh_restore_committed(ngx_event_t *ev)
         ngx_mesh_writer_post(&ngx_mesh_restorer.job);
         return;
     }
+
+    ngx_mesh_restore_send_breakers(restore);
 
     if (ngx_mesh_restorer.pending == 0) {
         ngx_mesh_restore_next();
@@ -356,8 +415,9 @@ ngx_mesh_restore_begin(ngx_mesh_restore_t *restore)
     ring = mesh_state_ring(restore->mmcf->state);
 
     ngx_mesh_restorer.restore = restore;
+    ngx_mesh_restorer.dealing = ngx_alloc(mesh_share_size(), ngx_cycle->log);
     ngx_mesh_restorer.position = ring->head;
-    ngx_mesh_restorer.stage = mesh_countof(ngx_mesh_restore_sessions);
+    ngx_mesh_restorer.stage = 0;
 
     ngx_mesh_restorer.haul = (ngx_mesh_haul_t){
         .mmcf = restore->mmcf,

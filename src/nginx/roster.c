@@ -10,9 +10,6 @@
 #define NGX_MESH_ROSTER_FAULT_MAX 256
 
 
-_Static_assert(NGX_MESH_ROSTER_MAX == MESH_MUSTER_MAX, "one limit");
-
-
 static struct {
     ngx_mesh_main_conf_t *mmcf; /* NULL without a cluster */
     mesh_board_t         *board;
@@ -36,43 +33,7 @@ static struct {
     uint64_t           store;
     ngx_mesh_restore_t restore;
     ngx_flag_t         restoring;
-
-    ngx_msec_t         listed;
-    size_t             nmembers;
-    ngx_mesh_member_t  members[NGX_MESH_ROSTER_MAX];
-    mesh_muster_name_t names[NGX_MESH_ROSTER_MAX];
 } ngx_mesh_roster;
-
-
-static ngx_int_t
-ngx_mesh_roster_init_zone(ngx_shm_zone_t *shm_zone, void *data)
-{
-    ngx_slab_pool_t *shpool = (ngx_slab_pool_t *) shm_zone->shm.addr;
-
-    shm_zone->data =
-        data ? data : ngx_slab_calloc(shpool, sizeof(mesh_muster_t));
-
-    return shm_zone->data != NULL ? NGX_OK : NGX_ERROR;
-}
-
-
-ngx_int_t
-ngx_mesh_roster_add_zone(ngx_conf_t *cf, ngx_mesh_cluster_t *cluster)
-{
-    static ngx_str_t name = ngx_string("ngx_mesh_roster");
-
-    /* the tag must be the same in the next configuration, and not the zone's */
-    cluster->roster = ngx_shared_memory_add(
-        cf, &name, sizeof(mesh_muster_t) + 8 * ngx_pagesize, &name);
-
-    if (cluster->roster == NULL) {
-        return NGX_ERROR;
-    }
-
-    cluster->roster->init = ngx_mesh_roster_init_zone;
-
-    return NGX_OK;
-}
 
 
 static mesh_attendee_t *
@@ -298,15 +259,17 @@ ngx_mesh_roster_restore(void)
 static void
 ngx_mesh_roster_release(void)
 {
+    ngx_queue_t        *q, *waits = &ngx_mesh_roster.waits;
     ngx_mesh_opening_t *wait;
 
-    while (!ngx_queue_empty(&ngx_mesh_roster.waits)) {
-        wait = ngx_queue_data(ngx_queue_head(&ngx_mesh_roster.waits),
-                              ngx_mesh_opening_t, queue);
+    for (q = ngx_queue_head(waits); q != waits; q = ngx_queue_next(q)) {
+        wait = ngx_queue_data(q, ngx_mesh_opening_t, queue);
 
         ngx_post_event(wait->event, &ngx_posted_events);
-        ngx_mesh_roster_cancel(wait);
+        wait->event = NULL;
     }
+
+    ngx_queue_init(waits);
 }
 
 
@@ -593,39 +556,6 @@ void
 ngx_mesh_roster_owe(void)
 {
     ngx_mesh_roster.me.muster->owed++;
-}
-
-
-size_t
-ngx_mesh_roster_members(const ngx_mesh_member_t **members)
-{
-    size_t               i;
-    const mesh_muster_t *muster;
-
-    *members = ngx_mesh_roster.members;
-
-    if (ngx_mesh_roster.listed == ngx_current_msec) {
-        return ngx_mesh_roster.nmembers;
-    }
-
-    muster = ngx_mesh_roster_lock()->muster;
-
-    for (i = 0; i < muster->nfellows; i++) {
-        ngx_mesh_roster.names[i] = muster->fellows[i].name;
-
-        ngx_mesh_roster.members[i] = (ngx_mesh_member_t){
-            .name = mesh_muster_name(&ngx_mesh_roster.names[i]),
-            .seen = muster->fellows[i].seen,
-            .up = muster->fellows[i].up,
-        };
-    }
-
-    ngx_mesh_roster_unlock();
-
-    ngx_mesh_roster.listed = ngx_current_msec;
-    ngx_mesh_roster.nmembers = i;
-
-    return i;
 }
 
 
