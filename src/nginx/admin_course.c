@@ -281,12 +281,21 @@ ngx_mesh_admin_act(ngx_mesh_admin_t *admin)
 
     ngx_mesh_park_supply(admin->park, &admin->step);
 
+    if (admin->step.cut_off) {
+        mesh_admin_refuse(api, NGX_HTTP_SERVICE_UNAVAILABLE,
+                          "The cluster's server cannot be reached, or did not "
+                          "answer in time and may yet take the action.");
+        ngx_mesh_admin_finish(admin);
+        return;
+    }
+
     rc = mesh_step_control(ngx_mesh_zone_lock(admin->mmcf), &admin->step,
                            &api->control);
 
     ngx_mesh_zone_unlock(admin->mmcf);
 
     if (rc == MESH_STEP_DONE) {
+        ngx_mesh_park_close(admin->park, &admin->step);
         ngx_mesh_health_obey(&api->control);
         admin->next = ngx_mesh_admin_acted;
         ngx_mesh_park_commit(admin->park, admin->step.position);
@@ -298,7 +307,7 @@ ngx_mesh_admin_act(ngx_mesh_admin_t *admin)
                           "There is no session \"%.*s\", or it has ended.",
                           MESH_FMT(api->name));
 
-    } else if (admin->step.overdue
+    } else if ((admin->step.overdue && !ngx_mesh_deal_is_needed(rc))
                || ngx_mesh_park_step(admin->park, rc, api->name) == NGX_ERROR)
     {
         mesh_admin_refuse(api, NGX_HTTP_SERVICE_UNAVAILABLE,

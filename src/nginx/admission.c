@@ -8,6 +8,7 @@
 #include "nginx/debrief.h"
 #include "nginx/envelope.h"
 #include "nginx/headers.h"
+#include "nginx/sequel.h"
 #include "nginx/vigil.h"
 #include "nginx/writer.h"
 #include "nginx/zone.h"
@@ -24,6 +25,7 @@ ngx_mesh_admission_enter(ngx_mesh_call_t *call)
     ngx_mesh_zone_step(call->mmcf, &call->step, call->plan.subject.session);
 
     if (call->plan.observe) {
+        call->park->observes = 1;
         call->step.pass = true;
         call->step.overdue = true;
     }
@@ -37,16 +39,23 @@ ngx_mesh_admission_first(const ngx_mesh_call_t *call)
 }
 
 
+/* People take a session up where it was, however long ago that is. */
+
+static void
+ngx_mesh_admission_prolong(ngx_mesh_call_t *call)
+{
+    if (call->plan.ordered || call->plan.resumed) {
+        call->step.lifetime.idle = INT64_MAX;
+    }
+}
+
+
 static mesh_step_rc_t
 ngx_mesh_admission_step(ngx_mesh_call_t *call)
 {
     mesh_step_rc_t rc;
 
-    /* people take a session up where it was, however long ago that is */
-
-    if (call->plan.ordered || call->plan.resumed) {
-        call->step.lifetime.idle = INT64_MAX;
-    }
+    ngx_mesh_admission_prolong(call);
 
     rc = mesh_step_admit(ngx_mesh_zone_lock(call->mmcf), &call->step,
                          &call->plan, &call->verdict, &call->ticket);
@@ -54,7 +63,13 @@ ngx_mesh_admission_step(ngx_mesh_call_t *call)
     ngx_mesh_zone_unlock(call->mmcf);
     ngx_mesh_writer_poke(call->step.urgent);
 
-    if (ngx_mesh_exporting && rc == MESH_STEP_DONE && !call->plan.trial) {
+    if (rc != MESH_STEP_DONE) {
+        return rc;
+    }
+
+    ngx_mesh_park_close(call->park, &call->step);
+
+    if (ngx_mesh_exporting && !call->plan.trial) {
         ngx_mesh_span_begin(call);
     }
 
@@ -211,6 +226,7 @@ ngx_mesh_admission_try(ngx_mesh_call_t *call)
     return ngx_mesh_call_go(call, code == MESH_BAD_REQUEST
                                           || code == MESH_CONTEXT_EXPIRED
                                           || code == MESH_STORE_UNAVAILABLE
+                                          || code == MESH_CLUSTER_UNAVAILABLE
                                       ? NGX_MESH_CALL_ADMIT
                                       : NGX_MESH_CALL_CONSULT);
 }
@@ -368,12 +384,21 @@ ngx_mesh_admission_admit(ngx_mesh_call_t *call)
 
     rc = ngx_mesh_admission_step(call);
 
-    if (rc == MESH_STEP_QUOTE) {
-        return ngx_mesh_call_go(call, NGX_MESH_CALL_QUOTE);
+    if (rc != MESH_STEP_DONE && rc != MESH_STEP_QUOTE) {
+        return ngx_mesh_park_step(call->park, rc, call->plan.subject.session);
     }
 
-    if (rc != MESH_STEP_DONE) {
-        return ngx_mesh_park_step(call->park, rc, call->plan.subject.session);
+    call->state =
+        rc == MESH_STEP_DONE ? NGX_MESH_CALL_COMMIT : NGX_MESH_CALL_QUOTE;
+
+    /* it was resumed only to hear the cluster out */
+
+    if (call->mmcf->cluster != NULL && call->request->connection->error) {
+        return NGX_HTTP_CLIENT_CLOSED_REQUEST;
+    }
+
+    if (rc == MESH_STEP_QUOTE) {
+        return NGX_OK;
     }
 
     /* no caller is told of a halt that a crash could still undo */
@@ -384,7 +409,6 @@ ngx_mesh_admission_admit(ngx_mesh_call_t *call)
         return ngx_mesh_admission_steer(call);
     }
 
-    call->state = NGX_MESH_CALL_COMMIT;
     ngx_mesh_park_commit(call->park, step->position);
 
     return NGX_DONE;
@@ -446,11 +470,15 @@ ngx_mesh_admission_begin(ngx_mesh_call_t *call)
 void
 ngx_mesh_admission_end(ngx_mesh_call_t *call)
 {
+    ngx_mesh_sequel_t *sequel;
+
     if (call->state == NGX_MESH_CALL_CONSULT && call->review->job != NULL) {
         call->plan.conflict = MESH_REVIEW_PENDING;
 
     } else if (call->state != NGX_MESH_CALL_HOLD
-               && call->state != NGX_MESH_CALL_QUOTE)
+               && call->state != NGX_MESH_CALL_QUOTE
+               && (call->state != NGX_MESH_CALL_ADMIT
+                   || call->park->deal == NULL))
     {
         return;
     }
@@ -459,8 +487,25 @@ ngx_mesh_admission_end(ngx_mesh_call_t *call)
     call->step.quoted = true;
     call->step.overdue = true;
 
-    /* the row, if it was loaded, has been freed */
+    /* the row, if it was loaded, may be out of date */
     call->step.loaded = MESH_ROW_UNASKED;
 
-    (void) ngx_mesh_admission_step(call);
+    if (call->mmcf->cluster == NULL) {
+        (void) ngx_mesh_admission_step(call);
+        return;
+    }
+
+    ngx_mesh_admission_prolong(call);
+
+    sequel = ngx_mesh_sequel_create(call, &call->step);
+
+    if (sequel != NULL) {
+        ngx_mesh_sequel_admit(sequel);
+
+    } else if (call->park->deal != NULL) {
+        mesh_step_withdraw(ngx_mesh_zone_lock(call->mmcf), &call->step);
+        ngx_mesh_zone_unlock(call->mmcf);
+
+        ngx_mesh_park_close(call->park, &call->step);
+    }
 }

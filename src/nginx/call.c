@@ -92,7 +92,9 @@ ngx_mesh_call_attempt(ngx_mesh_call_t *call)
 static ngx_int_t
 ngx_mesh_call_rule(ngx_mesh_call_t *call)
 {
-    ngx_mesh_settle_attempt(call);
+    if (ngx_mesh_settle_attempt(call) != NGX_OK) {
+        return NGX_DONE;
+    }
 
     if (call->ruling.action == MESH_RULING_REASK) {
         return ngx_mesh_call_go(call, NGX_MESH_CALL_AMEND);
@@ -144,7 +146,7 @@ ngx_mesh_call_judge(ngx_mesh_call_t *call)
                           && !ngx_mesh_call_has_spent_approval(call)
                           && !ngx_mesh_park_is_deserted(call->park);
 
-    return ngx_mesh_call_rule(call);
+    return ngx_mesh_call_go(call, NGX_MESH_CALL_RULE);
 }
 
 
@@ -162,16 +164,24 @@ ngx_mesh_call_amend(ngx_mesh_call_t *call)
 static ngx_int_t
 ngx_mesh_call_retry(ngx_mesh_call_t *call)
 {
+    ngx_int_t rc;
+
     call->request->read_event_handler = ngx_http_block_reading;
 
     if (ngx_mesh_park_is_deserted(call->park)) {
         return NGX_HTTP_CLIENT_CLOSED_REQUEST;
     }
 
-    if (!call->plan.undoes && ngx_mesh_settle_is_halted(call)) {
+    rc = ngx_mesh_settle_may_retry(call);
+
+    if (rc == NGX_DONE) {
+        return rc;
+    }
+
+    if (rc == NGX_DECLINED) {
         call->outcome.again = false;
 
-        return ngx_mesh_call_rule(call);
+        return ngx_mesh_call_go(call, NGX_MESH_CALL_RULE);
     }
 
     call->state = NGX_MESH_CALL_ATTEMPT;
@@ -341,6 +351,7 @@ static const ngx_mesh_call_state_pt ngx_mesh_call_states[] = {
     [NGX_MESH_CALL_PREPARE] = ngx_mesh_call_prepare,
     [NGX_MESH_CALL_ATTEMPT] = ngx_mesh_call_attempt,
     [NGX_MESH_CALL_JUDGE] = ngx_mesh_call_judge,
+    [NGX_MESH_CALL_RULE] = ngx_mesh_call_rule,
     [NGX_MESH_CALL_AMEND] = ngx_mesh_call_amend,
     [NGX_MESH_CALL_RETRY] = ngx_mesh_call_retry,
     [NGX_MESH_CALL_RECOVER] = ngx_mesh_call_recover,
@@ -437,9 +448,7 @@ ngx_mesh_call_create(ngx_http_request_t *r)
     ngx_mesh_loc_conf_t *mlcf;
 
     call = ngx_pcalloc(r->pool, sizeof(ngx_mesh_call_t));
-    cln = ngx_pool_cleanup_add(r->pool, 0);
-
-    if (call == NULL || cln == NULL) {
+    if (call == NULL) {
         return NULL;
     }
 
@@ -454,8 +463,12 @@ ngx_mesh_call_create(ngx_http_request_t *r)
     call->body_limit = mlcf->body_limit;
     call->protocol = mlcf->guard ? mlcf->guard->protocol : NULL;
 
+    /* in this order, the call's cleanup finds the park's deal still there */
+
     call->park = ngx_mesh_park_create(r, ngx_mesh_call_resume);
-    if (call->park == NULL) {
+    cln = ngx_pool_cleanup_add(r->pool, 0);
+
+    if (call->park == NULL || cln == NULL) {
         return NULL;
     }
 
@@ -563,27 +576,26 @@ ngx_mesh_call_receive(ngx_mesh_call_t *call)
 void
 ngx_mesh_call_end(ngx_mesh_call_t *call, mesh_code_t code, ngx_uint_t status)
 {
+    ngx_flag_t described;
+
+    described = call->state == NGX_MESH_CALL_RULE;
     call->state = NGX_MESH_CALL_DONE;
 
     if (call->ticket.slot == 0) {
         return;
     }
 
-    ngx_mesh_attempt_describe(call, code, status);
-    ngx_mesh_settle_attempt(call);
-
-    if (call->outcome.forsaken) {
-        return;
+    if (!described) {
+        ngx_mesh_deal_drop(&call->park->deal);
+        ngx_mesh_attempt_describe(call, code, status);
     }
 
-    /* the caller is being answered, and cannot wait for either */
+    ngx_mesh_settle_end(call);
 
-    if (call->ruling.action != MESH_RULING_OVER) {
-        ngx_mesh_inspect_restore(call);
-        ngx_mesh_keep_late_letter(call);
-    }
+    /* the caller is being answered, and cannot wait for it */
 
-    if (call->claim != NULL && call->attempt.count != 0) {
+    if (!call->outcome.forsaken && call->claim != NULL
+        && call->attempt.count != 0) {
         ngx_mesh_claim_close_late(call);
     }
 }

@@ -46,6 +46,7 @@ typedef enum {
     NGX_MESH_CALL_PREPARE, /* the body, to be sent again or kept */
     NGX_MESH_CALL_ATTEMPT,
     NGX_MESH_CALL_JUDGE, /* a reply that is held */
+    NGX_MESH_CALL_RULE,  /* on its outcome */
     NGX_MESH_CALL_AMEND, /* the input, after a broken contract */
     NGX_MESH_CALL_RETRY,
     NGX_MESH_CALL_RECOVER, /* from a refusal or a failure, if there is a way */
@@ -182,13 +183,21 @@ ngx_flag_t ngx_mesh_facts_is_passing_key(const ngx_mesh_call_t *call);
 
 /* settle.c: the steps that follow a call's admission */
 
-/* Has "outcome" ruled on. */
-void ngx_mesh_settle_attempt(ngx_mesh_call_t *call);
+/* Has "outcome" ruled on.  After NGX_DONE it has parked, and is called again.
+ */
+ngx_int_t ngx_mesh_settle_attempt(ngx_mesh_call_t *call);
+
+/* Likewise for the last one, with any dead letter, when nothing can wait. */
+void ngx_mesh_settle_end(ngx_mesh_call_t *call);
 
 /* The agent has taken a call that may go on for long, so it is well. */
 void ngx_mesh_settle_vouch(ngx_mesh_call_t *call);
 
-ngx_flag_t ngx_mesh_settle_is_halted(ngx_mesh_call_t *call);
+/*
+ * NGX_DECLINED if its session has been halted meanwhile, or the cluster is
+ * lost. After NGX_DONE it has parked, and is called again.
+ */
+ngx_int_t ngx_mesh_settle_may_retry(ngx_mesh_call_t *call);
 
 /* filter.c */
 void ngx_mesh_filter_init(void);

@@ -1,6 +1,5 @@
 #include "nginx/chore.h"
-#include "nginx/load.h"
-#include "nginx/reader.h"
+#include "nginx/errand.h"
 #include "nginx/replay.h"
 #include "nginx/writer.h"
 #include "nginx/zone.h"
@@ -12,10 +11,8 @@ typedef struct {
     mesh_chore_result_t   result;
 
     /* Of one that acts on a session. */
-    mesh_chore_t   *chore;
-    mesh_step_t     step;
-    ngx_mesh_job_t *load;
-    ngx_event_t     loaded;
+    mesh_chore_t     *chore;
+    ngx_mesh_errand_t errand;
 } ngx_mesh_chore_t;
 
 
@@ -103,16 +100,15 @@ ngx_mesh_chore_deliver(ngx_mesh_chore_t *own, const mesh_chore_t *chore)
 
 
 static mesh_step_rc_t
-ngx_mesh_chore_step(ngx_mesh_chore_t *own)
+ngx_mesh_chore_step(ngx_mesh_errand_t *errand, mesh_state_t *state)
 {
-    mesh_step_rc_t      rc;
-    const mesh_chore_t *chore = own->chore;
+    const mesh_chore_t *chore = ((ngx_mesh_chore_t *) errand->data)->chore;
     mesh_control_t      control = {
              .action = chore->kind == MESH_CHORE_HALT ? MESH_EVENT_HALTED
                                                       : MESH_EVENT_ADMIN_RESUME,
              .actor = chore->about.actor,
              .session = chore->about.session,
-             .limits = &own->mmcf->policy->limits,
+             .limits = &errand->mmcf->policy->limits,
              .hops = chore->hops,
              .calls = chore->calls,
              .tokens = chore->tokens,
@@ -121,43 +117,16 @@ ngx_mesh_chore_step(ngx_mesh_chore_t *own)
              .pardons = chore->pardons,
     };
 
-    own->step.now = ngx_mesh_zone_now();
-
-    if (own->load != NULL) {
-        (void) ngx_mesh_load_supply(own->load, &own->step);
-    }
-
-    rc = mesh_step_control(ngx_mesh_zone_lock(own->mmcf), &own->step, &control);
-    ngx_mesh_zone_unlock(own->mmcf);
-
-    if (own->load != NULL) {
-        ngx_mesh_job_drop(own->load);
-        own->load = NULL;
-    }
-
-    return rc;
+    return errand->step.cut_off
+               ? MESH_STEP_WAIT
+               : mesh_step_control(state, &errand->step, &control);
 }
 
 
 static void
-ngx_mesh_chore_act(ngx_event_t *ev)
+ngx_mesh_chore_acted(ngx_mesh_errand_t *errand, mesh_step_rc_t rc)
 {
-    mesh_step_rc_t    rc;
-    ngx_mesh_chore_t *own;
-
-    own = ev->data;
-    rc = ngx_mesh_chore_step(own);
-
-    if (rc == MESH_STEP_LOAD && !ngx_exiting && !ngx_terminate) {
-        own->load = ngx_mesh_load_create(own->chore->about.session, ev->log);
-
-        if (own->load != NULL) {
-            own->load->done = ev;
-            ngx_mesh_reader_post(own->load, 0);
-
-            return;
-        }
-    }
+    ngx_mesh_chore_t *own = errand->data;
 
     own->result.again = rc != MESH_STEP_DONE && rc != MESH_STEP_UNKNOWN;
 
@@ -193,12 +162,14 @@ ngx_mesh_chore_start(ngx_mesh_main_conf_t *mmcf, mesh_effect_t *effect)
     }
 
     own->chore = chore;
-    own->loaded.handler = ngx_mesh_chore_act;
-    own->loaded.data = own;
-    own->loaded.log = ngx_cycle->log;
+    own->errand = (ngx_mesh_errand_t){ .mmcf = mmcf,
+                                       .session = chore->about.session,
+                                       .take = ngx_mesh_chore_step,
+                                       .done = ngx_mesh_chore_acted,
+                                       .data = own };
 
-    ngx_mesh_zone_step(mmcf, &own->step, chore->about.session);
-    ngx_mesh_chore_act(&own->loaded);
+    ngx_mesh_zone_step(mmcf, &own->errand.step, chore->about.session);
+    ngx_mesh_errand_start(&own->errand);
 
     return NGX_OK;
 }

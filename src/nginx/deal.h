@@ -1,5 +1,6 @@
 /*
- * Deals: a step's dealings with the cluster's server, as a worker has them.
+ * Deals: a step's dealings with the cluster's server, as a worker has them.  A
+ * deal lives on the heap, so that it can outlast the request that began it.
  */
 
 #ifndef NGX_MESH_DEAL_H
@@ -9,6 +10,7 @@
 #include "nginx/module.h"
 
 
+typedef struct ngx_mesh_deal_s    ngx_mesh_deal_t;
 typedef struct ngx_mesh_refresh_s ngx_mesh_refresh_t;
 
 /* Without "fresh", the server had no say in time and the copies are stale. */
@@ -16,16 +18,58 @@ typedef void (*ngx_mesh_refresh_done_pt)(void *data, ngx_flag_t fresh);
 
 
 /*
+ * Before each taking of a step in a cluster: gives it a dealing, or else has it
+ * go by on_error.  "deal" points to NULL at first.  A step that only "observes"
+ * waits for no epoch, and is never cut off.
+ */
+void ngx_mesh_deal_ready(const ngx_mesh_cluster_t *cluster,
+                         ngx_mesh_deal_t **deal, mesh_step_t *step,
+                         ngx_flag_t observes);
+
+static ngx_inline ngx_flag_t
+ngx_mesh_deal_is_needed(mesh_step_rc_t rc)
+{
+    return rc == MESH_STEP_SHARE || rc == MESH_STEP_VOID;
+}
+
+/*
+ * After a step has said "rc", which is one of these two.  It posts "done" when
+ * the step is to be taken again.  All the waits of one deal take no longer than
+ * the cluster's timeout.
+ */
+void ngx_mesh_deal_send(ngx_mesh_deal_t *deal, mesh_step_rc_t rc,
+                        ngx_event_t *done);
+
+/* Returns whether it still waits, and will then post "done" instead. */
+ngx_flag_t ngx_mesh_deal_redirect(ngx_mesh_deal_t *deal, ngx_event_t *done);
+
+/* After MESH_STEP_DONE: sends what the step has left to say, and drops it. */
+void ngx_mesh_deal_close(ngx_mesh_deal_t **deal, const mesh_step_t *step);
+
+void ngx_mesh_deal_drop(ngx_mesh_deal_t **deal);
+
+/* Under the zone's lock, before mesh_step_reap(). */
+void ngx_mesh_deal_reap(const ngx_mesh_main_conf_t *mmcf, int32_t pid,
+                        mesh_code_t code);
+
+/* refresh.c */
+
+/*
  * Brings the zone's copies up to date: that of a session, unless its id is
- * empty, and those of the breakers of "n" agents, which must last.  The store
- * has the session once the ring is committed.  "done" is called exactly once,
- * and never from within.  Returns NULL instead if the server is known to be
- * unreachable, or memory runs out.
+ * empty, and those of the breakers of "n" agents, which must last.  "done" is
+ * called exactly once, and never from within.  Returns NULL instead if the
+ * server is known to be unreachable, or memory runs out.
  */
 ngx_mesh_refresh_t *ngx_mesh_deal_refresh(mesh_str_t          session,
                                           const mesh_agent_t *agents, size_t n,
                                           ngx_mesh_refresh_done_pt done,
                                           void                    *data);
+
+/*
+ * Only within "done": the session as the server has it, which the zone keeps
+ * only if it had it already.  It has no generation if there is none.
+ */
+const mesh_session_t *ngx_mesh_deal_session(const ngx_mesh_refresh_t *refresh);
 
 void ngx_mesh_deal_forget(ngx_mesh_refresh_t *refresh);
 

@@ -177,7 +177,7 @@ ngx_mesh_deed_settle(ngx_mesh_call_t *call)
 
     /* that of a reply that is held is posted by ngx_mesh_deed_await() */
 
-    if (call->state != NGX_MESH_CALL_JUDGE) {
+    if (call->state != NGX_MESH_CALL_RULE) {
         ngx_mesh_writer_post(&deed->job);
         call->deed = NULL;
     }

@@ -360,7 +360,7 @@ ngx_mesh_keep_letter(ngx_mesh_call_t *call)
 }
 
 
-void
+ngx_mesh_bundle_t *
 ngx_mesh_keep_late_letter(ngx_mesh_call_t *call)
 {
     ngx_int_t          rc;
@@ -370,7 +370,7 @@ ngx_mesh_keep_late_letter(ngx_mesh_call_t *call)
     if (ngx_mesh_relay_note(call) != NGX_OK
         || !ngx_mesh_keep_wants_letter(call->relay))
     {
-        return;
+        return NULL;
     }
 
     rc = ngx_mesh_body_open(call->request, &body, call->body_limit);
@@ -383,9 +383,7 @@ ngx_mesh_keep_late_letter(ngx_mesh_call_t *call)
 
     ngx_mesh_body_close(call->request, &body);
 
-    if (job != NULL) {
-        ngx_mesh_writer_post(&job->job);
-    }
+    return job;
 }
 
 

@@ -61,8 +61,14 @@ ngx_mesh_park_drop_load(ngx_mesh_park_t *park)
 static void
 ngx_mesh_park_cleanup(void *data)
 {
-    ngx_mesh_park_clear(data);
-    ngx_mesh_park_drop_load(data);
+    ngx_mesh_park_t *park = data;
+
+    ngx_mesh_park_clear(park);
+    ngx_mesh_park_drop_load(park);
+
+    if (park->deal != NULL) {
+        ngx_mesh_deal_drop(&park->deal);
+    }
 }
 
 
@@ -110,9 +116,12 @@ ngx_mesh_park_handler(ngx_event_t *ev)
         ngx_mesh_park_stop_writing(park);
     }
 
-    /* an HTTP/2 stream that was reset meanwhile is told so only once */
+    /*
+     * An HTTP/2 stream that was reset meanwhile is told so only once.  But what
+     * the cluster's server has done for it must be put on record.
+     */
 
-    if (c->error && !park->steadfast) {
+    if (c->error && !park->steadfast && park->deal == NULL) {
         ngx_http_finalize_request(r, NGX_HTTP_CLIENT_CLOSED_REQUEST);
 
     } else {
@@ -126,16 +135,21 @@ ngx_mesh_park_handler(ngx_event_t *ev)
 ngx_mesh_park_t *
 ngx_mesh_park_create(ngx_http_request_t *r, ngx_http_event_handler_pt resume)
 {
-    ngx_mesh_park_t    *park;
-    ngx_pool_cleanup_t *cln;
+    ngx_mesh_park_t      *park;
+    ngx_pool_cleanup_t   *cln;
+    ngx_mesh_main_conf_t *mmcf;
 
     cln = ngx_pool_cleanup_add(r->pool, sizeof(ngx_mesh_park_t));
     if (cln == NULL) {
         return NULL;
     }
 
+    mmcf = ngx_http_get_module_main_conf(r, ngx_mesh_module);
+
     park = cln->data;
-    *park = (ngx_mesh_park_t){ .request = r, .resume = resume };
+    *park = (ngx_mesh_park_t){ .request = r,
+                               .resume = resume,
+                               .cluster = mmcf->cluster };
 
     park->event.handler = ngx_mesh_park_handler;
     park->event.data = r->connection;
@@ -331,6 +345,13 @@ ngx_int_t
 ngx_mesh_park_step(ngx_mesh_park_t *park, mesh_step_rc_t lack,
                    mesh_str_t session)
 {
+    if (ngx_mesh_deal_is_needed(lack)) {
+        park->request->write_event_handler = ngx_http_request_empty_handler;
+        ngx_mesh_deal_send(park->deal, lack, &park->event);
+
+        return NGX_DONE;
+    }
+
     if (lack == MESH_STEP_WAIT) {
         if (!park->patient) {
             park->patient = 1;
@@ -369,4 +390,6 @@ ngx_mesh_park_supply(ngx_mesh_park_t *park, mesh_step_t *step)
     if (park->load != NULL && !ngx_mesh_load_supply(park->load, step)) {
         ngx_mesh_park_drop_load(park);
     }
+
+    ngx_mesh_park_ready(park, step);
 }

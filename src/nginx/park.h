@@ -8,6 +8,7 @@
 #define NGX_MESH_PARK_H
 
 
+#include "nginx/deal.h"
 #include "nginx/reader.h"
 
 
@@ -21,8 +22,13 @@ typedef struct {
     ngx_msec_t      deadline; /* of a step's patience */
     ngx_mesh_job_t *load;
     ngx_flag_t      patient;
-    ngx_flag_t      steadfast; /* it resumes even if the caller has gone */
-    ngx_flag_t      buffered; /* nginx takes it that a filter has output left */
+
+    const ngx_mesh_cluster_t *cluster;
+    ngx_mesh_deal_t          *deal;     /* of the step that is being taken */
+    ngx_flag_t                observes; /* its steps enforce nothing */
+
+    ngx_flag_t steadfast; /* it resumes even if the caller has gone */
+    ngx_flag_t buffered;  /* nginx takes it that a filter has output left */
 } ngx_mesh_park_t;
 
 
@@ -68,13 +74,31 @@ void ngx_mesh_park_commit(ngx_mesh_park_t *park, uint64_t position);
 void ngx_mesh_park_job(ngx_mesh_park_t *park, ngx_mesh_job_t *job);
 
 /*
- * Until what a step lacks, a row or room, may be there.  Call
- * ngx_mesh_park_supply() before taking the step again.  Returns NGX_DONE, or
- * NGX_ERROR.
+ * Until what a step lacks, a row, room or the cluster's word, may be there.
+ * Call ngx_mesh_park_supply() before each taking of the step.  In a cluster it
+ * resumes even if the caller has gone.  Returns NGX_DONE, or NGX_ERROR.
  */
 ngx_int_t ngx_mesh_park_step(ngx_mesh_park_t *park, mesh_step_rc_t lack,
                              mesh_str_t session);
 void      ngx_mesh_park_supply(ngx_mesh_park_t *park, mesh_step_t *step);
+
+/* The part of that which a step needs if it never waits or loads. */
+static ngx_inline void
+ngx_mesh_park_ready(ngx_mesh_park_t *park, mesh_step_t *step)
+{
+    if (park->cluster != NULL) {
+        ngx_mesh_deal_ready(park->cluster, &park->deal, step, park->observes);
+    }
+}
+
+/* The step has said MESH_STEP_DONE. */
+static ngx_inline void
+ngx_mesh_park_close(ngx_mesh_park_t *park, const mesh_step_t *step)
+{
+    if (park->cluster != NULL) {
+        ngx_mesh_deal_close(&park->deal, step);
+    }
+}
 
 ngx_flag_t ngx_mesh_park_committed(ngx_http_request_t *r, uint64_t position);
 

@@ -3,22 +3,37 @@
  */
 
 #include "nginx/call.h"
+#include "nginx/sequel.h"
 #include "nginx/writer.h"
 #include "nginx/zone.h"
 
+#include "core/retry.h"
 
-void
-ngx_mesh_settle_attempt(ngx_mesh_call_t *call)
+
+static void
+ngx_mesh_settle_quote(ngx_mesh_call_t *call, mesh_step_t *step,
+                      char text[MESH_QUOTES_MAX])
+{
+    mesh_buf_t quotes;
+
+    quotes = mesh_buf_fixed(text, MESH_QUOTES_MAX);
+    ngx_mesh_handoff_peek(call, &quotes);
+
+    step->quotes = mesh_buf_str(&quotes);
+    step->quoted = true;
+}
+
+
+/* It is done, unless it needs the cluster's word. */
+
+static mesh_step_rc_t
+ngx_mesh_settle_take(ngx_mesh_call_t *call, mesh_step_t *step)
 {
     char           text[MESH_QUOTES_MAX];
-    mesh_buf_t     quotes;
-    mesh_step_t    step;
     mesh_step_rc_t rc;
 
-    ngx_mesh_zone_step(call->mmcf, &step, mesh_str(""));
-
     for (;;) {
-        rc = mesh_step_settle(ngx_mesh_zone_lock(call->mmcf), &step,
+        rc = mesh_step_settle(ngx_mesh_zone_lock(call->mmcf), step,
                               &call->ticket, &call->outcome, &call->ruling);
 
         ngx_mesh_zone_unlock(call->mmcf);
@@ -27,17 +42,29 @@ ngx_mesh_settle_attempt(ngx_mesh_call_t *call)
             break;
         }
 
-        quotes = mesh_buf_fixed(text, sizeof(text));
-        ngx_mesh_handoff_peek(call, &quotes);
-
-        step.quotes = mesh_buf_str(&quotes);
-        step.quoted = true;
+        ngx_mesh_settle_quote(call, step, text);
     }
 
-    ngx_mesh_writer_poke(step.urgent);
+    step->quotes = mesh_str("");
 
-    call->step.position = step.position;
+    if (rc != MESH_STEP_DONE) {
+        return rc;
+    }
 
+    ngx_mesh_park_close(call->park, step);
+    ngx_mesh_writer_poke(step->urgent);
+
+    call->step.position = step->position;
+
+    return rc;
+}
+
+
+/* Tells the call's other parts of the ruling. */
+
+static void
+ngx_mesh_settle_spread(ngx_mesh_call_t *call)
+{
     /* a halt during the backoff has the same attempt ruled on again */
     call->outcome.tokens = 0;
 
@@ -71,28 +98,187 @@ ngx_mesh_settle_attempt(ngx_mesh_call_t *call)
 }
 
 
+ngx_int_t
+ngx_mesh_settle_attempt(ngx_mesh_call_t *call)
+{
+    mesh_step_t    step;
+    mesh_step_rc_t rc;
+
+    ngx_mesh_zone_step(call->mmcf, &step, mesh_str(""));
+    ngx_mesh_park_ready(call->park, &step);
+
+    rc = ngx_mesh_settle_take(call, &step);
+
+    if (rc != MESH_STEP_DONE) {
+        return ngx_mesh_park_step(call->park, rc, mesh_str(""));
+    }
+
+    ngx_mesh_settle_spread(call);
+
+    return NGX_OK;
+}
+
+
+/*
+ * Until the cluster has ruled, the request goes by the ruling that the call
+ * would get if nothing excused it.
+ */
+
+static void
+ngx_mesh_settle_presume(ngx_mesh_call_t *call, bool acted)
+{
+    mesh_scene_t  scene = { 0 };
+    mesh_flight_t flight = { .acted = acted,
+                             .retries = call->attempt.count > 1 };
+
+    call->outcome.again = false;
+    call->outcome.forsaken = call->request->pool == NULL;
+    call->ruling = (mesh_ruling_t){ 0 };
+
+    if (call->outcome.plan != NULL) {
+        mesh_retry_rule(&call->outcome, &flight, &scene, &call->ruling);
+    }
+}
+
+
+/* Returns the sequel that is to finish the step, or NULL if that is done. */
+
+static ngx_mesh_sequel_t *
+ngx_mesh_settle_at_once(ngx_mesh_call_t *call)
+{
+    bool               acted;
+    char               text[MESH_QUOTES_MAX];
+    mesh_step_t        step;
+    mesh_step_rc_t     rc;
+    ngx_mesh_sequel_t *sequel;
+
+    acted = call->ruling.unknown;
+
+    ngx_mesh_zone_step(call->mmcf, &step, mesh_str(""));
+
+    /* one that was parked for its ruling has a deal under way */
+
+    if (call->park->deal == NULL) {
+        ngx_mesh_park_ready(call->park, &step);
+
+        rc = ngx_mesh_settle_take(call, &step);
+
+        if (rc == MESH_STEP_DONE) {
+            return NULL;
+        }
+
+        ngx_mesh_deal_send(call->park->deal, rc, &call->park->event);
+    }
+
+    if (call->mmcf->policy->nquotes != 0) {
+        ngx_mesh_settle_quote(call, &step, text);
+    }
+
+    sequel = ngx_mesh_sequel_create(call, &step);
+
+    if (sequel != NULL) {
+        ngx_mesh_settle_presume(call, acted);
+        return sequel;
+    }
+
+    ngx_mesh_deal_drop(&call->park->deal);
+
+    step.dealing = NULL;
+    step.cut_off = true;
+
+    (void) ngx_mesh_settle_take(call, &step);
+
+    return NULL;
+}
+
+
+void
+ngx_mesh_settle_end(ngx_mesh_call_t *call)
+{
+    ngx_mesh_bundle_t *letter;
+    ngx_mesh_sequel_t *sequel;
+
+    sequel = ngx_mesh_settle_at_once(call);
+    letter = NULL;
+
+    ngx_mesh_settle_spread(call);
+
+    if (call->ruling.action != MESH_RULING_OVER && !call->outcome.forsaken) {
+        ngx_mesh_inspect_restore(call);
+        letter = ngx_mesh_keep_late_letter(call);
+    }
+
+    if (sequel != NULL) {
+        ngx_mesh_sequel_settle(sequel, letter);
+
+    } else if (letter != NULL) {
+        ngx_mesh_writer_post(&letter->job);
+    }
+}
+
+
 void
 ngx_mesh_settle_vouch(ngx_mesh_call_t *call)
 {
     mesh_step_t step;
 
     ngx_mesh_zone_step(call->mmcf, &step, mesh_str(""));
+    ngx_mesh_park_ready(call->park, &step);
 
     mesh_step_vouch(ngx_mesh_zone_lock(call->mmcf), &step, &call->ticket);
 
     ngx_mesh_zone_unlock(call->mmcf);
+    ngx_mesh_park_close(call->park, &step);
     ngx_mesh_writer_poke(step.urgent);
 }
 
 
-ngx_flag_t
-ngx_mesh_settle_is_halted(ngx_mesh_call_t *call)
+/* The session may have been halted through another gateway. */
+
+static ngx_int_t
+ngx_mesh_settle_refresh(ngx_mesh_call_t *call)
 {
-    bool halted;
+    mesh_str_t     session;
+    mesh_step_t    step;
+    mesh_step_rc_t rc;
+
+    session = call->plan.subject.session;
+
+    ngx_mesh_zone_step(call->mmcf, &step, session);
+    ngx_mesh_park_ready(call->park, &step);
+
+    if (step.dealing != NULL) {
+        rc = mesh_step_refresh(ngx_mesh_zone_lock(call->mmcf), &step, session,
+                               NULL);
+
+        ngx_mesh_zone_unlock(call->mmcf);
+
+        if (ngx_mesh_deal_is_needed(rc)) {
+            return ngx_mesh_park_step(call->park, rc, session);
+        }
+    }
+
+    ngx_mesh_deal_drop(&call->park->deal);
+
+    return step.cut_off ? NGX_DECLINED : NGX_OK;
+}
+
+
+ngx_int_t
+ngx_mesh_settle_may_retry(ngx_mesh_call_t *call)
+{
+    bool      halted;
+    ngx_int_t rc;
+
+    rc = call->mmcf->cluster ? ngx_mesh_settle_refresh(call) : NGX_OK;
+
+    if (rc != NGX_OK || call->plan.undoes) {
+        return rc;
+    }
 
     halted = mesh_step_is_halted(ngx_mesh_zone_lock(call->mmcf), &call->ticket);
 
     ngx_mesh_zone_unlock(call->mmcf);
 
-    return halted;
+    return halted ? NGX_DECLINED : NGX_OK;
 }

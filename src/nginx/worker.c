@@ -1,5 +1,6 @@
 #include "nginx/carrier.h"
 #include "nginx/desk.h"
+#include "nginx/deal.h"
 #include "nginx/detached.h"
 #include "nginx/export.h"
 #include "nginx/headers.h"
@@ -147,6 +148,17 @@ ngx_mesh_worker_open_bell(ngx_cycle_t *cycle)
 }
 
 
+static void
+ngx_mesh_worker_dismiss(mesh_state_t *state, int32_t pid, mesh_code_t code)
+{
+    if (ngx_mesh_worker.mmcf->cluster != NULL) {
+        ngx_mesh_deal_reap(ngx_mesh_worker.mmcf, pid, code);
+    }
+
+    mesh_step_reap(state, ngx_mesh_zone_now(), pid, code);
+}
+
+
 /* A pid that is this worker's own, before it has enrolled, was used again. */
 
 static void
@@ -159,9 +171,15 @@ ngx_mesh_worker_reap(mesh_state_t *state, ngx_flag_t starting)
     for (n = mesh_state_workers(state, &pids); n != 0; n--) {
         pid = pids[n - 1];
 
+        /* the cluster is to hear of it, and there is no link yet */
+
+        if (starting && pid != ngx_pid && ngx_mesh_worker.mmcf->cluster) {
+            continue;
+        }
+
         if (pid == ngx_pid ? starting
                            : kill(pid, 0) == -1 && ngx_errno == NGX_ESRCH) {
-            mesh_step_reap(state, ngx_mesh_zone_now(), pid, MESH_WORKER_LOST);
+            ngx_mesh_worker_dismiss(state, pid, MESH_WORKER_LOST);
             ngx_mesh_writer_mourn(pid);
         }
     }
@@ -238,8 +256,8 @@ ngx_mesh_worker_init(ngx_cycle_t *cycle)
         || ngx_mesh_worker_open_bell(cycle) != NGX_OK
         || ngx_mesh_reader_start(cycle->log) != NGX_OK
         || ngx_mesh_writer_start(mmcf, cycle->log) != NGX_OK
-        || ngx_mesh_worker_enrol(mmcf, cycle->log) != NGX_OK
         || ngx_mesh_roster_init_worker(cycle, mmcf) != NGX_OK
+        || ngx_mesh_worker_enrol(mmcf, cycle->log) != NGX_OK
         || ngx_mesh_health_init_worker(cycle, mmcf) != NGX_OK)
     {
         return NGX_ERROR;
@@ -274,7 +292,7 @@ ngx_mesh_worker_exit(ngx_cycle_t *cycle)
     state = ngx_mesh_zone_lock(ngx_mesh_worker.mmcf);
 
     ngx_mesh_worker_reap(state, 0);
-    mesh_step_reap(state, ngx_mesh_zone_now(), ngx_pid, MESH_GATEWAY_STOPPED);
+    ngx_mesh_worker_dismiss(state, ngx_pid, MESH_GATEWAY_STOPPED);
     mesh_step_tick(state, ngx_mesh_zone_now(), true);
 
     ngx_mesh_zone_unlock(ngx_mesh_worker.mmcf);

@@ -85,10 +85,10 @@ sub change ($self, %changes) {
 }
 
 sub http_part ($self, %s) {
-    my $cluster =
-      $s{cluster}
-      ? "mesh_cluster $s{cluster};\nmesh_secret_file ${\ ($s{secrets} // 'cluster.key') };"
-      : '';
+    my $cluster = $s{cluster} ? "mesh_cluster $s{cluster};" : '';
+
+    $cluster .= "\nmesh_secret_file ${\ ($s{secrets} // 'cluster.key') };"
+      if $cluster && $s{http} !~ /mesh_secret_file/;
 
     return <<~"CONF";
         mesh_policy mesh.yaml;

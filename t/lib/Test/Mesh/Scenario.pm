@@ -23,19 +23,23 @@ my (@gateways, @servers);
 
 sub mock () { return Test::Mesh::Mock->instance }
 
+# Starts a redis-server, with more arguments if any.
+sub redis (@arguments) {
+    push @servers, Test::Mesh::Redis->new(@arguments);
+    return $servers[-1]->start;
+}
+
+# With TEST_MESH_CLUSTER, one that is in no cluster gets one of its own.
 sub unstarted_gateway (%settings) {
+    $settings{cluster} //= redis()->url . ' timeout=20s'
+      if $ENV{TEST_MESH_CLUSTER};
+
     push @gateways, Test::Mesh::Gateway->new(%settings);
     return $gateways[-1];
 }
 
 # The gateways of a file share a port, so one runs at a time.
 sub gateway (%settings) { return unstarted_gateway(%settings)->start }
-
-# Starts a redis-server, with more arguments if any.
-sub redis (@arguments) {
-    push @servers, Test::Mesh::Redis->new(@arguments);
-    return $servers[-1]->start;
-}
 
 # Starts gateways named a, b and so on, of which the mock calls the first.  The
 # setting "options" has more arguments of mesh_cluster.
