@@ -1,4 +1,5 @@
 #include "nginx/desk.h"
+#include "nginx/roster.h"
 #include "nginx/tenure.h"
 
 
@@ -229,6 +230,14 @@ ngx_mesh_tenure_create(ngx_mesh_stake_job_t *whole)
 }
 
 
+static ngx_flag_t
+ngx_mesh_tenure_holds(const ngx_mesh_stake_job_t *part)
+{
+    return part->job.error == 0 && part->code == MESH_OK
+           && part->reply.len == 0;
+}
+
+
 /* Gives "whole" what a claim has found, and the tenure if it may hold. */
 
 static ngx_mesh_stake_job_t *
@@ -244,7 +253,7 @@ ngx_mesh_tenure_yield(ngx_mesh_tenure_t *tenure)
     tenure->doubtful = part->job.error != 0 && tenure->envoy.doubtful
                        && tenure->envoy.gateway.len != 0;
 
-    holds = part->job.error == 0 && part->code == MESH_OK && !part->reply.len;
+    holds = ngx_mesh_tenure_holds(part);
 
     /* the key's reply stands, whatever becomes of the approval */
 
@@ -324,10 +333,51 @@ ngx_mesh_tenure_take_approval(ngx_mesh_stake_job_t *whole)
 
 
 static void
+ngx_mesh_tenure_confirm(void *data, const mesh_str_t *gateway)
+{
+    ngx_flag_t            stands;
+    mesh_str_t            home;
+    ngx_mesh_cluster_t   *cluster;
+    ngx_mesh_stake_job_t *whole;
+    ngx_mesh_tenure_t    *tenure = data;
+
+    cluster = ngx_mesh_tenures.mmcf->cluster;
+    home = tenure->envoy.gateway.len ? tenure->envoy.gateway : cluster->name;
+    stands = gateway ? mesh_str_eq(*gateway, home) : cluster->local;
+
+    if (gateway == NULL && stands) {
+        ngx_mesh_roster_owe();
+    }
+
+    whole = ngx_mesh_tenure_yield(tenure);
+    whole->job.error = stands ? 0 : NGX_MESH_ENVOY_AWAY;
+
+    ngx_mesh_tenure_take_approval(whole);
+}
+
+
+/*
+ * A server that was emptied meanwhile may have been given back the home's keys
+ * before this one was committed.  So the directory is asked once more.
+ */
+
+static void
 ngx_mesh_tenure_has_key(ngx_mesh_job_t *job)
 {
-    ngx_mesh_tenure_take_approval(
-        ngx_mesh_tenure_yield((ngx_mesh_tenure_t *) job));
+    ngx_mesh_home_t    home;
+    ngx_mesh_tenure_t *tenure = (ngx_mesh_tenure_t *) job;
+
+    if (!ngx_mesh_tenure_holds(&tenure->part)) {
+        ngx_mesh_tenure_take_approval(ngx_mesh_tenure_yield(tenure));
+        return;
+    }
+
+    home = (ngx_mesh_home_t){ .kind = NGX_MESH_HOME_KEY,
+                              .key = tenure->envoy.home.key };
+
+    if (ngx_mesh_home_find(&home, ngx_mesh_tenure_confirm, tenure) == NULL) {
+        ngx_mesh_tenure_confirm(tenure, NULL);
+    }
 }
 
 
