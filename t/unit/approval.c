@@ -167,6 +167,49 @@ test_a_claimant_dies(void **state)
 
 
 static void
+run_renewing(mesh_flow_t *flow, void *data)
+{
+    mesh_approval_renew(flow, data);
+}
+
+
+static void
+test_a_guest_holds_on_a_lease(void **state)
+{
+    staking_t guest = {
+        .approval = { .item = 1, .call = 1, .lease = 5 * MESH_SECOND },
+        .end = MESH_LEDGER_RELEASE,
+    };
+
+    start_scribe(8 * MIB, AGENTS);
+
+    approve(ask(PAUSE));
+    claim_with(guest.approval);
+
+    restart();
+    after(4 * MESH_SECOND);
+    perform(run_renewing, &guest.approval);
+    after(4 * MESH_SECOND);
+
+    assert_int_equal(claim(1, .call = 2), MESH_REVIEW_PENDING);
+
+    after(2 * MESH_SECOND);
+
+    assert_int_equal(item(1).use, MESH_USE_UNKNOWN);
+    assert_int_equal(item(1).code, MESH_WORKER_LOST);
+
+    /* it was only cut off, and had sent nothing */
+    perform(run_closing, &guest);
+
+    assert_int_equal(claim(1, .call = 2), MESH_OK);
+
+    perform(run_closing, &guest);
+
+    assert_int_equal(item(1).use, MESH_USE_RUNNING);
+}
+
+
+static void
 test_a_delivery(void **state)
 {
     mesh_chore_t chore;
@@ -409,6 +452,7 @@ main(void)
         flow_test(test_an_approval_is_used_once),
         flow_test(test_an_approval_lapses),
         flow_test(test_a_claimant_dies),
+        flow_test(test_a_guest_holds_on_a_lease),
         flow_test(test_a_delivery),
         flow_test(test_a_delivery_is_retried),
         flow_test(test_a_failed_delivery_may_still_pass),

@@ -19,6 +19,7 @@ typedef struct {
     uint8_t           request;
     bool              idempotent;
     bool              forced;
+    mesh_msec_t       lease;
     mesh_ledger_end_t end;
     mesh_str_t        reply;
     mesh_code_t       code;
@@ -33,6 +34,7 @@ key_of(const use_t *use)
         .call = use->call,
         .idempotent = use->idempotent,
         .forced = use->forced,
+        .lease = use->lease,
     };
 
     memcpy(key.claim.scope, &use->key, sizeof(use->key));
@@ -61,6 +63,16 @@ run_close(mesh_flow_t *flow, void *data)
     key = key_of(use);
 
     mesh_ledger_close(flow, &key, use->end, use->reply);
+}
+
+
+static void
+run_renew(mesh_flow_t *flow, void *data)
+{
+    mesh_ledger_key_t key;
+
+    key = key_of(data);
+    mesh_ledger_renew(flow, &key);
 }
 
 
@@ -155,6 +167,34 @@ test_a_holder_that_is_gone(void **state)
 
     restart();
     reads(claim(2, 7), "OutcomeUnknown");
+}
+
+
+static void
+test_a_guest_holds_on_a_lease(void **state)
+{
+    use_t guest = use_of(1, 1, .lease = 5 * MESH_SECOND);
+
+    start_scribe(64 * MIB, MESH);
+
+    reads(claim_with(guest), "held");
+
+    restart();
+    elapse(4 * MESH_SECOND);
+    perform(run_renew, &guest);
+    elapse(4 * MESH_SECOND);
+
+    reads(claim(1, 2), "IdempotencyKeyInUse");
+
+    perform(run_renew, &use_of(1, 2, .lease = MESH_HOUR));
+    elapse(2 * MESH_SECOND);
+
+    reads(claim(1, 2), "OutcomeUnknown");
+
+    finish(1, 1, .end = MESH_LEDGER_DONE, .reply = mesh_str("late"));
+    perform(run_renew, &guest);
+
+    reads(claim(1, 2), "late");
 }
 
 
@@ -324,6 +364,7 @@ main(void)
     static const struct CMUnitTest tests[] = {
         flow_test(test_a_repeat_gets_the_reply),
         flow_test(test_a_holder_that_is_gone),
+        flow_test(test_a_guest_holds_on_a_lease),
         flow_test(test_an_unknown_outcome),
         flow_test(test_expiry),
         flow_test(test_a_clock_jump_expires_nothing),
