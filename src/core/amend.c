@@ -210,7 +210,7 @@ mesh_amend_settle(mesh_terms_t *terms, const mesh_event_t *subject,
 
     if (outcome->plan != NULL && !outcome->unheard) {
         if (outcome->plan->policy->limits.per_turn) {
-            mesh_terms_charge_turn(terms, outcome->turn);
+            mesh_terms_charge_turn(terms, outcome->turn, false);
         }
 
         mesh_terms_bind(terms, MESH_FIELD_COUNT,

@@ -103,8 +103,12 @@ mesh_merge_session(mesh_terms_t *terms, const mesh_session_t *record)
 {
     mesh_merge_generation(terms, &record->head);
 
+    /* a run can begin a session that has ended anew, in the same generation */
+
     mesh_terms_put(terms, MESH_IF_IS, MESH_FIELD_GENERATION,
                    (int64_t) record->head.generation);
+    mesh_terms_put(terms, MESH_IF_BELOW, MESH_FIELD_CREATED,
+                   mesh_max(record->head.created, record->head.updated) + 1);
     mesh_merge_counts(terms, record);
     mesh_merge_controls(terms, &record->head);
     mesh_terms_end(terms);

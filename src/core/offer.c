@@ -324,8 +324,9 @@ mesh_offer_write(mesh_terms_t *terms, const mesh_offer_t *offer)
     mesh_offer_tokens(terms, plan, spends);
 
     if (limits->per_turn) {
-        mesh_terms_charge_turn(terms, plan->context ? plan->context->turn
-                                                    : plan->turn);
+        mesh_terms_charge_turn(terms,
+                               plan->context ? plan->context->turn : plan->turn,
+                               !plan->context && !plan->turn);
     }
 
     if (!plan->repeat) {

@@ -114,10 +114,10 @@ mesh_terms_bind(mesh_terms_t *terms, mesh_field_t field, uint64_t key,
 
 
 void
-mesh_terms_charge_turn(mesh_terms_t *terms, uint32_t turn)
+mesh_terms_charge_turn(mesh_terms_t *terms, uint32_t turn, bool latest)
 {
     mesh_terms_relate(terms, MESH_SET, MESH_FIELD_CHARGED,
-                      turn ? MESH_FIELD_NONE : MESH_FIELD_TURN, turn);
+                      latest ? MESH_FIELD_TURN : MESH_FIELD_NONE, turn);
     mesh_terms_relate(terms, MESH_RAISE_TO, MESH_FIELD_CHARGED, MESH_FIELD_TURN,
                       1 - MESH_SESSION_TURNS);
 
@@ -130,7 +130,7 @@ mesh_terms_charge_turn(mesh_terms_t *terms, uint32_t turn)
 void
 mesh_terms_forget(mesh_terms_t *terms)
 {
-    mesh_terms_charge_turn(terms, 1);
+    mesh_terms_charge_turn(terms, 0, false);
     mesh_terms_relate(terms, MESH_FORGET, MESH_FIELD_NONE, MESH_FIELD_CHARGED,
                       0);
 }

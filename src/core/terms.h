@@ -121,8 +121,8 @@ void mesh_terms_end(mesh_terms_t *terms);
 void mesh_terms_bind(mesh_terms_t *terms, mesh_field_t field, uint64_t key,
                      bool of_turn);
 
-/* As mesh_session_charged_turn(); 0 stands for the latest. */
-void mesh_terms_charge_turn(mesh_terms_t *terms, uint32_t turn);
+/* As mesh_session_charged_turn(); with "latest", of the session's latest. */
+void mesh_terms_charge_turn(mesh_terms_t *terms, uint32_t turn, bool latest);
 
 /* Drops the counters of the turns that are no longer counted apart. */
 void mesh_terms_forget(mesh_terms_t *terms);
