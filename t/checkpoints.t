@@ -17,11 +17,6 @@ agents:
   planner: {originates: true, can_call: [critic]}
 YAML
 
-my $CALLERS = <<'CONF';
-map $http_x_api_key $caller { ~^key-of-(.+) $1; }
-mesh_caller $caller;
-CONF
-
 sub string_of ($bytes) { return '"' . 'x' x ($bytes - 2) . '"' }
 
 # The headers of an agent that has been called in a session.

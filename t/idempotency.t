@@ -12,11 +12,6 @@ use Test::More;
 use List::Util       qw(uniq);
 use Test::Mesh::Util qw(chunks free_port read_file);
 
-my $CALLERS = <<'CONF';
-map $http_x_api_key $caller { ~^key-of-(.+) $1; }
-mesh_caller $caller;
-CONF
-
 my @PAY = (payer => once => 'pay-1', body => { amount => 90 });
 
 sub policy ($mesh = '') {

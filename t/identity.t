@@ -17,11 +17,6 @@ agents:
   planner: {originates: true, can_call: [critic]}
 YAML
 
-my $CALLERS = <<'CONF';
-map $http_x_api_key $caller { ~^key-of-(.+) $1; }
-mesh_caller $caller;
-CONF
-
 scenario 'a context that is altered anywhere is refused' => sub {
     my $gw      = gateway(policy => $POLICY);
     my $context = $gw->context_of(writer => session => 'one');

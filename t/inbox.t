@@ -39,11 +39,6 @@ fay:sums:review=finance, tax
 max:boss:review=manager
 TEXT
 
-my $CALLERS = <<'CONF';
-map $http_x_api_key $caller { ~^key-of-(.+) $1; }
-mesh_caller $caller;
-CONF
-
 my $TIME  = qr/^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{3}Z$/;
 my $LARGE = { amount => 20_000 };
 

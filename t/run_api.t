@@ -35,11 +35,6 @@ agents:
   archive: {review: [{pattern: queue}]}
 YAML
 
-my $CALLERS = <<'CONF';
-map $http_x_api_key $caller { ~^key-of-(.+) $1; }
-mesh_caller $caller;
-CONF
-
 my @PLANNER = (key => 'planner', session => 'plan');
 
 sub refusals ($gw) {

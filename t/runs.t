@@ -10,11 +10,6 @@ use Test::Mesh::Runs;
 use Test::Mesh::Scenario;
 use Test::More;
 
-my $CALLERS = <<'CONF';
-map $http_x_api_key $caller { ~^key-of-(.+) $1; }
-mesh_caller $caller;
-CONF
-
 # Each option is YAML for the place it names.
 sub chain (%o) {
     $o{$_} //= '' for qw(mesh entry draft edit);

@@ -15,11 +15,6 @@ use Test::Mesh::Util qw(read_file scratch);
 
 my $LISTED = "agents: [triage, writer, critic, payments]\n";
 
-my $CALLERS = <<'CONF';
-map $http_x_api_key $caller { ~^key-of-(.+) $1; }
-mesh_caller $caller;
-CONF
-
 local $ENV{no_proxy} = '127.0.0.1';
 
 # The token may only read.

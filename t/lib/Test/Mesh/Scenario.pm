@@ -15,7 +15,14 @@ use Test::Mesh::Util qw(from_json has wait_until);
 
 our @EXPORT = qw(
   scenario gateway unstarted_gateway mock tally from_json has wait_until
+  $CALLERS
 );
+
+# For the setting "http": a call's option "key" then names its caller.
+our $CALLERS = <<'CONF';
+map $http_x_api_key $caller { ~^key-of-(.+) $1; }
+mesh_caller $caller;
+CONF
 
 my @gateways;
 
