@@ -113,12 +113,12 @@ mesh_sequel_frees(const mesh_dossier_t *dossier)
         return dossier->stalls && item->state == MESH_ITEM_ANSWERED;
     }
 
-    /* its run goes on from the step that was in doubt */
+    /* its run goes on from the step that was in doubt, which halted nothing */
 
-    if (item->about.head.code == MESH_STEP_IN_DOUBT
-        && item->state == MESH_ITEM_RESOLVED)
-    {
-        return dossier->stalls;
+    if (item->about.head.code == MESH_STEP_IN_DOUBT) {
+        return dossier->stalls
+               && (item->state == MESH_ITEM_APPROVED
+                   || item->state == MESH_ITEM_RESOLVED);
     }
 
     return item->state == MESH_ITEM_APPROVED
