@@ -359,6 +359,30 @@ scenario 'a held branch goes on once it is decided' => sub {
       'the caller sees only a slow reply';
 };
 
+scenario 'a branch that meets a halt is missing, and goes on' => sub {
+    my $gw = desk(
+        copy  => 'review: {hold: 1h}',
+        legal => 'review: {pattern: handover}'
+    );
+
+    my $dispatch = $gw->begin_run(dispatch => planner($gw));
+
+    $gw->await_events(1, type => 'session.halted');
+    $gw->decide($gw->await_item(kind => 'pause'), 'approve');
+
+    my $reply = $dispatch->reply;
+
+    is outline($reply),
+      'partial: art 200, copy SessionHalted, legal ReviewPending',
+      'the caller is not held for it';
+
+    $gw->decide($gw->await_item(kind => 'handover'), 'approve');
+
+    is outline($gw->await_results($reply)),
+      'completed: art 200, copy 200, legal 200', 'resumed, it is sent';
+    is_deeply calls(), { art => 1, copy => 1, legal => 1 }, 'once';
+};
+
 scenario 'branches that outlast their hold are missing, and go on' => sub {
     my $gw = desk(
         art   => 'review: {pattern: queue}',

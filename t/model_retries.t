@@ -216,7 +216,7 @@ scenario 'a run is not undone while a retry may save it' => sub {
     is mock->count('vault'),                0;
 };
 
-scenario "the model's halt undoes nothing" => sub {
+scenario "the model's halt holds a run, and undoes nothing" => sub {
     my $gw = advised(
         agents => {
             writer  => 'compensate: vault, can_call: [billing]',
@@ -232,8 +232,13 @@ scenario "the model's halt undoes nothing" => sub {
     $gw->await_events(1, type => 'session.halted');
     mock->release('latch');
 
-    is $gw->await_run($reply, 'ended')->{steps}[-1]{code}, 'SessionHalted';
-    is agents_reached,                                     'writer billing';
+    is $gw->await_run($reply, 'paused')->{steps}[-1]{code}, 'SessionHalted';
+    is agents_reached,                                      'writer billing';
+
+    $gw->decide($gw->await_item, 'approve');
+
+    is outline($gw->await_results($reply)), 'completed: retention 200';
+    is agents_reached,                      'writer billing retention';
 };
 
 done_testing;

@@ -101,13 +101,17 @@ for my $victim (sort keys %CRASHES) {
 
         is ending($gw, $reply), 'completed: e 200', 'approved, it finishes';
         is reached,             'a b c c d e',      'from that step on';
+        is scalar $gw->events(type => 'admin.session.resume'), 0,
+          'and there was no halt to lift';
     };
 }
 
 scenario 'a step in doubt is resolved, after another crash' => sub {
     my $gw    = mesh(policy());
     my $reply = midway($gw);
-    my $item  = $gw->restart('KILL')->await_item;
+    my ($lost) =
+      $gw->await_events(1, type => 'mesh.call.admitted', agent => 'c');
+    my $item = $gw->restart('KILL')->await_item;
 
     $gw->restart('KILL')->decide($item, resolve => data => { by => 'hand' });
 
@@ -115,7 +119,42 @@ scenario 'a step in doubt is resolved, after another crash' => sub {
     is reached,             'a b c d e',        'without sending it again';
     is_deeply handoffs('d'), [ { by => 'hand' } ], 'the data is its output';
     is scalar $gw->inbox, 1, 'a person was asked once';
+
+    has [ $gw->await_events(1, type => 'mesh.call.admitted', agent => 'd') ],
+      [ { parent => $lost->{call} } ], 'the next call is a child of the lost one';
 };
+
+for my $case (
+    [ fallback => 'b', 'fallback: [{agent: c}]', 'a b c' ],
+    [
+        on_exhausted => '{agent: b, max_traversals: 1, on_exhausted: c}',
+        'can_call: [a]', 'a b a c'
+    ],
+  )
+{
+    my ($way, $edge, $settings, $calls) = @$case;
+
+    scenario "a stop at a stand-in that is not idempotent: $way" => sub {
+        my $gw = mesh(<<~"YAML");
+            manager: {coordination_rules: {max_retries: 0}}
+            agents:
+              a: {can_call: [$edge]}
+              b: {idempotent: true, $settings}
+              c: {}
+            YAML
+
+        mock->plan(b => 'status=503') if $way eq 'fallback';
+        mock->plan(c => 'hold=never', '');
+
+        my $reply = $gw->enter(a => wait => 0);
+
+        mock->await('c');
+
+        has $gw->restart('TERM')->await_run($reply, 'paused')->{steps}[-1],
+          { agent => 'b', state => 'doubted' }, 'a person is asked';
+        is reached, $calls, 'and it is not called twice';
+    };
+}
 
 scenario 'a step in doubt is rejected, after a fast stop' => sub {
     my $gw    = mesh(policy());
@@ -223,7 +262,8 @@ scenario 'a reload in the middle of a run' => sub {
 };
 
 scenario 'a waiting caller does not keep an old worker alive' => sub {
-    my $gw    = mesh(policy(c => 'agent_type: human'));
+    my $gw = mesh(policy(c => 'agent_type: human'),
+        main => 'worker_shutdown_timeout 2s;');
     my ($old) = $gw->workers;
     my $run   = $gw->begin_run('entry/order', wait => 3600);
     my $item  = $gw->await_item;

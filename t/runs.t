@@ -474,6 +474,8 @@ for my $pattern (qw(pause queue handover)) {
             $gw->await_run($reply, 'paused');
 
             is reached, 'draft', 'the run stops before the agent';
+            like $gw->run_of($reply)->{steps}[-1]{detail}, qr/by itself/,
+              'and nobody is told to send it again';
 
             $gw->decide($gw->await_item(kind => $pattern), @decision);
 
@@ -499,6 +501,68 @@ for my $pattern (qw(pause queue handover)) {
         is scalar $gw->inbox(kind => $pattern), 3, 'each run asked once';
     };
 }
+
+# A run whose "print" has come up after a handover of its other branch.
+sub handed_over (%settings) {
+    my $gw = mesh(<<~'YAML', %settings);
+        agents:
+          draft: {can_call: [edit, check]}
+          edit: {can_call: [print]}
+          check: {can_call: [legal]}
+          legal: {review: {pattern: handover}}
+          print: {}
+        YAML
+
+    mock->plan($_ => "hold=$_") for qw(edit check);
+
+    my $reply = $gw->enter(draft => session => 'one', wait => 0);
+
+    mock->await($_) for qw(edit check);
+    mock->release('check');
+    $gw->await_events(1, type => 'session.halted');
+    mock->release('edit');
+
+    has $gw->await_run($reply, 'paused')->{steps}[-1],
+      { agent => 'print', state => 'waiting', code => 'SessionHalted' },
+      'a step of another branch waits';
+
+    return ($gw, $reply);
+}
+
+scenario 'a handover holds the other branches' => sub {
+    my ($gw, $reply) = handed_over(workers => 2);
+
+    $gw->restart('KILL')->decide($gw->await_item, 'approve');
+
+    is outline($gw->await_results($reply)), 'completed: legal 200, print 200',
+      'approved, both go on';
+    is mock->count('print'), 1, 'with one call';
+};
+
+scenario 'a rejected handover leaves them to an operator' => sub {
+    my ($gw, $reply) = handed_over();
+
+    $gw->decide($gw->await_item, 'reject');
+
+    wait_until 'its own step has failed',
+      sub { $gw->run_of($reply)->{steps}[-2]{state} eq 'failed' };
+
+    is mock->count('print'), 0, 'the halt stands';
+
+    $gw->post('sessions/one/resume');
+
+    is outline($gw->await_results($reply)),
+      'partial: legal SessionHalted, print 200', 'until it is lifted';
+};
+
+scenario 'a rollback ends the wait for a resume' => sub {
+    my ($gw, $reply) = handed_over();
+
+    $gw->admin(POST => 'sessions/one/rollback');
+
+    is outline($gw->await_results($reply)),
+      'failed: legal Operator, print Operator', 'the run fails';
+};
 
 scenario 'a run follows a second review' => sub {
     my $gw    = chain(edit => 'review: {pattern: pause}');

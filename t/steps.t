@@ -356,6 +356,18 @@ scenario 'only a 2xx is a success' => sub {
       { status => 204, error => undef };
 };
 
+scenario 'a reply that breaks off names its dead letter' => sub {
+    my $gw = mesh "agents:\n  first: {}\n";
+
+    mock->plan(first => { cut => 1 });
+
+    my $result = result $gw->enter('first');
+
+    has $gw->get("dead-letters/$result->{dead_letter}"),
+      { call => $result->{call}, last_error => { code => 'ReplyCutOff' } },
+      'which is of that call';
+};
+
 scenario "steps count in their run's turn" => sub {
     my $gw = mesh <<~'YAML';
         mesh: {chain_scope: turn, max_chain_events: 1}

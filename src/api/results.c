@@ -89,6 +89,16 @@ mesh_results_survey_leg(void *data, const mesh_leg_t *leg)
         return true;
     }
 
+    /* nobody is held for a halt */
+
+    if (leg->halted) {
+        survey->items =
+            mesh_str_hash(mesh_bytes_of(leg->number), survey->items);
+        survey->until = mesh_max(survey->until, 1);
+
+        return true;
+    }
+
     if (!mesh_results_waits(survey->txn, leg)) {
         survey->busy = true;
         return false;
@@ -201,6 +211,14 @@ mesh_results_add_unended(mesh_results_t *results, const mesh_leg_t *leg)
 {
     char        ticket[MESH_TICKET_LEN];
     mesh_item_t item;
+
+    if (leg->halted) {
+        mesh_results_add_error(
+            results->out, 403, MESH_SESSION_HALTED,
+            mesh_str("The session is halted, and the call goes on by itself "
+                     "once it is resumed; ask for the run's ticket later."));
+        return;
+    }
 
     if (!mesh_results_waits(results->txn, leg)
         || !mesh_item_get(results->txn, leg->item, 0, &results->memory, &item))

@@ -81,6 +81,7 @@ static const mesh_record_field_t mesh_course_stint_fields[] = {
     mesh_stint_value(delays),
     mesh_stint_value(losses),
     mesh_stint_text(arrivals),
+    mesh_stint_value(leg.halted),
 };
 
 static const mesh_record_form_t mesh_course_head_form = {
@@ -286,6 +287,7 @@ mesh_course_fail(mesh_course_t *course, mesh_stint_t *stint, mesh_code_t code,
 {
     stint->leg.state = MESH_LEG_FAILED;
     stint->leg.last = true;
+    stint->leg.halted = false;
     stint->leg.ended = course->flow->now.wall;
     stint->leg.code = (uint8_t) code;
     stint->leg.status = (uint16_t) status;

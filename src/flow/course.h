@@ -42,7 +42,7 @@ struct mesh_stint_s {
     uint32_t yield;  /* as it is sent on */
 
     mesh_holder_t holder;
-    mesh_msec_t   due;    /* when it may be sent again, or its join times out */
+    mesh_msec_t   due;    /* when it may be sent again, or its wait is over */
     uint32_t      review; /* the item that it is sent with */
     uint32_t      delays;
     uint32_t      losses;

@@ -1,6 +1,7 @@
 #include "flow/drain.h"
 #include "flow/escalation.h"
 #include "flow/inbox.h"
+#include "flow/run.h"
 #include "store/rows.h"
 
 
@@ -85,8 +86,12 @@ mesh_drain_act(mesh_flow_t *flow, const mesh_record_t *record, uint64_t id)
         mesh_escalation_raise(flow, id, &event, record->quotes);
         break;
 
-    case MESH_EVENT_HALTED:
     case MESH_EVENT_RESUMED:
+        mesh_inbox_hear(flow, &event);
+        mesh_run_wake_all(flow, event.session);
+        break;
+
+    case MESH_EVENT_HALTED:
     case MESH_EVENT_ADMIN_RESUME:
         mesh_inbox_hear(flow, &event);
         break;

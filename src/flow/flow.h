@@ -23,6 +23,7 @@ typedef struct {
     mesh_log_t           log;
     mesh_now_t           now;
     mesh_msec_t          clock; /* retention's, which never jumps ahead */
+    mesh_msec_t          max_age;
     const mesh_policy_t *policy;
     uint64_t             ring;
     int32_t              pid;

@@ -305,6 +305,20 @@ mesh_run_wake(mesh_flow_t *flow, uint32_t id)
 }
 
 
+void
+mesh_run_wake_all(mesh_flow_t *flow, mesh_str_t session)
+{
+    uint64_t            id;
+    mesh_roster_range_t range = { MESH_ROSTER_SESSION, session, false };
+
+    for (id = mesh_roster_seek(&flow->txn, &range, 1, false); id != 0;
+         id = mesh_roster_seek(&flow->txn, &range, id + 1, false))
+    {
+        mesh_run_wake(flow, (uint32_t) id);
+    }
+}
+
+
 /* Returns whether it still has a step at an agent. */
 
 static bool

@@ -48,7 +48,7 @@ typedef enum {
     MESH_LEG_READY = 0,
     MESH_LEG_SENT,
     MESH_LEG_JOINING,
-    MESH_LEG_WAITING, /* for its item: a review or a question */
+    MESH_LEG_WAITING, /* for a review or a question; or it is "halted" */
     MESH_LEG_DOUBTED, /* for its item: whether the agent has acted */
     MESH_LEG_DONE,
     MESH_LEG_FAILED,
@@ -69,7 +69,8 @@ typedef struct {
     uint32_t         parent; /* 0 for a run's first steps */
     mesh_leg_state_t state;
     mesh_via_t       via;
-    bool             last; /* it is one of the run's results */
+    bool             last;   /* it is one of the run's results */
+    bool             halted; /* it waits for its session to be resumed */
     mesh_str_t       caller;
     mesh_str_t       agent;
     mesh_str_t       stand_in; /* its reply's Mesh-Degraded; or empty */
@@ -195,6 +196,9 @@ void mesh_run_attend(mesh_flow_t *flow, mesh_str_t ref);
 
 /* Has a live run attended to now: what it waits for may have come. */
 void mesh_run_wake(mesh_flow_t *flow, uint32_t id);
+
+/* Likewise for each live run of a session. */
+void mesh_run_wake_all(mesh_flow_t *flow, mesh_str_t session);
 
 /*
  * Fails the steps of a session's runs that are not at an agent, and lets no

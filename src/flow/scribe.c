@@ -186,6 +186,7 @@ mesh_scribe_write(mesh_scribe_t *scribe, mesh_round_t *round, size_t batch)
     flow = &scribe->flow;
 
     flow->now = round->now;
+    flow->max_age = scribe->retention.lifetime.halted;
     flow->policy = scribe->policy;
     flow->ring = scribe->ring->id;
     flow->pid = scribe->pid;
@@ -229,8 +230,7 @@ mesh_scribe_write(mesh_scribe_t *scribe, mesh_round_t *round, size_t batch)
 
     if (!round->superseded) {
         round->more |= mesh_ledger_sweep(flow);
-        round->more |= mesh_deed_sweep(
-            flow, flow->clock - scribe->retention.lifetime.halted);
+        round->more |= mesh_deed_sweep(flow, flow->clock - flow->max_age);
 
         mesh_retention_run(&scribe->retention, &flow->txn, scribe->drain.added);
 

@@ -2,6 +2,7 @@
 
 #include "flow/branch.h"
 #include "flow/cargo.h"
+#include "flow/letter.h"
 #include "flow/roster.h"
 #include "flow/stage.h"
 #include "flow/suspense.h"
@@ -11,7 +12,14 @@
 
 #define MESH_STAGE_PAUSE     200 /* before another try */
 #define MESH_STAGE_DOUBLINGS 5
-#define MESH_STAGE_DELAYS    24 /* which take about two minutes */
+#define MESH_STAGE_DELAYS    24  /* which take about two minutes */
+#define MESH_STAGE_LETTERS   256 /* the newest, that may hold a step's own */
+
+
+typedef struct {
+    mesh_leg_t *leg;
+    size_t      seen;
+} mesh_stage_search_t;
 
 
 uint64_t
@@ -107,6 +115,21 @@ mesh_stage_make(mesh_course_t *course, const mesh_stint_t *stint,
 }
 
 
+/* A call's id is settled here, so that it is known even if its worker dies. */
+
+static uint64_t
+mesh_stage_call_id(const mesh_course_t *course, const mesh_stint_t *stint)
+{
+    uint64_t       id;
+    const uint32_t place[] = { course->run.id, stint->leg.number,
+                               stint->holder.token };
+
+    id = mesh_str_hash(mesh_bytes_of(place), course->run.about.head.call);
+
+    return id != 0 ? id : 1;
+}
+
+
 static void
 mesh_stage_send(mesh_course_t *course, mesh_stint_t *stint)
 {
@@ -127,6 +150,8 @@ mesh_stage_send(mesh_course_t *course, mesh_stint_t *stint)
 
     mesh_dossier_hold(flow, &stint->holder);
     (void) mesh_roster_load(&flow->txn, stint->holder, 1);
+
+    stint->leg.call = mesh_stage_call_id(course, stint);
 
     mesh_cargo_get(&flow->txn, course->run.id, stint->input, &cargo);
     mesh_stage_make(course, stint, &cargo);
@@ -227,10 +252,42 @@ mesh_stage_enter(mesh_course_t *course, uint32_t turn)
 }
 
 
+static bool
+mesh_stage_match_letter(void *data, const mesh_letter_t *letter)
+{
+    mesh_stage_search_t *search = data;
+
+    if (letter->about.head.call == search->leg->call) {
+        search->leg->letter = letter->id;
+        return false;
+    }
+
+    return letter->about.head.time >= search->leg->started
+           && ++search->seen < MESH_STAGE_LETTERS;
+}
+
+
+/* A reply that breaks off has its letter kept after its request has ended. */
+
+static void
+mesh_stage_find_letter(mesh_course_t *course, mesh_stint_t *stint)
+{
+    mesh_stage_search_t  search = { &stint->leg, 0 };
+    mesh_letter_filter_t filter = { .descending = true };
+
+    (void) mesh_letter_walk(&course->flow->txn, &filter,
+                            mesh_stage_match_letter, &search);
+}
+
+
 static void
 mesh_stage_fail(mesh_course_t *course, mesh_stint_t *stint,
                 const mesh_stage_result_t *result)
 {
+    if (result->reached && !result->accepted && result->letter == 0) {
+        mesh_stage_find_letter(course, stint);
+    }
+
     mesh_course_fail(course, stint, result->code, result->status,
                      stint->leg.detail);
 
@@ -276,7 +333,7 @@ mesh_stage_finish(mesh_course_t *course, mesh_stint_t *stint,
         mesh_stage_fail(course, stint, result);
     }
 
-    if (result->accepted || result->letter != 0) {
+    if (result->accepted || stint->leg.letter != 0) {
         mesh_sway_supersede(course, stint);
     }
 
@@ -300,7 +357,10 @@ mesh_stage_end(mesh_course_t *course, const mesh_stage_result_t *result)
 
     mesh_stage_release(course, stint);
 
-    stint->leg.call = result->call ? result->call : stint->leg.call;
+    if (result->call != 0 || result->end != MESH_STAGE_LOST) {
+        stint->leg.call = result->call;
+    }
+
     stint->leg.status = (uint16_t) result->status;
     stint->leg.code = (uint8_t) result->code;
     stint->leg.detail = mesh_course_copy(course, result->detail);
@@ -324,6 +384,8 @@ mesh_stage_end(mesh_course_t *course, const mesh_stage_result_t *result)
         break;
 
     default:
-        mesh_stage_finish(course, stint, result);
+        if (!mesh_suspense_halt(course, stint, result)) {
+            mesh_stage_finish(course, stint, result);
+        }
     }
 }

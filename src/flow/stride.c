@@ -104,6 +104,9 @@ mesh_stride_due(const mesh_stint_t *stint, mesh_msec_t now)
     case MESH_LEG_JOINING:
         return stint->due > now ? stint->due : 0;
 
+    case MESH_LEG_WAITING:
+        return stint->leg.halted ? stint->due : 0;
+
     default:
         return 0;
     }

@@ -7,6 +7,7 @@
 #include "flow/stage.h"
 #include "flow/suspense.h"
 #include "flow/sway.h"
+#include "store/rows.h"
 
 
 #define MESH_SUSPENSE_WHY_MAX 512
@@ -60,10 +61,113 @@ mesh_suspense_wait(mesh_course_t *course, mesh_stint_t *stint, uint32_t item)
 
     } else {
         stint->review = item;
+        stint->leg.detail = mesh_str("The step waits for a person, and goes on "
+                                     "by itself after the decision.");
+
         mesh_suspense_begin(course, stint, MESH_LEG_WAITING, item);
     }
 
     mesh_buf_free(&dossier.memory);
+}
+
+
+/* These halts ask a person to look, where the others are meant to stop it. */
+
+static bool
+mesh_suspense_is_pause(unsigned cause)
+{
+    return cause == MESH_HANDOVER || cause == MESH_OVERDUE
+           || cause == MESH_MODEL_ADVICE;
+}
+
+
+static bool
+mesh_suspense_is_halted(mesh_course_t *course)
+{
+    mesh_row_t row;
+
+    return mesh_rows_get(&course->flow->txn, course->run.about.session,
+                         course->flow->ring, &row)
+           && mesh_suspense_is_pause(row.session.head.cause);
+}
+
+
+/* Whether its own item would refuse it, halt or no halt. */
+
+static bool
+mesh_suspense_is_rejected(mesh_course_t *course, const mesh_stint_t *stint)
+{
+    bool           rejected;
+    mesh_dossier_t dossier = { 0 };
+
+    rejected =
+        stint->review != 0
+        && mesh_suspense_read(&course->flow->txn, stint->review, &dossier)
+        && !mesh_suspense_is_pending(&dossier)
+        && (dossier.item.kind == MESH_ITEM_QUESTION
+                ? dossier.item.state == MESH_ITEM_REJECTED
+                : dossier.item.state != MESH_ITEM_APPROVED);
+
+    mesh_buf_free(&dossier.memory);
+
+    return rejected;
+}
+
+
+bool
+mesh_suspense_halt(mesh_course_t *course, mesh_stint_t *stint,
+                   const mesh_stage_result_t *result)
+{
+    if (result->code != MESH_SESSION_HALTED || result->reached
+        || !mesh_suspense_is_pause(result->cause)
+        || mesh_suspense_is_rejected(course, stint))
+    {
+        return false;
+    }
+
+    /* the model's own steps must not hold a run up behind its own halt */
+
+    if (result->cause == MESH_MODEL_ADVICE
+        && (stint->aside || stint->leg.via != MESH_VIA_EDGE))
+    {
+        return false;
+    }
+
+    /* it has been resumed since, or the store has yet to hear of the halt */
+
+    if (!mesh_suspense_is_halted(course)) {
+        mesh_stage_delay(course, stint);
+        return true;
+    }
+
+    stint->leg.halted = true;
+    stint->leg.detail = mesh_str("The session is halted; the step is sent once "
+                                 "it is resumed.");
+    stint->due = course->flow->now.wall + course->flow->max_age;
+
+    mesh_suspense_begin(course, stint, MESH_LEG_WAITING, stint->leg.item);
+
+    return true;
+}
+
+
+/* A live run keeps its session, so the wait needs an end of its own. */
+
+static void
+mesh_suspense_attend_halt(mesh_course_t *course, mesh_stint_t *stint)
+{
+    if (!mesh_suspense_is_halted(course)) {
+        stint->leg.state = MESH_LEG_READY;
+        stint->leg.halted = false;
+        stint->due = 0;
+
+    } else if (stint->due <= course->flow->now.wall) {
+        course->spared = true;
+
+        mesh_course_fail(course, stint, MESH_SESSION_HALTED, 403,
+                         mesh_str("The session was not resumed within the "
+                                  "store's max_age."));
+    }
 }
 
 
@@ -77,7 +181,7 @@ mesh_suspense_give_up(mesh_course_t *course, mesh_stint_t *stint)
 
 
 static void
-mesh_suspense_doubt(mesh_course_t *course, mesh_stint_t *stint)
+mesh_suspense_doubt(mesh_course_t *course, mesh_stint_t *stint, bool shared)
 {
     char         memory[MESH_SUSPENSE_WHY_MAX];
     uint32_t     id;
@@ -92,11 +196,12 @@ mesh_suspense_doubt(mesh_course_t *course, mesh_stint_t *stint)
     why = mesh_buf_fixed(memory, sizeof(memory));
 
     mesh_buf_printf(&why,
-                    "Step %u of run %u was broken off, and \"%.*s\" may have "
+                    "Step %u of run %u was broken off, and \"%.*s\"%s may have "
                     "acted on it. Approve to send it again; resolve to take it "
                     "as done, with your data as its output; reject to fail it.",
                     (unsigned) stint->leg.number, (unsigned) course->run.id,
-                    MESH_FMT(stint->leg.agent));
+                    MESH_FMT(stint->leg.agent),
+                    shared ? ", or an agent that stands in for it," : "");
 
     mesh_cargo_get(&course->flow->txn, course->run.id, stint->input, &input);
 
@@ -123,20 +228,83 @@ mesh_suspense_doubt(mesh_course_t *course, mesh_stint_t *stint)
 }
 
 
+/* Whether it may get a call twice.  A person's item is found again. */
+
+static bool
+mesh_suspense_is_safe(const mesh_agent_t *agent)
+{
+    return agent->recovery.idempotent || agent->seat != NULL;
+}
+
+
+static bool
+mesh_suspense_has_safe_fallbacks(const mesh_agent_t *agent)
+{
+    size_t                 i;
+    const mesh_fallback_t *fallback;
+
+    for (i = 0; i < agent->recovery.nfallbacks; i++) {
+        fallback = &agent->recovery.fallbacks[i];
+
+        if (fallback->kind == MESH_FALLBACK_AGENT
+            && !mesh_suspense_is_safe(fallback->agent))
+        {
+            return false;
+        }
+    }
+
+    return agent->care.backup == NULL
+           || mesh_suspense_is_safe(agent->care.backup);
+}
+
+
+/* Nothing on disk says which of them, if any, the step had gone on to. */
+
+static bool
+mesh_suspense_has_safe_stand_ins(const mesh_policy_t *policy,
+                                 const mesh_stint_t  *stint,
+                                 const mesh_agent_t  *agent)
+{
+    size_t              i;
+    const mesh_route_t *route;
+    const mesh_agent_t *from, *instead;
+
+    from = stint->hop ? mesh_policy_agent(policy, stint->leg.caller) : NULL;
+    route = mesh_policy_route(policy, from, agent);
+
+    for (i = 0; route != NULL && i < route->nways; i++) {
+        instead = route->ways[i].edge->on_exhausted;
+
+        if (instead != NULL
+            && !(mesh_suspense_is_safe(instead)
+                 && mesh_suspense_has_safe_fallbacks(instead)))
+        {
+            return false;
+        }
+    }
+
+    return mesh_suspense_has_safe_fallbacks(agent);
+}
+
+
 void
 mesh_suspense_lose(mesh_course_t *course, mesh_stint_t *stint)
 {
-    const mesh_agent_t *agent;
+    bool                 shared;
+    const mesh_agent_t  *agent;
+    const mesh_policy_t *policy = course->flow->policy;
 
-    agent = mesh_policy_agent(course->flow->policy, stint->leg.agent);
+    agent = mesh_policy_agent(policy, stint->leg.agent);
+    shared = agent != NULL
+             && !mesh_suspense_has_safe_stand_ins(policy, stint, agent);
 
-    if (agent != NULL && (agent->recovery.idempotent || agent->seat != NULL)
+    if (agent != NULL && mesh_suspense_is_safe(agent) && !shared
         && ++stint->losses < MESH_SUSPENSE_LOSSES)
     {
         stint->leg.state = MESH_LEG_READY;
 
     } else {
-        mesh_suspense_doubt(course, stint);
+        mesh_suspense_doubt(course, stint, shared);
     }
 }
 
@@ -267,6 +435,11 @@ mesh_suspense_attend(mesh_course_t *course, mesh_stint_t *stint)
 {
     bool           found;
     mesh_dossier_t dossier = { 0 };
+
+    if (stint->leg.halted) {
+        mesh_suspense_attend_halt(course, stint);
+        return;
+    }
 
     found = mesh_suspense_read(&course->flow->txn, stint->leg.item, &dossier);
 

@@ -1,6 +1,7 @@
 /*
  * Suspense: steps that wait for a person, because a review or a question is in
- * their way or because nobody knows whether their agent has acted.
+ * their way, their session is halted, or nobody knows whether their agent has
+ * acted.
  */
 
 #ifndef MESH_FLOW_SUSPENSE_H
@@ -13,6 +14,10 @@
 /* The step has come back unsent, to wait for that item. */
 void mesh_suspense_wait(mesh_course_t *course, mesh_stint_t *stint,
                         uint32_t item);
+
+/* Has a step that was refused wait for a resume, if one would let it pass. */
+bool mesh_suspense_halt(mesh_course_t *course, mesh_stint_t *stint,
+                        const mesh_stage_result_t *result);
 
 /* It was sent, and how that went will never be known. */
 void mesh_suspense_lose(mesh_course_t *course, mesh_stint_t *stint);

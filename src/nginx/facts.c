@@ -400,6 +400,10 @@ ngx_mesh_facts_order(ngx_mesh_call_t *call, ngx_mesh_detached_t *detached)
         return NGX_ERROR;
     }
 
+    if (mission->purpose == NGX_MESH_STEP) {
+        facts.call = mission->about.head.call;
+    }
+
     call->detached = detached;
     call->key = mission->key;
     call->keyed = mission->claim.len == sizeof(mesh_claim_t);

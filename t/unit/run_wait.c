@@ -6,6 +6,7 @@
 #include "run_test.h"
 
 #include "flow/rollback.h"
+#include "store/rows.h"
 
 
 #define MESH                                                                   \
@@ -255,12 +256,9 @@ any_other_goes_to_a_person(void **state)
     assert_int_equal(doubt.priority, MESH_P1);
     reads(doubt.handoff, "{\"sum\":5}");
 
-    /* its session is resumed first, in case the item has halted it */
+    /* it has halted nothing, so there is no session to resume first */
 
     approve(doubt.id);
-    assert_int_equal(out(), 0);
-
-    finish(errand(MESH_CHORE_RESUME, doubt.id), .again = false);
     report(sent("pay"), LOST, .reached = true);
 
     decide(leg_of(id, 2).item, RESOLVED, saying("resolve"),
@@ -421,6 +419,66 @@ a_failed_entry_ends_once_it_is_undone(void **state)
 }
 
 
+static void
+run_halting(mesh_flow_t *flow, void *data)
+{
+    mesh_row_t row = {
+        .head = { 1, 1, flow->ring },
+        .session.head = { .generation = GENERATION,
+                          .updated = flow->now.wall,
+                          .cause = MESH_OVERDUE },
+    };
+
+    (void) mesh_rows_put(&flow->txn, mesh_str("1"), &row);
+}
+
+
+static void
+a_step_waits_for_a_resume_but_not_for_ever(void **state)
+{
+    uint32_t id;
+
+    start_scribe(64 * MIB, MESH);
+    perform(run_deed, "a");
+
+    /* the store does not show the halt, which may have been lifted */
+
+    id = reach_pay();
+    report(sent("pay"), FAILED, .code = MESH_SESSION_HALTED,
+           .cause = MESH_OVERDUE);
+    goes(id, "a done, pay ready");
+
+    perform(run_halting, NULL);
+    after(MESH_SECOND);
+    report(sent("pay"), FAILED, .code = MESH_SESSION_HALTED,
+           .cause = MESH_OVERDUE);
+
+    after(29 * MESH_DAY);
+    goes(id, "a done, pay waiting");
+
+    after(MESH_DAY);
+    goes(id, "a done, pay failed SessionHalted <>");
+    stands(id, ENDED, FAILED);
+    is_clear();
+}
+
+
+static void
+a_step_that_reached_an_agent_waits_for_no_resume(void **state)
+{
+    uint32_t id;
+
+    start_scribe(64 * MIB, MESH);
+
+    id = reach_pay();
+    perform(run_halting, NULL);
+    report(sent("pay"), FAILED, .code = MESH_SESSION_HALTED,
+           .cause = MESH_OVERDUE, .reached = true);
+
+    stands(id, ENDED, FAILED);
+}
+
+
 static uint32_t
 deeds(void)
 {
@@ -572,6 +630,8 @@ main(void)
         runs_test(a_new_worker_takes_the_next_step),
         runs_test(a_stop_spares_only_what_is_at_an_agent),
         runs_test(a_failed_entry_ends_once_it_is_undone),
+        runs_test(a_step_waits_for_a_resume_but_not_for_ever),
+        runs_test(a_step_that_reached_an_agent_waits_for_no_resume),
         runs_test(a_step_that_is_taken_as_done_is_one_deed),
         runs_test(narration_adds_steps_that_count_for_nothing),
         runs_test(a_retry_takes_the_place_of_a_failure),
