@@ -121,7 +121,7 @@ scenario 'a step in doubt is resolved, after another crash' => sub {
     is scalar $gw->inbox, 1, 'a person was asked once';
 
     has [ $gw->await_events(1, type => 'mesh.call.admitted', agent => 'd') ],
-      [ { parent => $lost->{call} } ], 'the next call is a child of the lost one';
+      [ { parent => $lost->{call} } ], 'the lost call is the next parent';
 };
 
 for my $case (
