@@ -16,8 +16,14 @@ use Test::Mesh::Util qw(free_port from_json has wait_until);
 
 our @EXPORT = qw(
   scenario gateway unstarted_gateway mock tally from_json has wait_until
-  redis cluster
+  redis cluster $CALLERS
 );
+
+# For the setting "http": a call's option "key" then names its caller.
+our $CALLERS = <<'CONF';
+map $http_x_api_key $caller { ~^key-of-(.+) $1; }
+mesh_caller $caller;
+CONF
 
 my (@gateways, @servers);
 
