@@ -58,7 +58,7 @@ end_one(size_t n)
         outcome.persistent = outcome.code == MESH_AGENT_ERROR && below(20) == 0;
     }
 
-    outcome.tokens = below(3) ? 0 : below(200);
+    outcome.tokens = below(2) * below(500);
 
     /* the probe's gateway would not know if an operator had come first */
 
@@ -163,6 +163,12 @@ rest(void)
         while (flying[n] && (all || below(2))) {
             end_one(n);
         }
+
+        /* or most calls would be refused for their contexts alone */
+
+        if (!flying[n] && below(4)) {
+            recent[n] = NULL;
+        }
     }
 
     elapse(below(2) ? 2 * MESH_MINUTE : 31 * MESH_DAY);
@@ -190,8 +196,10 @@ play(const char *yaml, uint64_t first, bool in_cluster)
         if (what < 50) {
             call_one();
 
-        } else if (what < 82 && flying[n]) {
-            end_one(n);
+        } else if (what < 82) {
+            if (flying[n]) {
+                end_one(n);
+            }
 
         } else if (what < 89) {
             elapse((mesh_msec_t) below(8) * 500);
@@ -199,7 +207,7 @@ play(const char *yaml, uint64_t first, bool in_cluster)
         } else if (what < 99) {
             operate_one();
 
-        } else {
+        } else if (below(2)) {
             rest();
         }
     }
