@@ -356,6 +356,11 @@ scenario 'a call in flight keeps its context and its session' => sub {
       'the context of a call that is over expires';
     is $gws[1]->call(critic => context => $held)->verdict, 200,
       'an earlier one works at another gateway while its call lasts';
+    is_deeply [
+        map { $gws[2]->api(POST => 'heartbeat', [ 'Mesh-Context' => $_ ])->verdict }
+          $held, $done
+      ],
+      [ 200, '403 ContextExpired' ], "as it does at the agents' API";
 
     mock->release('writer');
     $slow->reply;

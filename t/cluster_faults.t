@@ -6,9 +6,9 @@ use v5.36;
 
 use FindBin;
 use lib "$FindBin::Bin/lib";
-use List::Util qw(sum0);
+use List::Util qw(pairmap sum0);
+use Test::Mesh::HTTP;
 use Test::Mesh::Scenario;
-use Test::Mesh::Util qw(run);
 use Test::More;
 
 my $AWAY = '503 ClusterUnavailable';
@@ -72,7 +72,7 @@ for my $name (sort keys %FAULTS) {
         my @gws    = pair(
             $server,
             'timeout=700ms',
-            'max_chain_events: 150',
+            'max_chain_events: 220',
             workers => 2
         );
 
@@ -105,10 +105,11 @@ for my $name (sort keys %FAULTS) {
             await_service(@gws);
         }
 
-        my $rest = $verdicts->($burst->(200));
+        # A call that was refused for want of an answer may have spent its hop.
+        my $rest = $verdicts->($burst->(230));
 
         is $rest->{'508 ChainCapExceeded'}, 1, 'the session goes on to its cap';
-        cmp_ok mock->count('critic'), '<=', 150, 'and not past it';
+        cmp_ok mock->count('critic'), '<=', 220, 'and not past it';
 
         my @left = map { /hops=(\d+)/ } mock->headers(critic => 'Mesh-Budget');
 
@@ -258,6 +259,31 @@ scenario 'local: what was spent alone reaches a server that was paused' => sub {
       'and the halt binds the other gateway';
 };
 
+# Over HTTP/2, nginx learns at once of a caller that has gone.
+sub frame ($type, $flags, $stream, $payload) {
+    state %types = (HEADERS => 1, RST_STREAM => 3, SETTINGS => 4, PING => 6);
+
+    return pack 'xnCCNa*', length $payload, $types{$type}, $flags, $stream,
+      $payload;
+}
+
+# Header fields as HPACK has them, of up to 254 bytes each.
+sub literals (@fields) {
+    my $sized = sub ($text) {
+        my $size = length $text;
+        return pack('C*', $size < 127 ? $size : (127, $size - 127)) . $text;
+    };
+
+    return join '', pairmap { "\0" . $sized->($a) . $sized->($b) } @fields;
+}
+
+# Returns once nginx has dealt with the frame.
+sub exchange ($connection, $frame) {
+    $connection->put($frame . frame(PING => 0, 0, 'any news'));
+
+    return $connection->take_through('any news');
+}
+
 scenario 'a caller that hangs up on its admission leaves no call' => sub {
     my $server = redis;
     my ($gw, $other) =
@@ -269,13 +295,25 @@ scenario 'a caller that hangs up on its admission leaves no call' => sub {
 
     $server->pause;
 
-    my ($code) = run(
-        qw(curl -q -s --noproxy * --http2-prior-knowledge --max-time 0.3 -d {}),
-        -H => "Mesh-Context: $context",
-        "http://127.0.0.1:${\ $gw->http2_port }/agents/critic/"
-    );
+    my $caller = Test::Mesh::HTTP->new($gw->http2_port);
 
-    is $code, 28, 'the caller gives up';
+    $caller->put("PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n" . frame(SETTINGS => 0, 0, ''));
+
+    exchange(
+        $caller,
+        frame(
+            HEADERS => 5,
+            1,
+            literals(
+                ':method'      => 'POST',
+                ':scheme'      => 'http',
+                ':path'        => '/agents/critic/',
+                ':authority'   => 'localhost',
+                'mesh-context' => $context
+            )
+        )
+    );
+    exchange($caller, frame(RST_STREAM => 0, 1, pack 'N', 8));
 
     $server->resume;
 
@@ -293,7 +331,7 @@ scenario 'a caller that hangs up on its admission leaves no call' => sub {
 for my $name (qw(admission settlement)) {
     scenario "a call whose $name the server missed ends there too" => sub {
         my $server = redis;
-        my ($gw, $other) = pair($server, 'timeout=300ms', 'session_ttl: 3s');
+        my ($gw, $other) = pair($server, 'timeout=300ms', 'session_ttl: 1s');
 
         await_service($gw, $other);
 
@@ -311,15 +349,15 @@ for my $name (qw(admission settlement)) {
         $server->resume;
         await_service($gw, $other);
 
+        # There is no edge to the reader, so asking spends nothing.
         ok wait_until(
             'the session has ended',
             sub {
-                $gw->get('sessions/one')->{state} eq 'ended';
+                $other->call(reader => context => $context)->verdict eq
+                  '403 ContextExpired';
             }
           ),
-          'its session ends';
-        is $other->call(critic => context => $context)->verdict,
-          '403 ContextExpired', 'for the other gateway too';
+          'its session ends, for the other gateway too';
     };
 }
 

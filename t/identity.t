@@ -178,6 +178,8 @@ scenario 'keys rotate: the first signs, and all verify' => sub {
 };
 
 scenario 'without a secret file, each store has a private key' => sub {
+    plan skip_all => 'a cluster needs a secret file' if in_cluster;
+
     my $gw      = gateway(policy => $POLICY);
     my $context = $gw->context_of(writer => session => 'one');
     my @files   = glob $gw->root . '/store/*';

@@ -59,7 +59,7 @@ sub load ($gw) {
     return ($step, sub { $land->(0); return @replies });
 }
 
-sub check_books ($gw) {
+sub check_books ($gw, $killed = 0) {
     my @events = $gw->settle->events(type => 'mesh.call.*');
     my %story;
 
@@ -77,16 +77,23 @@ sub check_books ($gw) {
       [],
       'admitted once, and ended once';
     is max(values %$hops), $CAP, 'sessions reach their cap, and none passes it';
-    is_deeply {
-        map    { $_->{id} => $_->{hops} }
-          grep { $_->{hops} }
-          $gw->items('sessions')
-    },
-      tally(
+
+    my %counted = map { $_->{id} => $_->{hops} }
+      grep { $_->{hops} } $gw->items('sessions');
+    my $recorded = tally(
         map  { $_->{session} }
         grep { $_->{type} =~ /admitted/ && $_->{caller} } @events
-      ),
-      'the counters agree with the events';
+    );
+
+    # A worker may die between the cluster's count of a hop and its event.
+    if ($killed && in_cluster) {
+        is_deeply [ grep { $counted{$_} < $recorded->{$_} } keys %$recorded ],
+          [], 'no counter is behind the events';
+    }
+    else {
+        is_deeply \%counted, $recorded, 'the counters agree with the events';
+    }
+
     has $gw->get('status'), { status => 'ok', store => { lost_events => 0 } },
       'no event was lost';
 
@@ -124,7 +131,7 @@ scenario 'kill -9 of workers under load' => sub {
     $step->() for 1 .. 15;
     $end->();
 
-    check_books($gw);
+    check_books($gw, 'killed');
     has $gw->breaker('critic'), { state => 'closed' },
       'the agent is not blamed';
 };

@@ -386,7 +386,8 @@ scenario 'giving up: the last reply unchanged, one letter and one page' => sub {
     is $reply->body,    '{"error":"last"}', 'the body';
     is_deeply [ map { $reply->header($_) } qw(Content-Type X-Why X-Stale) ],
       [ 'application/json', 4, undef ], 'and the headers are the last ones';
-    is $reply->header('Mesh-Dead-Letter'), 1, 'with the id of the letter';
+    is $reply->header('Mesh-Dead-Letter'), in_cluster ? 'only.1' : 1,
+      'with the id of the letter';
     has $gw->letter_of($reply),
       {
         state          => 'open',

@@ -295,7 +295,7 @@ ngx_mesh_admin_act(ngx_mesh_admin_t *admin)
     ngx_mesh_zone_unlock(admin->mmcf);
 
     if (rc == MESH_STEP_DONE) {
-        ngx_mesh_park_close(admin->park, &admin->step);
+        ngx_mesh_park_close(admin->park, &admin->step, NULL);
         ngx_mesh_health_obey(&api->control);
         admin->next = ngx_mesh_admin_acted;
         ngx_mesh_park_commit(admin->park, admin->step.position);

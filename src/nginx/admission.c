@@ -67,7 +67,9 @@ ngx_mesh_admission_step(ngx_mesh_call_t *call)
         return rc;
     }
 
-    ngx_mesh_park_close(call->park, &call->step);
+    ngx_mesh_park_close(call->park, &call->step,
+                        call->ticket.slot || call->plan.trial ? NULL
+                                                              : &call->plan);
 
     if (ngx_mesh_exporting && !call->plan.trial) {
         ngx_mesh_span_begin(call);
@@ -506,6 +508,6 @@ ngx_mesh_admission_end(ngx_mesh_call_t *call)
         mesh_step_withdraw(ngx_mesh_zone_lock(call->mmcf), &call->step);
         ngx_mesh_zone_unlock(call->mmcf);
 
-        ngx_mesh_park_close(call->park, &call->step);
+        ngx_mesh_park_close(call->park, &call->step, &call->plan);
     }
 }

@@ -1,6 +1,6 @@
 #include "nginx/deal.h"
-#include "nginx/link.h"
 #include "nginx/roster.h"
+#include "nginx/stray.h"
 #include "nginx/zone.h"
 
 
@@ -229,32 +229,28 @@ ngx_mesh_deal_redirect(ngx_mesh_deal_t *deal, ngx_event_t *done)
 }
 
 
-/* The zone has what the command had to say, and can give it back. */
-
-static void
-ngx_mesh_deal_parted(void *data, const mesh_resp_t *reply)
-{
-    if (reply == NULL) {
-        ngx_mesh_roster_owe();
-    }
-}
-
-
 void
-ngx_mesh_deal_close(ngx_mesh_deal_t **deal, const mesh_step_t *step)
+ngx_mesh_deal_close(ngx_mesh_deal_t **deal, const mesh_step_t *step,
+                    const mesh_plan_t *over)
 {
+    ngx_mesh_stray_t          *stray;
     const mesh_resp_command_t *parting;
 
     parting = step->dealing ? mesh_share_parting(step->dealing) : NULL;
 
-    if (step->dealing == NULL
-        || (parting != NULL
-            && ((*deal)->epoch == 0
-                || !ngx_mesh_link_send(parting, ngx_mesh_deal_parted, NULL))))
-    {
-        ngx_mesh_roster_owe();
+    if (step->dealing != NULL && parting == NULL) {
+        ngx_mesh_deal_drop(deal);
+        return;
+    }
 
-    } else if (parting != NULL && mesh_share_is_pressing(step->dealing)) {
+    stray = over && over->to ? ngx_mesh_stray_note(over) : NULL;
+
+    if (parting == NULL || (*deal)->epoch == 0
+        || ngx_mesh_link_send(parting, ngx_mesh_stray_hear, stray) == NULL)
+    {
+        ngx_mesh_stray_hear(stray, NULL);
+
+    } else if (mesh_share_is_pressing(step->dealing)) {
         ngx_mesh_link_flush();
     }
 
@@ -307,7 +303,7 @@ ngx_mesh_deal_reap(const ngx_mesh_main_conf_t *mmcf, int32_t pid,
             break;
         }
 
-        ngx_mesh_deal_close(&deal, &step);
+        ngx_mesh_deal_close(&deal, &step, NULL);
     }
 
     ngx_mesh_deal_drop(&deal);

@@ -43,8 +43,13 @@ void ngx_mesh_deal_send(ngx_mesh_deal_t *deal, mesh_step_rc_t rc,
 /* Returns whether it still waits, and will then post "done" instead. */
 ngx_flag_t ngx_mesh_deal_redirect(ngx_mesh_deal_t *deal, ngx_event_t *done);
 
-/* After MESH_STEP_DONE: sends what the step has left to say, and drops it. */
-void ngx_mesh_deal_close(ngx_mesh_deal_t **deal, const mesh_step_t *step);
+/*
+ * After MESH_STEP_DONE: sends what the step has left to say, and drops it.
+ * "over" is the plan of a call that has ended with the step, if the server was
+ * ever asked to admit it; else NULL.
+ */
+void ngx_mesh_deal_close(ngx_mesh_deal_t **deal, const mesh_step_t *step,
+                         const mesh_plan_t *over);
 
 void ngx_mesh_deal_drop(ngx_mesh_deal_t **deal);
 

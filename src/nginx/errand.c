@@ -71,7 +71,7 @@ ngx_mesh_errand_handler(ngx_event_t *ev)
     }
 
     if (rc == MESH_STEP_DONE && errand->mmcf->cluster != NULL) {
-        ngx_mesh_deal_close(&errand->deal, step);
+        ngx_mesh_deal_close(&errand->deal, step, errand->over);
     }
 
     ngx_mesh_deal_drop(&errand->deal);

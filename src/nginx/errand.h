@@ -20,6 +20,8 @@ struct ngx_mesh_errand_s {
     ngx_flag_t            observes;
     ngx_mesh_deal_t      *deal; /* one that it takes over; or NULL */
 
+    const mesh_plan_t *over; /* for ngx_mesh_deal_close() */
+
     /* Under the zone's lock. */
     mesh_step_rc_t (*take)(ngx_mesh_errand_t *errand, mesh_state_t *state);
 

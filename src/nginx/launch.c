@@ -307,7 +307,7 @@ ngx_mesh_launch_admit(ngx_mesh_launch_t *launch)
         return ngx_mesh_park_step(call->park, rc, call->plan.subject.session);
     }
 
-    ngx_mesh_park_close(call->park, &call->step);
+    ngx_mesh_park_close(call->park, &call->step, NULL);
 
     /* a new session is committed with its run */
 

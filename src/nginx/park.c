@@ -347,6 +347,8 @@ ngx_mesh_park_step(ngx_mesh_park_t *park, mesh_step_rc_t lack,
 {
     if (ngx_mesh_deal_is_needed(lack)) {
         park->request->write_event_handler = ngx_http_request_empty_handler;
+        park->dealt = 1;
+
         ngx_mesh_deal_send(park->deal, lack, &park->event);
 
         return NGX_DONE;
@@ -392,4 +394,38 @@ ngx_mesh_park_supply(ngx_mesh_park_t *park, mesh_step_t *step)
     }
 
     ngx_mesh_park_ready(park, step);
+}
+
+
+ngx_int_t
+ngx_mesh_park_seek(ngx_mesh_park_t *park, const mesh_context_t *context)
+{
+    bool                  flying = false;
+    mesh_step_t           step;
+    mesh_step_rc_t        rc;
+    ngx_mesh_main_conf_t *mmcf;
+
+    mmcf = ngx_http_get_module_main_conf(park->request, ngx_mesh_module);
+
+    ngx_mesh_zone_step(mmcf, &step, mesh_str(""));
+    ngx_mesh_park_ready(park, &step);
+
+    if (step.dealing != NULL) {
+        rc = mesh_step_seek(ngx_mesh_zone_lock(mmcf), &step, context->session,
+                            context->call, &flying);
+
+        ngx_mesh_zone_unlock(mmcf);
+
+        if (ngx_mesh_deal_is_needed(rc)) {
+            return ngx_mesh_park_step(park, rc, context->session);
+        }
+    }
+
+    ngx_mesh_deal_drop(&park->deal);
+
+    if (step.cut_off) {
+        return NGX_ERROR;
+    }
+
+    return flying ? NGX_OK : NGX_DECLINED;
 }

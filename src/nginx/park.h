@@ -26,6 +26,7 @@ typedef struct {
     const ngx_mesh_cluster_t *cluster;
     ngx_mesh_deal_t          *deal;     /* of the step that is being taken */
     ngx_flag_t                observes; /* its steps enforce nothing */
+    ngx_flag_t                dealt;    /* one of them has needed the server */
 
     ngx_flag_t steadfast; /* it resumes even if the caller has gone */
     ngx_flag_t buffered;  /* nginx takes it that a filter has output left */
@@ -91,14 +92,23 @@ ngx_mesh_park_ready(ngx_mesh_park_t *park, mesh_step_t *step)
     }
 }
 
-/* The step has said MESH_STEP_DONE. */
+/* The step has said MESH_STEP_DONE, and "over" is any call that it ended. */
 static ngx_inline void
-ngx_mesh_park_close(ngx_mesh_park_t *park, const mesh_step_t *step)
+ngx_mesh_park_close(ngx_mesh_park_t *park, const mesh_step_t *step,
+                    const mesh_plan_t *over)
 {
     if (park->cluster != NULL) {
-        ngx_mesh_deal_close(&park->deal, step);
+        ngx_mesh_deal_close(&park->deal, step, park->dealt ? over : NULL);
     }
 }
+
+/*
+ * Whether the call that a context was handed to is in flight at any gateway:
+ * NGX_OK, NGX_DECLINED, or NGX_ERROR if the cluster is lost and on_error is to
+ * refuse.  After NGX_DONE it has parked, and is called again.
+ */
+ngx_int_t ngx_mesh_park_seek(ngx_mesh_park_t      *park,
+                             const mesh_context_t *context);
 
 ngx_flag_t ngx_mesh_park_committed(ngx_http_request_t *r, uint64_t position);
 

@@ -129,11 +129,16 @@ ngx_mesh_sequel_forsake(ngx_mesh_sequel_t *sequel)
 static mesh_step_rc_t
 ngx_mesh_sequel_take_admission(ngx_mesh_errand_t *errand, mesh_state_t *state)
 {
+    mesh_step_rc_t     rc;
     mesh_verdict_t     verdict;
     ngx_mesh_sequel_t *sequel = errand->data;
 
-    return mesh_step_admit(state, &errand->step, &sequel->plan, &verdict,
-                           &sequel->ticket);
+    rc = mesh_step_admit(state, &errand->step, &sequel->plan, &verdict,
+                         &sequel->ticket);
+
+    errand->over = sequel->ticket.slot ? NULL : &sequel->plan;
+
+    return rc;
 }
 
 
@@ -166,10 +171,15 @@ ngx_mesh_sequel_admit(ngx_mesh_sequel_t *sequel)
 static mesh_step_rc_t
 ngx_mesh_sequel_take_settlement(ngx_mesh_errand_t *errand, mesh_state_t *state)
 {
+    mesh_step_rc_t     rc;
     ngx_mesh_sequel_t *sequel = errand->data;
 
-    return mesh_step_settle(state, &errand->step, &sequel->ticket,
-                            &sequel->outcome, &sequel->ruling);
+    rc = mesh_step_settle(state, &errand->step, &sequel->ticket,
+                          &sequel->outcome, &sequel->ruling);
+
+    errand->over = mesh_judge_goes_on(&sequel->ruling) ? NULL : &sequel->plan;
+
+    return rc;
 }
 
 

@@ -384,6 +384,33 @@ ngx_mesh_service_begin(ngx_mesh_service_t *service)
 }
 
 
+/* A context lasts while its call is in flight, be that at another gateway. */
+
+static ngx_flag_t
+ngx_mesh_service_seek(ngx_mesh_service_t *service)
+{
+    ngx_int_t       rc;
+    mesh_service_t *api;
+
+    api = &service->job->api;
+    rc = ngx_mesh_park_seek(service->park, api->context);
+
+    if (rc == NGX_OK || rc == NGX_DECLINED) {
+        api->expired = rc == NGX_DECLINED;
+        return 1;
+    }
+
+    if (rc == NGX_ERROR) {
+        mesh_service_refuse(api, MESH_CLUSTER_UNAVAILABLE,
+                            "The cluster's server cannot be reached; try again "
+                            "later.");
+        ngx_mesh_service_finish(service);
+    }
+
+    return 0;
+}
+
+
 static void
 ngx_mesh_service_received(ngx_mesh_service_t *service)
 {
@@ -392,6 +419,13 @@ ngx_mesh_service_received(ngx_mesh_service_t *service)
     ngx_mesh_body_t body;
 
     api = &service->job->api;
+
+    if (api->expired && service->park->cluster != NULL
+        && !ngx_mesh_service_seek(service))
+    {
+        return;
+    }
+
     rc = ngx_mesh_body_open(service->request, &body, MESH_SERVICE_BODY_MAX);
 
     if (rc == NGX_DECLINED) {

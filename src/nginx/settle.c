@@ -51,7 +51,8 @@ ngx_mesh_settle_take(ngx_mesh_call_t *call, mesh_step_t *step)
         return rc;
     }
 
-    ngx_mesh_park_close(call->park, step);
+    ngx_mesh_park_close(call->park, step,
+                        mesh_judge_goes_on(&call->ruling) ? NULL : &call->plan);
     ngx_mesh_writer_poke(step->urgent);
 
     call->step.position = step->position;
@@ -228,7 +229,7 @@ ngx_mesh_settle_vouch(ngx_mesh_call_t *call)
     mesh_step_vouch(ngx_mesh_zone_lock(call->mmcf), &step, &call->ticket);
 
     ngx_mesh_zone_unlock(call->mmcf);
-    ngx_mesh_park_close(call->park, &step);
+    ngx_mesh_park_close(call->park, &step, NULL);
     ngx_mesh_writer_poke(step.urgent);
 }
 

@@ -368,3 +368,22 @@ mesh_share_restore_breaker(mesh_dealing_t *dealing, uint64_t key,
 
     return mesh_share_give_back(dealing);
 }
+
+
+const mesh_resp_command_t *
+mesh_share_strike(mesh_dealing_t *dealing, mesh_str_t session, uint64_t breaker,
+                  uint64_t call, uint64_t parent,
+                  const mesh_lifetime_t *lifetime, mesh_now_t now)
+{
+    mesh_terms_t *terms;
+    mesh_topic_t  topic = {
+         .session = session, .breaker = breaker, .call = call, .parent = parent
+    };
+
+    terms = mesh_share_open(dealing, &topic, mesh_str(""), lifetime, now);
+
+    mesh_amend_release(terms, call);
+    mesh_amend_land(terms);
+
+    return mesh_share_give_back(dealing);
+}

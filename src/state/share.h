@@ -83,5 +83,13 @@ const mesh_resp_command_t *mesh_share_restore_breaker(
     mesh_dealing_t *dealing, uint64_t key, const mesh_breaker_t *breaker,
     mesh_now_t now);
 
+/* Likewise, one that takes away any record and probe of a call that is over. */
+const mesh_resp_command_t *mesh_share_strike(mesh_dealing_t *dealing,
+                                             mesh_str_t      session,
+                                             uint64_t breaker, uint64_t call,
+                                             uint64_t               parent,
+                                             const mesh_lifetime_t *lifetime,
+                                             mesh_now_t             now);
+
 
 #endif /* MESH_STATE_SHARE_H */

@@ -164,6 +164,27 @@ mesh_step_control(mesh_state_t *state, mesh_step_t *step,
 
 
 mesh_step_rc_t
+mesh_step_seek(mesh_state_t *state, mesh_step_t *step, mesh_str_t session,
+               uint64_t call, bool *flying)
+{
+    mesh_work_t work;
+
+    /* it is of a parent that the script asks whether its worker lives */
+    mesh_topic_t topic = { .session = session, .parent = call };
+
+    if (mesh_accord_has_heard(step->dealing)) {
+        *flying = step->dealing->parent.here;
+        return MESH_STEP_DONE;
+    }
+
+    mesh_work_begin(&work, state, step);
+    (void) mesh_accord_open(&work, &topic);
+
+    return mesh_accord_send(&work, MESH_ASKED_LOOK);
+}
+
+
+mesh_step_rc_t
 mesh_step_refresh(mesh_state_t *state, mesh_step_t *step, mesh_str_t session,
                   const mesh_agent_t *agent)
 {

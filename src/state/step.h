@@ -119,6 +119,10 @@ mesh_step_rc_t mesh_step_control(mesh_state_t *state, mesh_step_t *step,
 mesh_step_rc_t mesh_step_refresh(mesh_state_t *state, mesh_step_t *step,
                                  mesh_str_t session, const mesh_agent_t *agent);
 
+/* Needs a dealing.  Finds whether a call is in flight at any gateway. */
+mesh_step_rc_t mesh_step_seek(mesh_state_t *state, mesh_step_t *step,
+                              mesh_str_t session, uint64_t call, bool *flying);
+
 /*
  * In a cluster, before mesh_step_reap(): fails the next call of that process
  * past "*slot", which starts at 0, and may leave a parting command.  It never

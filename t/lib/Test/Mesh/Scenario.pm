@@ -16,7 +16,7 @@ use Test::Mesh::Util qw(free_port from_json has wait_until);
 
 our @EXPORT = qw(
   scenario gateway unstarted_gateway mock tally from_json has wait_until
-  redis cluster $CALLERS
+  redis cluster $CALLERS in_cluster
 );
 
 # For the setting "http": a call's option "key" then names its caller.
@@ -35,10 +35,11 @@ sub redis (@arguments) {
     return $servers[-1]->start;
 }
 
-# With TEST_MESH_CLUSTER, one that is in no cluster gets one of its own.
+# Whether every gateway is in a cluster, if need be one of its own.
+sub in_cluster () { return !!$ENV{TEST_MESH_CLUSTER} }
+
 sub unstarted_gateway (%settings) {
-    $settings{cluster} //= redis()->url . ' timeout=20s'
-      if $ENV{TEST_MESH_CLUSTER};
+    $settings{cluster} //= redis()->url . ' name=only timeout=20s' if in_cluster;
 
     push @gateways, Test::Mesh::Gateway->new(%settings);
     return $gateways[-1];
