@@ -41,6 +41,8 @@ paths:
       tags: [Gateway]
       operationId: getStatus
       summary: Get the state of the gateway and its store
+      parameters:
+        - { $ref: "#/components/parameters/Gateway" }
       responses:
         "200":
           description: The state.
@@ -57,6 +59,8 @@ paths:
       tags: [Gateway]
       operationId: getMesh
       summary: Get the loaded policy
+      parameters:
+        - { $ref: "#/components/parameters/Gateway" }
       responses:
         "200":
           description: The policy, as a graph.
@@ -82,6 +86,7 @@ paths:
           in: query
           description: "Seconds or a duration: a multiple of 5s, up to 1h."
           schema: { type: string, default: 5s }
+        - { $ref: "#/components/parameters/Gateway" }
       responses:
         "200":
           description: The counts.
@@ -108,6 +113,7 @@ paths:
           in: query
           required: true
           schema: { type: string, examples: [payments] }
+        - { $ref: "#/components/parameters/Gateway" }
       requestBody:
         description: The call's own body, which need not be JSON.
         content:
@@ -130,6 +136,8 @@ paths:
       tags: [Gateway]
       operationId: getMetrics
       summary: Get the metrics
+      parameters:
+        - { $ref: "#/components/parameters/Gateway" }
       responses:
         "200":
           description: Prometheus's text format.
@@ -150,6 +158,7 @@ paths:
         - { $ref: "#/components/parameters/Limit" }
         - { $ref: "#/components/parameters/After" }
         - { $ref: "#/components/parameters/Order" }
+        - { $ref: "#/components/parameters/Gateway" }
       responses:
         "200":
           description: A page, by caller and then by agent.
@@ -167,6 +176,8 @@ paths:
       tags: [Gateway]
       operationId: resetRoutes
       summary: Forget the outcomes of routes
+      parameters:
+        - { $ref: "#/components/parameters/Gateway" }
       requestBody:
         content:
           application/json:
@@ -193,6 +204,7 @@ paths:
         - { $ref: "#/components/parameters/Limit" }
         - { $ref: "#/components/parameters/After" }
         - { $ref: "#/components/parameters/Order" }
+        - { $ref: "#/components/parameters/Gateway" }
       responses:
         "200":
           description: A page.
@@ -211,6 +223,7 @@ paths:
       summary: Get an agent
       parameters:
         - { $ref: "#/components/parameters/AgentName" }
+        - { $ref: "#/components/parameters/Gateway" }
       responses:
         "200":
           description: The agent.
@@ -230,6 +243,7 @@ paths:
       summary: Force an agent's breaker open
       parameters:
         - { $ref: "#/components/parameters/AgentName" }
+        - { $ref: "#/components/parameters/Gateway" }
       requestBody:
         content:
           application/json:
@@ -255,6 +269,7 @@ paths:
       summary: Close an agent's breaker
       parameters:
         - { $ref: "#/components/parameters/AgentName" }
+        - { $ref: "#/components/parameters/Gateway" }
       requestBody:
         content:
           application/json:
@@ -288,6 +303,7 @@ paths:
         - name: cause
           in: query
           schema: { $ref: "#/components/schemas/Code" }
+        - { $ref: "#/components/parameters/Gateway" }
       responses:
         "200":
           description: A page.
@@ -307,6 +323,7 @@ paths:
       summary: Get a session and its call tree
       parameters:
         - { $ref: "#/components/parameters/SessionId" }
+        - { $ref: "#/components/parameters/Gateway" }
       responses:
         "200":
           description: The session.
@@ -327,6 +344,7 @@ paths:
       summary: Halt a session
       parameters:
         - { $ref: "#/components/parameters/SessionId" }
+        - { $ref: "#/components/parameters/Gateway" }
       requestBody:
         content:
           application/json:
@@ -352,6 +370,7 @@ paths:
       summary: Lift a halt, and grant more
       parameters:
         - { $ref: "#/components/parameters/SessionId" }
+        - { $ref: "#/components/parameters/Gateway" }
       requestBody:
         content:
           application/json:
@@ -377,6 +396,7 @@ paths:
       summary: Stop a session's runs, and undo its finished calls
       parameters:
         - { $ref: "#/components/parameters/SessionId" }
+        - { $ref: "#/components/parameters/Gateway" }
       requestBody:
         content:
           application/json:
@@ -404,6 +424,7 @@ paths:
         - { $ref: "#/components/parameters/SessionId" }
         - { $ref: "#/components/parameters/AgentName" }
         - { $ref: "#/components/parameters/Wait" }
+        - { $ref: "#/components/parameters/Gateway" }
       requestBody:
         content:
           application/json:
@@ -446,6 +467,7 @@ paths:
         - name: kind
           in: query
           schema: { $ref: "#/components/schemas/RunKind" }
+        - { $ref: "#/components/parameters/Gateway" }
       responses:
         "200":
           description: A page.
@@ -468,6 +490,7 @@ paths:
           in: path
           required: true
           schema: { $ref: "#/components/schemas/Id" }
+        - { $ref: "#/components/parameters/Gateway" }
       responses:
         "200":
           description: The run.
@@ -497,6 +520,7 @@ paths:
         - { $ref: "#/components/parameters/Code" }
         - { $ref: "#/components/parameters/LetterOutcome" }
         - { $ref: "#/components/parameters/LetterState" }
+        - { $ref: "#/components/parameters/Gateway" }
       responses:
         "200":
           description: A page.
@@ -526,6 +550,7 @@ paths:
           in: query
           description: More than 1,000 means 1,000.
           schema: { type: integer, minimum: 1, default: 1000 }
+        - { $ref: "#/components/parameters/Gateway" }
       responses:
         "200":
           description: The largest groups.
@@ -555,6 +580,7 @@ paths:
         - { $ref: "#/components/parameters/All" }
         - { $ref: "#/components/parameters/After" }
         - { $ref: "#/components/parameters/Force" }
+        - { $ref: "#/components/parameters/Gateway" }
       requestBody:
         content:
           application/json:
@@ -588,6 +614,7 @@ paths:
         - { $ref: "#/components/parameters/LetterState" }
         - { $ref: "#/components/parameters/All" }
         - { $ref: "#/components/parameters/After" }
+        - { $ref: "#/components/parameters/Gateway" }
       requestBody:
         content:
           application/json:
@@ -612,6 +639,7 @@ paths:
       summary: Get a dead letter
       parameters:
         - { $ref: "#/components/parameters/LetterId" }
+        - { $ref: "#/components/parameters/Gateway" }
       responses:
         "200":
           description: The letter.
@@ -634,6 +662,7 @@ paths:
         - { $ref: "#/components/parameters/LetterId" }
         - { $ref: "#/components/parameters/Force" }
         - { $ref: "#/components/parameters/Wait" }
+        - { $ref: "#/components/parameters/Gateway" }
       requestBody:
         content:
           application/json:
@@ -665,6 +694,7 @@ paths:
       summary: Discard a dead letter
       parameters:
         - { $ref: "#/components/parameters/LetterId" }
+        - { $ref: "#/components/parameters/Gateway" }
       requestBody:
         content:
           application/json:
@@ -701,6 +731,7 @@ paths:
         - { $ref: "#/components/parameters/Priorities" }
         - { $ref: "#/components/parameters/Skill" }
         - { $ref: "#/components/parameters/Assignee" }
+        - { $ref: "#/components/parameters/Gateway" }
       responses:
         "200":
           description: A page.
@@ -724,6 +755,7 @@ paths:
         - name: weeks
           in: query
           schema: { type: integer, minimum: 1, maximum: 53, default: 12 }
+        - { $ref: "#/components/parameters/Gateway" }
       responses:
         "200":
           description: The figures.
@@ -754,6 +786,7 @@ paths:
         - { $ref: "#/components/parameters/Skill" }
         - { $ref: "#/components/parameters/Assignee" }
         - { $ref: "#/components/parameters/Rule" }
+        - { $ref: "#/components/parameters/Gateway" }
       responses:
         "200":
           description: JSON Lines; `x-item-schema` describes each line.
@@ -778,6 +811,7 @@ paths:
       summary: Get an item and its transfer package
       parameters:
         - { $ref: "#/components/parameters/ItemId" }
+        - { $ref: "#/components/parameters/Gateway" }
       responses:
         "200":
           description: The item.
@@ -799,6 +833,7 @@ paths:
       parameters:
         - { $ref: "#/components/parameters/ItemId" }
         - { $ref: "#/components/parameters/Wait" }
+        - { $ref: "#/components/parameters/Gateway" }
       requestBody:
         required: true
         content:
@@ -840,6 +875,7 @@ paths:
         - { $ref: "#/components/parameters/Agent" }
         - { $ref: "#/components/parameters/Since" }
         - { $ref: "#/components/parameters/EventType" }
+        - { $ref: "#/components/parameters/Gateway" }
       responses:
         "200":
           description: A page.
@@ -972,6 +1008,14 @@ components:
       in: path
       required: true
       schema: { $ref: "#/components/schemas/Id" }
+
+    Gateway:
+      name: gateway
+      in: query
+      description:
+        Only in a cluster. That gateway alone answers; 404 if there is none, 503
+        if it is down.
+      schema: { $ref: "#/components/schemas/Gateway" }
 
     Limit:
       name: limit
@@ -1144,7 +1188,7 @@ components:
           schema: { $ref: "#/components/schemas/Problem" }
 
     Unavailable:
-      description: The store cannot be read or written.
+      description: The store cannot be used, or the cluster cannot be reached.
       content:
         application/problem+json:
           schema: { $ref: "#/components/schemas/Problem" }
@@ -1281,6 +1325,7 @@ components:
             - TooManyStreams
             - InternalError
             - StoreUnavailable
+            - ClusterUnavailable
 
     Action:
       type: object

@@ -1,5 +1,8 @@
-#include "api/view.h"
+#include "api/blend.h"
 #include "wire/problem.h"
+
+
+#define MESH_ADMIN_CUT_OFF 9 /* its place among the problems */
 
 
 typedef struct {
@@ -21,6 +24,8 @@ static const mesh_admin_problem_t mesh_admin_problems[] = {
     { 422, "BadCorrection",    "The corrected call would be refused" },
     { 429, "TooManyStreams",   "Too many event streams" },
     { 503, "StoreUnavailable", "The store is unavailable" },
+    [MESH_ADMIN_CUT_OFF] =
+    { 503, "ClusterUnavailable", "The cluster is unavailable" },
     { 500, "InternalError",    "Internal error" },
 };
 
@@ -92,6 +97,30 @@ mesh_admin_conflict(mesh_admin_t *admin, mesh_conflict_t conflict,
 
 
 void
+mesh_admin_cut_off(mesh_admin_t *admin, mesh_str_t detail)
+{
+    (void) mesh_admin_complain(admin, &mesh_admin_problems[MESH_ADMIN_CUT_OFF],
+                               detail);
+}
+
+
+void
+mesh_admin_unreached(mesh_admin_t *admin, mesh_str_t gateway, bool may_act)
+{
+    char       text[256];
+    mesh_buf_t detail;
+
+    detail = mesh_buf_fixed(text, sizeof(text));
+
+    mesh_buf_printf(&detail, "Gateway \"%.*s\" %s.", MESH_FMT(gateway),
+                    may_act ? "did not answer, and may yet take the action"
+                            : "is down, or cannot be reached");
+
+    mesh_admin_cut_off(admin, mesh_buf_str(&detail));
+}
+
+
+void
 mesh_admin_unwritten(mesh_admin_t *admin, int error)
 {
     if (admin->letters.total.done == 0) {
@@ -109,6 +138,20 @@ mesh_admin_unwritten(mesh_admin_t *admin, int error)
 }
 
 
+/* Another gateway may have to be sent it. */
+
+static bool
+mesh_admin_keep(mesh_admin_t *admin, mesh_str_t query, mesh_str_t body)
+{
+    mesh_inquiry_t *inquiry = &admin->cluster.inquiry;
+
+    inquiry->query = mesh_arena_copy(&admin->arena, query);
+    inquiry->body = mesh_arena_copy(&admin->arena, body);
+
+    return inquiry->query.data != NULL && inquiry->body.data != NULL;
+}
+
+
 bool
 mesh_admin_parse(mesh_admin_t *admin, mesh_str_t query, mesh_str_t body)
 {
@@ -119,17 +162,15 @@ mesh_admin_parse(mesh_admin_t *admin, mesh_str_t query, mesh_str_t body)
     admin->live.agents = mesh_arena_array(&admin->arena, admin->limit,
                                           sizeof(mesh_admin_agent_t));
 
-    if (admin->live.agents == NULL) {
+    if (admin->live.agents == NULL || !mesh_admin_keep(admin, query, body)) {
         return mesh_admin_refuse(admin, 500, "Out of memory.");
     }
 
     /* a large body is parsed off the event loop */
 
     if (mesh_admin_takes_handoff(admin)) {
-        admin->form = mesh_arena_copy(&admin->arena, body);
-
-        return admin->form.data != NULL
-               || mesh_admin_refuse(admin, 500, "Out of memory.");
+        admin->form = admin->cluster.inquiry.body;
+        return true;
     }
 
     if (admin->kind != MESH_ADMIN_READ && !mesh_form_read_body(admin, body)) {
@@ -222,7 +263,7 @@ mesh_admin_answer(mesh_admin_t *admin, mesh_txn_t *txn)
 
     admin->pending = false;
 
-    json = admin->route->view(admin, txn);
+    json = mesh_spread_view(admin)(admin, txn);
 
     if (!admin->pending) {
         mesh_admin_reply(admin, json);
@@ -233,6 +274,7 @@ mesh_admin_answer(mesh_admin_t *admin, mesh_txn_t *txn)
 void
 mesh_admin_free(mesh_admin_t *admin)
 {
+    mesh_spread_free(admin);
     mesh_admin_rerun_free(&admin->rerun);
     mesh_arena_free(&admin->arena);
     mesh_buf_free(&admin->inbox.memory);

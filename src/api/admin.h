@@ -148,6 +148,7 @@ typedef struct {
     const mesh_admin_route_t *route;
     mesh_admin_kind_t         kind;
     mesh_str_t                name; /* of the session in the path */
+    mesh_str_t                id;   /* of its item, dead letter or run */
     const mesh_agent_t       *agent;
     mesh_control_t            control; /* with any action's actor and reason */
     mesh_msec_t               wait;    /* for what an action leads to */
@@ -219,7 +220,60 @@ bool mesh_admin_refuse(mesh_admin_t *admin, unsigned status, const char *fmt,
 /* Refuses, as the store has not taken a write. */
 void mesh_admin_unwritten(mesh_admin_t *admin, int error);
 
+/* Refuses, as the cluster cannot be reached. */
+void mesh_admin_cut_off(mesh_admin_t *admin, mesh_str_t detail);
+
 void mesh_admin_free(mesh_admin_t *admin);
+
+
+/* spread.c */
+
+/* Adds a gateway to the cluster's, which has room; false if memory runs out. */
+bool mesh_spread_enrol(mesh_admin_t *admin, mesh_str_t name, mesh_msec_t seen,
+                       bool up);
+
+mesh_gateway_t *mesh_spread_find(const mesh_admin_t *admin, mesh_str_t name);
+
+/* Whether a monitor may be asking, which had better not be kept waiting. */
+bool mesh_spread_is_prompt(const mesh_admin_t *admin);
+
+/* Whether it may concern other gateways than this. */
+bool mesh_spread_is_wide(const mesh_admin_t *admin);
+
+/*
+ * Gives a parsed request its target, or has its reply merged; false if that
+ * settles the reply.  Whenever it is "asking", put its inquiry to the others
+ * before it is answered.
+ */
+bool mesh_spread_plan(mesh_admin_t *admin);
+
+/* Whether it reads a session, or "n" agents' breakers, that the server has. */
+bool mesh_spread_needs(const mesh_admin_t *admin, mesh_str_t *session,
+                       const mesh_agent_t **agents, size_t *n);
+
+/* Copies that session, which has no generation if the server lacks it. */
+void mesh_spread_hear(mesh_admin_t *admin, const mesh_session_t *session);
+
+
+/* inquiry.c */
+
+/* The request itself if it has a target, and else its question. */
+void mesh_inquiry_write(const mesh_admin_t   *admin,
+                        const mesh_gateway_t *gateway, mesh_buf_t *out);
+
+/* Routes and parses it, as its asker's; false if that settles the reply. */
+bool mesh_inquiry_read(mesh_admin_t *admin, mesh_str_t text);
+
+void mesh_inquiry_answer(const mesh_admin_t *admin, mesh_buf_t *out);
+void mesh_inquiry_hear(mesh_admin_t *admin, mesh_gateway_t *gateway,
+                       mesh_str_t answer);
+
+/* Makes the target's answer the reply, or refuses for lack of one. */
+void mesh_inquiry_relay(mesh_admin_t *admin, const mesh_gateway_t *gateway,
+                        bool sent);
+
+/* The longest that the target may wait for what the action leads to. */
+mesh_msec_t mesh_inquiry_wait(const mesh_admin_t *admin);
 
 
 /* stream.c */

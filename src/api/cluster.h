@@ -8,7 +8,7 @@
 
 
 #include "base/buf.h"
-#include "base/time.h"
+#include "core/session.h"
 
 
 /* Of all the parts of one reply.  A gateway whose part passes it is missing. */
@@ -23,14 +23,14 @@ typedef enum {
 
 /* Other releases rely on these numbers. */
 typedef enum {
-    MESH_ERRAND_WHOLE = 0, /* the whole reply, as a client would get it */
-    MESH_ERRAND_VIEW,      /* the reply from one store */
-    MESH_ERRAND_ROWS,      /* the sessions in "names" */
-    MESH_ERRAND_PACKAGE,   /* a session's share in an item's package */
-    MESH_ERRAND_INPUT,     /* when the input to the agent in "names" was kept */
+    MESH_INQUIRY_WHOLE = 0, /* the whole reply, as a client would get it */
+    MESH_INQUIRY_VIEW,      /* the reply from one store */
+    MESH_INQUIRY_ROWS,      /* the sessions in "names" */
+    MESH_INQUIRY_PACKAGE,   /* a session's share in an item's package */
+    MESH_INQUIRY_INPUT, /* when the input to the agent in "names" was kept */
 
-    MESH_ERRAND_PARTS
-} mesh_errand_part_t;
+    MESH_INQUIRY_PARTS
+} mesh_inquiry_part_t;
 
 /* A request, as one gateway puts it to another. */
 typedef struct {
@@ -48,7 +48,7 @@ typedef struct {
     mesh_str_t  names;      /* with line ends between */
     uint64_t    generation; /* of the session that is meant; or 0, and */
     mesh_msec_t time;       /* a time by which it had begun */
-} mesh_errand_t;
+} mesh_inquiry_t;
 
 typedef struct {
     mesh_str_t  name;
@@ -56,7 +56,7 @@ typedef struct {
     bool        up;
 
     bool       missing;
-    mesh_buf_t answer; /* to the last errand; empty if none came */
+    mesh_buf_t answer; /* to the last inquiry; empty if none came */
 
     struct json_t *part;  /* NULL if it has none */
     struct json_t *rows;  /* its sessions, by id */
@@ -64,7 +64,7 @@ typedef struct {
     size_t         taken; /* of that page */
 } mesh_gateway_t;
 
-typedef struct mesh_merge_s mesh_merge_t;
+typedef struct mesh_blend_s mesh_blend_t;
 
 typedef struct {
     /* Set by the caller: the name at the start, and the rest for the plan. */
@@ -75,21 +75,25 @@ typedef struct {
     mesh_gateway_t      *gateways; /* by name, with this one */
     size_t               ngateways;
 
-    mesh_errand_t errand;  /* the request */
-    bool          relayed; /* it came from another gateway */
-    mesh_str_t    owner;   /* of the id in the path */
-    mesh_str_t    only;    /* the "gateway" parameter */
-    mesh_str_t    cursor;  /* an "after" that has a place for each gateway */
+    mesh_inquiry_t inquiry; /* the request */
+    bool           relayed; /* it came from another gateway */
+    mesh_str_t     owner;   /* of the id in the path */
+    mesh_str_t     only;    /* the "gateway" parameter */
+    mesh_str_t     cursor;  /* an "after" that has a place for each gateway */
 
     mesh_str_t target; /* the gateway that is to answer, unless this one is */
 
-    const mesh_merge_t *merge; /* NULL unless the reply is merged */
+    const mesh_session_t *session; /* as the server has it; or NULL */
+
+    const mesh_blend_t *merge;   /* NULL unless the reply is merged */
+    bool                partial; /* a view makes a part */
     mesh_gateway_t     *self;
-    mesh_errand_t       question; /* for the others' parts */
+    mesh_inquiry_t      question; /* to the others; or as it was relayed */
     bool                asking;   /* it is yet to be put to them */
     unsigned            rounds;   /* of answers so far */
     size_t              limit;    /* of the merged page */
     size_t              bytes;    /* of the answers */
+    struct json_t      *named;    /* the sessions in the question */
 } mesh_admin_cluster_t;
 
 

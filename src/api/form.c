@@ -50,7 +50,9 @@ mesh_form_set(mesh_admin_t *admin, const mesh_param_t *param, mesh_str_t value)
               && (param->group & MESH_PARAMS_LETTERS);
 
     admin->letters.filtered |= selects;
-    selects |= param->group == MESH_PARAMS_ROUTE;
+    selects |= param->group == MESH_PARAMS_ROUTE
+               || (param->group == MESH_PARAMS_GATEWAY
+                   && admin->kind != MESH_ADMIN_READ);
 
     return (value.len ? param->read(admin, value) : !selects)
            || mesh_form_refuse(admin, param);
@@ -87,8 +89,15 @@ mesh_form_decode(mesh_admin_t *admin, mesh_str_t text)
 bool
 mesh_form_read_query(mesh_admin_t *admin, mesh_str_t query)
 {
+    unsigned            allowed;
     mesh_str_t          name, value;
     const mesh_param_t *param;
+
+    allowed = admin->route->query;
+
+    if (admin->cluster.name.len == 0) {
+        allowed &= ~(unsigned) MESH_PARAMS_GATEWAY;
+    }
 
     while (query.len) {
         value = mesh_str_cut(&query, '&');
@@ -98,7 +107,7 @@ mesh_form_read_query(mesh_admin_t *admin, mesh_str_t query)
             continue;
         }
 
-        param = mesh_form_find(name, admin->route->query);
+        param = mesh_form_find(name, allowed);
 
         if (param == NULL) {
             return mesh_admin_refuse(

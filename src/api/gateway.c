@@ -197,14 +197,49 @@ mesh_view_model(const mesh_admin_t *admin, mesh_txn_t *txn)
 }
 
 
+static json_t *
+mesh_view_cluster(mesh_admin_t *admin)
+{
+    static const char *const states[] = { "joined", "opening", "lost", NULL };
+
+    size_t                      i;
+    json_t                     *gateways;
+    const mesh_admin_cluster_t *cluster = &admin->cluster;
+
+    gateways = json_array();
+
+    for (i = 0; i < cluster->ngateways; i++) {
+        mesh_render_push(
+            admin, gateways,
+            mesh_render_object((mesh_member_t[]){
+                { "name", mesh_render_text(cluster->gateways[i].name) },
+                { "up", json_boolean(cluster->gateways[i].up) },
+                { "seen", mesh_render_time(cluster->gateways[i].seen) },
+                { NULL, NULL },
+            }));
+    }
+
+    return mesh_render_object((mesh_member_t[]){
+        { "name", mesh_render_text(cluster->name) },
+        { "state", mesh_render_name(states, cluster->state) },
+        { "on_error", json_string(cluster->local ? "local" : "refuse") },
+        { "fault", mesh_render_text(cluster->fault) },
+        { "gateways", gateways },
+        { NULL, NULL },
+    });
+}
+
+
 json_t *
 mesh_view_status(mesh_admin_t *admin, mesh_txn_t *txn)
 {
-    bool                     degraded = false;
+    bool                     degraded, shared;
     json_t                  *store, *policy, *zone, *runs;
     const mesh_admin_live_t *live;
 
     live = &admin->live;
+    shared = admin->cluster.name.len != 0;
+    degraded = admin->cluster.state == MESH_CLUSTER_LOST;
     store = mesh_view_store(admin, txn, &degraded);
 
     policy = mesh_render_object((mesh_member_t[]){
@@ -241,6 +276,7 @@ mesh_view_status(mesh_admin_t *admin, mesh_txn_t *txn)
         { "zone", zone },
         { "model", mesh_view_model(admin, txn) },
         { "runs", runs },
+        { shared ? "cluster" : NULL, shared ? mesh_view_cluster(admin) : NULL },
         { NULL, NULL },
     });
 }

@@ -2,8 +2,6 @@
  * The views of the inbox.  None of them shows a ticket, or unseals anything.
  */
 
-#include <inttypes.h>
-
 #include "api/view.h"
 
 
@@ -39,8 +37,8 @@ mesh_view_item_filter(const mesh_admin_t *admin)
 void
 mesh_view_no_item(mesh_admin_t *admin)
 {
-    mesh_admin_refuse(admin, 404, "The inbox has no item %" PRIu64 ".",
-                      admin->inbox.id);
+    mesh_admin_refuse(admin, 404, "The inbox has no item %.*s.",
+                      MESH_FMT(admin->id));
 }
 
 

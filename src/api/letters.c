@@ -2,8 +2,6 @@
  * The views of dead letters.  None of them unseals anything.
  */
 
-#include <inttypes.h>
-
 #include "api/view.h"
 
 
@@ -46,8 +44,8 @@ mesh_view_letter_filter(const mesh_admin_t *admin)
 void
 mesh_view_no_letter(mesh_admin_t *admin)
 {
-    mesh_admin_refuse(admin, 404, "There is no dead letter %" PRIu64 ".",
-                      admin->letters.id);
+    mesh_admin_refuse(admin, 404, "There is no dead letter %.*s.",
+                      MESH_FMT(admin->id));
 }
 
 

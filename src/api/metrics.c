@@ -110,6 +110,29 @@ mesh_metrics_zone(mesh_buf_t *out, const mesh_admin_live_t *live)
 }
 
 
+static void
+mesh_metrics_cluster(mesh_buf_t *out, const mesh_admin_cluster_t *cluster)
+{
+    size_t i, up = 0;
+
+    for (i = 0; i < cluster->ngateways; i++) {
+        up += cluster->gateways[i].up;
+    }
+
+    const mesh_metric_t metrics[] = {
+        { MESH_GAUGE("cluster_joined", "1 if it shares the cluster's state."),
+          cluster->state == MESH_CLUSTER_JOINED },
+        { MESH_GAUGE("cluster_gateways", "Gateways on the roster."),
+          cluster->ngateways },
+        { MESH_GAUGE("cluster_gateways_up", "Those of them that are up."), up },
+    };
+
+    if (cluster->name.len != 0) {
+        mesh_metrics_write(out, metrics, mesh_countof(metrics));
+    }
+}
+
+
 /* It writes nothing unless all of it could be read. */
 
 static void
@@ -367,6 +390,7 @@ mesh_view_metrics(mesh_admin_t *admin, mesh_txn_t *txn)
 {
     mesh_metrics_gateway(admin);
     mesh_metrics_zone(&admin->reply, &admin->live);
+    mesh_metrics_cluster(&admin->reply, &admin->cluster);
     mesh_metrics_store(admin, txn);
     mesh_metrics_agents(admin);
 

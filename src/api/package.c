@@ -2,7 +2,7 @@
  * An item's transfer package: all that a person needs in order to take over.
  */
 
-#include "api/view.h"
+#include "api/blend.h"
 #include "flow/input.h"
 
 
@@ -10,6 +10,8 @@ typedef struct {
     mesh_txn_t *txn;
     mesh_buf_t  memory;
     json_t     *request;
+    bool        shared; /* the session may have begun on another gateway */
+    mesh_msec_t began;  /* on this one */
 } mesh_package_search_t;
 
 
@@ -117,6 +119,12 @@ mesh_package_find_first(void *data, uint64_t id, const mesh_event_t *event)
     mesh_parcel_t          request;
     mesh_package_search_t *search = data;
 
+    search->began = event->head.time;
+
+    if (search->shared && event->head.depth > 1) {
+        return false;
+    }
+
     if (event->item == 0
         || !mesh_item_get(search->txn, event->item,
                           MESH_ITEM_HANDOFF | MESH_ITEM_PARCEL, &search->memory,
@@ -140,12 +148,17 @@ mesh_package_find_first(void *data, uint64_t id, const mesh_event_t *event)
 }
 
 
-static json_t *
-mesh_package_first_request(mesh_txn_t *txn, mesh_str_t session,
-                           const mesh_row_t *row)
+static void
+mesh_package_add_first(mesh_admin_t *admin, mesh_txn_t *txn, mesh_str_t session,
+                       const mesh_row_t *row, json_t *json)
 {
-    uint64_t              first, next;
-    mesh_package_search_t search = { .txn = txn, .request = json_null() };
+    uint64_t first, next;
+
+    mesh_package_search_t search = {
+        .txn = txn,
+        .request = json_null(),
+        .shared = admin->cluster.name.len != 0,
+    };
 
     mesh_query_t query = {
         .session = session,
@@ -161,51 +174,99 @@ mesh_package_first_request(mesh_txn_t *txn, mesh_str_t session,
     }
 
     mesh_buf_free(&search.memory);
+    mesh_render_set(admin, json, "first_request", search.request);
 
-    return search.request;
+    if (search.began != 0
+        && admin->cluster.question.part == MESH_INQUIRY_PACKAGE) {
+        mesh_render_set(admin, json, "began", mesh_render_time(search.began));
+    }
 }
 
 
-/* A session of the same name may have begun since the item's own ended. */
+/*
+ * Adds what the store has of the session of that generation or, with none, of
+ * that time.  One of the same name may have begun since that ended.
+ */
 
 static bool
-mesh_package_find_session(const mesh_admin_t *admin, mesh_txn_t *txn,
-                          const mesh_item_t *item, mesh_row_t *row)
+mesh_package_add_session(mesh_admin_t *admin, mesh_txn_t *txn,
+                         mesh_str_t session, uint64_t generation,
+                         mesh_msec_t time, json_t *json)
 {
-    if (item->about.session.len == 0
-        || !mesh_rows_get(txn, item->about.session, admin->live.ring, row))
+    mesh_row_t row;
+
+    if (session.len == 0 || !mesh_rows_get(txn, session, admin->live.ring, &row)
+        || (generation != 0 ? generation != row.session.head.generation
+                            : row.session.head.created > time))
     {
         return false;
     }
 
-    return item->origin.generation != 0
-               ? item->origin.generation == row->session.head.generation
-               : row->session.head.created <= item->about.head.time;
+    mesh_package_add_first(admin, txn, session, &row, json);
+    mesh_tree_add(admin, txn, session, &row, json);
+
+    return true;
+}
+
+
+static json_t *
+mesh_package_share(mesh_admin_t *admin, mesh_txn_t *txn, mesh_str_t session)
+{
+    json_t               *share;
+    const mesh_inquiry_t *question = &admin->cluster.question;
+
+    share = json_object();
+
+    (void) mesh_package_add_session(admin, txn, session, question->generation,
+                                    question->time, share);
+
+    return share;
+}
+
+
+json_t *
+mesh_view_share(mesh_admin_t *admin, mesh_txn_t *txn)
+{
+    return mesh_view_checked(admin, txn,
+                             mesh_package_share(admin, txn, admin->name));
 }
 
 
 json_t *
 mesh_package_make(mesh_admin_t *admin, mesh_txn_t *txn, const mesh_item_t *item)
 {
+    bool       merged;
     json_t    *json;
-    mesh_row_t row;
+    mesh_str_t session = item->about.session;
+
+    merged = admin->cluster.merge != NULL && session.len != 0;
+
+    if (merged && admin->cluster.rounds == 0) {
+        mesh_spread_ask_about(admin, session, MESH_INQUIRY_PACKAGE);
+
+        admin->cluster.question.generation = item->origin.generation;
+        admin->cluster.question.time = item->about.head.time;
+
+        return NULL;
+    }
 
     json = mesh_view_item_summary(admin, item);
 
     mesh_package_add_bodies(admin, json, item);
 
-    if (mesh_package_find_session(admin, txn, item, &row)) {
-        mesh_render_set(
-            admin, json, "first_request",
-            mesh_package_first_request(txn, item->about.session, &row));
-        mesh_tree_add(admin, txn, item->about.session, &row, json);
+    if (merged) {
+        mesh_blend_package(admin, json,
+                           mesh_package_share(admin, txn, session));
 
-    } else {
+    } else if (!mesh_package_add_session(admin, txn, session,
+                                         item->origin.generation,
+                                         item->about.head.time, json))
+    {
         mesh_render_set(admin, json, "first_request", json_null());
         mesh_render_set(admin, json, "tree", json_array());
         mesh_render_set(admin, json, "tree_truncated",
-                        json_boolean(item->about.session.len != 0));
+                        json_boolean(session.len != 0));
     }
 
-    return json;
+    return admin->cluster.merge ? mesh_blend_close(admin, json) : json;
 }

@@ -5,13 +5,13 @@
 #include <ctype.h>
 #include <stdlib.h>
 
-#include "api/view.h"
+#include "api/blend.h"
+#include "base/id.h"
 #include "flow/score.h"
 #include "wire/json_value.h"
 
 
 #define MESH_PARAMS_MAX_GRANT 1000000000
-#define MESH_PARAMS_MAX_WAIT  MESH_MINUTE
 
 
 static bool
@@ -34,7 +34,23 @@ mesh_params_after(mesh_admin_t *admin, mesh_str_t value)
 {
     admin->stream.placed = true;
 
+    if (admin->cluster.name.len != 0 && mesh_spread_find_merge(admin) != NULL
+        && mesh_blend_is_cursor(value))
+    {
+        admin->cluster.cursor = value;
+        return true;
+    }
+
     return mesh_str_to_uint(value, &admin->query.after);
+}
+
+
+static bool
+mesh_params_gateway(mesh_admin_t *admin, mesh_str_t value)
+{
+    admin->cluster.only = value;
+
+    return mesh_id_is_gateway(value);
 }
 
 
@@ -487,6 +503,8 @@ const mesh_param_t mesh_params[] = {
       "the \"next\" of a page" },
     { "order", MESH_PARAMS_ORDER, MESH_PARAM_STRING, mesh_params_order,
       "asc or desc" },
+    { "gateway", MESH_PARAMS_GATEWAY, MESH_PARAM_STRING, mesh_params_gateway,
+      "a gateway's name" },
 
     { "session", MESH_PARAMS_FILTER | MESH_PARAMS_RUNS, MESH_PARAM_STRING,
       mesh_params_session, "a session's id" },

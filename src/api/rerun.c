@@ -2,7 +2,7 @@
  * A rerun: the call that is made of a kept input and an operator's changes.
  */
 
-#include "api/view.h"
+#include "api/blend.h"
 #include "flow/input.h"
 #include "wire/rerun.h"
 
@@ -20,7 +20,7 @@ mesh_admin_rerun_find_session(mesh_admin_t *admin, mesh_txn_t *txn)
 {
     mesh_row_t row;
 
-    if (!mesh_rows_get(txn, admin->name, admin->live.ring, &row)) {
+    if (!mesh_view_find_session(admin, txn, &row)) {
         return mesh_admin_refuse(admin, 404, "There is no session \"%.*s\".",
                                  MESH_FMT(admin->name));
     }
@@ -47,13 +47,15 @@ mesh_admin_rerun_load(mesh_admin_t *admin, mesh_txn_t *txn)
 {
     mesh_str_t          packed;
     mesh_event_t        about;
+    mesh_row_t          row;
     mesh_parcel_t       parcel;
     mesh_admin_rerun_t *rerun;
 
     rerun = &admin->rerun;
 
-    if (!mesh_input_get(txn, admin->name, admin->agent->name, &rerun->kept,
-                        &about, &packed)
+    if (!mesh_view_find_meant(admin, txn, &row)
+        || !mesh_input_get(txn, admin->name, admin->agent->name, &rerun->kept,
+                           &about, &packed)
         || !mesh_parcel_read(&parcel, packed))
     {
         return admin->agent->keep_inputs
@@ -266,6 +268,30 @@ mesh_admin_rerun_compose(mesh_admin_t *admin, const char *lack)
 }
 
 
+json_t *
+mesh_view_input(mesh_admin_t *admin, mesh_txn_t *txn)
+{
+    bool         kept;
+    mesh_row_t   row;
+    mesh_buf_t   memory = { 0 };
+    mesh_str_t   packed;
+    mesh_event_t about;
+
+    kept = mesh_view_find_meant(admin, txn, &row)
+           && mesh_input_get(txn, admin->name, admin->cluster.question.names,
+                             &memory, &about, &packed);
+
+    mesh_buf_free(&memory);
+
+    return mesh_view_checked(
+        admin, txn,
+        mesh_render_object((mesh_member_t[]){
+            { "time", kept ? mesh_render_time(about.head.time) : json_null() },
+            { NULL, NULL },
+        }));
+}
+
+
 void
 mesh_admin_rerun_plan(mesh_admin_t *admin, mesh_txn_t *txn)
 {
@@ -274,6 +300,10 @@ mesh_admin_rerun_plan(mesh_admin_t *admin, mesh_txn_t *txn)
     rerun = &admin->rerun;
 
     if (!mesh_form_read_body(admin, admin->form)) {
+        return;
+    }
+
+    if (admin->cluster.merge != NULL && mesh_blend_inputs(admin, txn)) {
         return;
     }
 

@@ -6,9 +6,6 @@
 #include "flow/rollback.h"
 
 
-#define MESH_VIEW_DEEDS 1000 /* the latest, of a session */
-
-
 static const char *const mesh_view_deed_states[] = {
     "standing", "pending", "undone", "failed", NULL,
 };
@@ -25,10 +22,10 @@ mesh_admin_roll_back(mesh_admin_t *admin, mesh_flow_t *flow)
         .detail = admin->control.reason,
     };
 
-    admin->rollback.found =
-        mesh_rows_get(&flow->txn, admin->name, flow->ring, &row);
+    admin->rollback.found = mesh_view_find_meant(admin, &flow->txn, &row);
 
     if (admin->rollback.found) {
+        admin->cluster.question.generation = row.session.head.generation;
         admin->rollback.pending =
             mesh_rollback_order(flow, &about, row.session.head.generation);
     }

@@ -16,12 +16,12 @@
 /* clang-format off */
 
 #define MESH_ROUTE_GET(path, view, query)                                      \
-    { path, MESH_ADMIN_READ, 0, view, query, 0 }
+    { path, MESH_ADMIN_READ, 0, view, (query) | MESH_PARAMS_GATEWAY, 0 }
 
-/* What an action takes in its query, it takes in its body too. */
+/* What an action takes in its query, "gateway" aside, it takes in its body. */
 #define MESH_ROUTE_POST(path, kind, action, view, query, body)                 \
-    { path, MESH_ADMIN_##kind, MESH_EVENT_ADMIN_##action, view, query,         \
-      (query) | (body) | MESH_PARAMS_REASON }
+    { path, MESH_ADMIN_##kind, MESH_EVENT_ADMIN_##action, view,                \
+      (query) | MESH_PARAMS_GATEWAY, (query) | (body) | MESH_PARAMS_REASON }
 
 
 /* The first that matches is taken. */
@@ -32,12 +32,12 @@ static const mesh_admin_route_t mesh_admin_routes[] = {
     MESH_ROUTE_GET("v1/status", mesh_view_status, 0),
     MESH_ROUTE_GET("v1/mesh", mesh_view_mesh, 0),
     { "v1/explain", MESH_ADMIN_TRIAL, 0, mesh_view_explain,
-      MESH_PARAMS_TRIAL, 0 },
+      MESH_PARAMS_TRIAL | MESH_PARAMS_GATEWAY, 0 },
     MESH_ROUTE_GET("v1/traffic", mesh_view_traffic, MESH_PARAMS_TRAFFIC),
     MESH_ROUTE_GET("v1/events", mesh_view_events,
         MESH_PARAMS_LIST | MESH_PARAMS_EVENTS),
-    MESH_ROUTE_GET("v1/events/stream", mesh_view_stream,
-        MESH_PARAMS_AFTER | MESH_PARAMS_EVENTS),
+    { "v1/events/stream", MESH_ADMIN_READ, 0, mesh_view_stream,
+      MESH_PARAMS_AFTER | MESH_PARAMS_EVENTS, 0 },
 
     MESH_ROUTE_GET("v1/routes", mesh_view_routes, MESH_PARAMS_LIST),
     MESH_ROUTE_POST("v1/routes/reset", FORGET, FORGET,
@@ -88,7 +88,7 @@ static const mesh_admin_route_t mesh_admin_routes[] = {
         MESH_PARAMS_LIST | MESH_PARAMS_ITEMS | MESH_PARAMS_RULE),
     MESH_ROUTE_GET("v1/inbox/:item", mesh_view_item, 0),
     { "v1/inbox/:item/decision", MESH_ADMIN_DECIDE, MESH_EVENT_ITEM_DECIDED,
-      mesh_view_decision, MESH_PARAMS_WAIT,
+      mesh_view_decision, MESH_PARAMS_WAIT | MESH_PARAMS_GATEWAY,
       MESH_PARAMS_DECISION | MESH_PARAMS_GRANT | MESH_PARAMS_WAIT },
 };
 
@@ -162,6 +162,8 @@ static bool
 mesh_route_read_id(mesh_admin_t *admin, mesh_str_t given, uint64_t *id)
 {
     mesh_admin_cluster_t *cluster = &admin->cluster;
+
+    admin->id = given;
 
     return mesh_id_read_numbered(given, &cluster->owner, id) && *id != 0
            && (cluster->owner.len == 0 || cluster->name.len != 0);
@@ -267,6 +269,10 @@ mesh_admin_route(mesh_admin_t *admin, mesh_str_t method, mesh_str_t path,
     if (!mesh_route_allows(admin, method)) {
         return false;
     }
+
+    admin->cluster.inquiry.path = path;
+    admin->cluster.inquiry.method =
+        mesh_str(admin->kind == MESH_ADMIN_READ ? "GET" : "POST");
 
     for (pattern = mesh_str(admin->route->path); pattern.len; /* void */) {
         wanted = mesh_str_cut(&pattern, '/');

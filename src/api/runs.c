@@ -2,8 +2,6 @@
  * The views of runs.  None of them shows a body or a ticket.
  */
 
-#include <inttypes.h>
-
 #include "api/view.h"
 
 
@@ -148,8 +146,8 @@ mesh_view_run(mesh_admin_t *admin, mesh_txn_t *txn)
         mesh_render_set(admin, json, "steps", page.items);
 
     } else {
-        mesh_admin_refuse(admin, 404, "There is no run %" PRIu64 ".",
-                          admin->runs.id);
+        mesh_admin_refuse(admin, 404, "There is no run %.*s.",
+                          MESH_FMT(admin->id));
     }
 
     mesh_buf_free(&memory);

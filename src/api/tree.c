@@ -5,8 +5,6 @@
 #include "api/view.h"
 
 
-#define MESH_TREE_CALLS 5000
-#define MESH_TREE_DEPTH 200 /* parsers give up on much deeper JSON */
 #define MESH_TREE_SLOTS 8192
 
 

@@ -37,11 +37,17 @@
 #define MESH_PARAMS_TRIAL    0x100000
 #define MESH_PARAMS_TRAFFIC  0x10000
 #define MESH_PARAMS_RUNS     0x20000
+#define MESH_PARAMS_GATEWAY  0x40000 /* only in a cluster */
 
 #define MESH_PARAMS_LIST                                                       \
     (MESH_PARAMS_LIMIT | MESH_PARAMS_AFTER | MESH_PARAMS_ORDER)
 
 #define MESH_PARAMS_MAX_LIMIT 1000
+#define MESH_PARAMS_MAX_WAIT  MESH_MINUTE
+
+#define MESH_TREE_CALLS 5000
+#define MESH_TREE_DEPTH 200  /* parsers give up on much deeper JSON */
+#define MESH_VIEW_DEEDS 1000 /* the latest, of a session */
 
 
 /* What a parameter may be in a body. */
@@ -120,6 +126,11 @@ json_t *mesh_view_decision(mesh_admin_t *admin, mesh_txn_t *txn);
 json_t *mesh_view_stats(mesh_admin_t *admin, mesh_txn_t *txn);
 json_t *mesh_view_feedback(mesh_admin_t *admin, mesh_txn_t *txn);
 
+/* The parts that no route has: see mesh_inquiry_part_t. */
+json_t *mesh_view_rows(mesh_admin_t *admin, mesh_txn_t *txn);
+json_t *mesh_view_share(mesh_admin_t *admin, mesh_txn_t *txn);
+json_t *mesh_view_input(mesh_admin_t *admin, mesh_txn_t *txn);
+
 /* Refuses if the store has failed: what was read is not the whole answer. */
 json_t *mesh_view_checked(mesh_admin_t *admin, const mesh_txn_t *txn,
                           json_t *json);
@@ -133,6 +144,10 @@ void mesh_admin_reply(mesh_admin_t *admin, json_t *json);
 /* Makes the reply a 409, and returns false. */
 bool mesh_admin_conflict(mesh_admin_t *admin, mesh_conflict_t conflict,
                          const char *detail);
+
+/* Refuses, as that gateway has not answered, though it "may_act". */
+void mesh_admin_unreached(mesh_admin_t *admin, mesh_str_t gateway,
+                          bool may_act);
 
 /* Each ends with NULL. */
 extern const char *const mesh_view_letter_states[];
@@ -156,12 +171,23 @@ json_t *mesh_view_item_summary(mesh_admin_t *admin, const mesh_item_t *item);
 void mesh_package_add_bodies(mesh_admin_t *admin, json_t *json,
                              const mesh_item_t *item);
 
-/* An item, read with its handoff and its answer, and its transfer package. */
+/*
+ * An item, read with its handoff and its answer, and its transfer package.  It
+ * may leave the request pending instead, to ask the other gateways.
+ */
 json_t *mesh_package_make(mesh_admin_t *admin, mesh_txn_t *txn,
                           const mesh_item_t *item);
 
 /* The agents of a page; "i" counts from its first. */
 const mesh_agent_t *mesh_view_page_agent(const mesh_admin_t *admin, size_t i);
+
+/* The session in the path, with what the cluster's server has said of it. */
+bool mesh_view_find_session(const mesh_admin_t *admin, mesh_txn_t *txn,
+                            mesh_row_t *row);
+
+/* Its row, unless that is of another session of that name than is meant. */
+bool mesh_view_find_meant(const mesh_admin_t *admin, mesh_txn_t *txn,
+                          mesh_row_t *row);
 
 /* The deeds of the session in the path, oldest first. */
 json_t *mesh_view_deeds(mesh_admin_t *admin, mesh_txn_t *txn,

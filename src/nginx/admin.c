@@ -17,6 +17,10 @@ ngx_mesh_admin_cleanup(void *data)
 {
     ngx_mesh_admin_t *admin = data;
 
+    if (admin->asker != NULL) {
+        ngx_mesh_peer_answer(admin->asker, NULL);
+    }
+
     if (admin->job != NULL) {
         ngx_mesh_job_drop(&admin->job->job);
     }
@@ -117,6 +121,12 @@ ngx_mesh_admin_send(ngx_mesh_admin_t *admin)
 void
 ngx_mesh_admin_finish(ngx_mesh_admin_t *admin)
 {
+    if (admin->asker != NULL) {
+        ngx_mesh_admin_answer_peer(admin);
+        ngx_http_finalize_request(admin->request, NGX_DONE);
+        return;
+    }
+
     ngx_http_finalize_request(admin->request, ngx_mesh_admin_send(admin));
 }
 
@@ -211,7 +221,7 @@ ngx_mesh_admin_parse(ngx_mesh_admin_t *admin)
                                     ngx_mesh_headers_get(r, "Last-Event-ID")))
     {
         ngx_mesh_body_close(r, &admin->body);
-        ngx_mesh_admin_begin(admin);
+        ngx_mesh_admin_set_out(admin);
 
     } else {
         ngx_mesh_admin_finish(admin);
@@ -240,7 +250,7 @@ ngx_mesh_admin_received(ngx_mesh_admin_t *admin)
 }
 
 
-static ngx_mesh_admin_t *
+ngx_mesh_admin_t *
 ngx_mesh_admin_create(ngx_http_request_t *r)
 {
     ngx_mesh_admin_t   *admin;

@@ -8,6 +8,7 @@
 
 #include "nginx/body.h"
 #include "nginx/park.h"
+#include "nginx/peer.h"
 #include "nginx/rerun.h"
 
 #include "api/admin.h"
@@ -23,19 +24,22 @@ typedef struct {
     mesh_admin_t   api;
 } ngx_mesh_admin_job_t;
 
-typedef struct ngx_mesh_admin_s ngx_mesh_admin_t;
+typedef struct ngx_mesh_admin_s      ngx_mesh_admin_t;
+typedef struct ngx_mesh_admin_ties_s ngx_mesh_admin_ties_t;
 
 struct ngx_mesh_admin_s {
-    ngx_http_request_t   *request;
-    ngx_mesh_main_conf_t *mmcf;
-    ngx_mesh_admin_job_t *job;
-    mesh_admin_t         *api;
-    ngx_mesh_park_t      *park;
-    size_t                body_limit;
-    ngx_mesh_body_t       body;
-    mesh_step_t           step;
-    ngx_msec_t            poll;
-    ngx_mesh_rerun_t     *rerun;
+    ngx_http_request_t    *request;
+    ngx_mesh_main_conf_t  *mmcf;
+    ngx_mesh_admin_job_t  *job;
+    mesh_admin_t          *api;
+    ngx_mesh_park_t       *park;
+    size_t                 body_limit;
+    ngx_mesh_body_t        body;
+    mesh_step_t            step;
+    ngx_msec_t             poll;
+    ngx_mesh_rerun_t      *rerun;
+    ngx_mesh_admin_ties_t *ties; /* with a cluster */
+    ngx_mesh_asker_t *asker;     /* of a request that another gateway has put */
 
     void (*next)(ngx_mesh_admin_t *admin); /* when it is resumed */
     void (*then)(ngx_mesh_admin_t *admin); /* when its job has run */
@@ -44,10 +48,28 @@ struct ngx_mesh_admin_s {
 
 ngx_int_t ngx_mesh_admin_handler(ngx_http_request_t *r);
 
+/* Returns NULL if memory runs out. */
+ngx_mesh_admin_t *ngx_mesh_admin_create(ngx_http_request_t *r);
+
 ngx_int_t ngx_mesh_admin_new_job(ngx_mesh_admin_t *admin);
 
-/* Takes a request that is parsed on to its reply. */
+/* Takes a request that is parsed on to its reply, from whichever gateway. */
+void ngx_mesh_admin_set_out(ngx_mesh_admin_t *admin);
+
+/* The same, for one that this gateway is to answer. */
 void ngx_mesh_admin_begin(ngx_mesh_admin_t *admin);
+
+/* And for one that has a target. */
+void ngx_mesh_admin_forward(ngx_mesh_admin_t *admin);
+
+/* Puts its question to the other gateways, and waits for those that answer. */
+void ngx_mesh_admin_gather(ngx_mesh_admin_t *admin,
+                           void (*then)(ngx_mesh_admin_t *admin));
+
+/* From now on serves the other gateways. */
+void ngx_mesh_admin_init_worker(void);
+
+void ngx_mesh_admin_answer_peer(ngx_mesh_admin_t *admin);
 
 /* Sends the reply, and ends the request. */
 void ngx_mesh_admin_finish(ngx_mesh_admin_t *admin);

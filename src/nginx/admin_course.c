@@ -133,6 +133,11 @@ ngx_mesh_admin_wait(ngx_mesh_admin_t *admin, ngx_msec_t most,
 static void
 ngx_mesh_admin_ask_later(ngx_mesh_admin_t *admin)
 {
+    if (admin->api->cluster.asking) {
+        ngx_mesh_admin_ask(admin);
+        return;
+    }
+
     admin->poll = ngx_max(2 * admin->poll, NGX_MESH_ADMIN_POLL_MIN);
     admin->poll = ngx_min(admin->poll, NGX_MESH_ADMIN_POLL_MAX);
 
@@ -169,6 +174,11 @@ ngx_mesh_admin_send_rerun(ngx_mesh_admin_t *admin)
 static void
 ngx_mesh_admin_record_rerun(ngx_mesh_admin_t *admin)
 {
+    if (admin->api->cluster.target.len != 0) {
+        ngx_mesh_admin_forward(admin);
+        return;
+    }
+
     ngx_mesh_admin_run(admin, 1, ngx_mesh_admin_send_rerun);
 }
 
@@ -197,6 +207,11 @@ ngx_mesh_admin_ask(ngx_mesh_admin_t *admin)
 {
     if (admin->api->stream.on) {
         ngx_mesh_admin_run(admin, 0, ngx_mesh_admin_stream);
+        return;
+    }
+
+    if (admin->api->cluster.asking) {
+        ngx_mesh_admin_gather(admin, ngx_mesh_admin_ask);
         return;
     }
 
@@ -282,9 +297,9 @@ ngx_mesh_admin_act(ngx_mesh_admin_t *admin)
     ngx_mesh_park_supply(admin->park, &admin->step);
 
     if (admin->step.cut_off) {
-        mesh_admin_refuse(api, NGX_HTTP_SERVICE_UNAVAILABLE,
-                          "The cluster's server cannot be reached, or did not "
-                          "answer in time and may yet take the action.");
+        mesh_admin_cut_off(
+            api, mesh_str("The cluster's server cannot be reached, or did not "
+                          "answer in time and may yet take the action."));
         ngx_mesh_admin_finish(admin);
         return;
     }

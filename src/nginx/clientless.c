@@ -112,3 +112,53 @@ ngx_mesh_clientless_open(ngx_http_conf_ctx_t *server)
 
     return c;
 }
+
+
+/* Only worker_shutdown_timeout calls it. */
+
+static void
+ngx_mesh_clientless_close_handler(ngx_event_t *ev)
+{
+    ngx_connection_t *c = ev->data;
+
+    ngx_http_finalize_request(c->data, NGX_DONE);
+}
+
+
+ngx_http_request_t *
+ngx_mesh_clientless_request(ngx_connection_t *c)
+{
+    ngx_http_request_t    *r;
+    ngx_http_log_ctx_t    *ctx;
+    ngx_http_connection_t *hc;
+
+    hc = ngx_pcalloc(c->pool, sizeof(ngx_http_connection_t));
+    ctx = ngx_pcalloc(c->pool, sizeof(ngx_http_log_ctx_t));
+    c->buffer = ngx_calloc_buf(c->pool);
+
+    if (hc == NULL || ctx == NULL || c->buffer == NULL) {
+        return NULL;
+    }
+
+    hc->addr_conf = &ngx_mesh_clientless_of(c)->addr.conf;
+    hc->conf_ctx = hc->addr_conf->default_server->ctx;
+    ctx->connection = c;
+
+    c->data = hc;
+    c->log->data = ctx;
+    c->log->handler = NULL;
+
+    r = ngx_http_create_request(c);
+    if (r == NULL) {
+        return NULL;
+    }
+
+    r->logged = 1;
+
+    c->data = r;
+    c->read->eof = 1;
+    c->read->handler = ngx_mesh_clientless_close_handler;
+    c->write->handler = ngx_http_empty_handler;
+
+    return r;
+}

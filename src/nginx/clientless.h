@@ -26,6 +26,12 @@ typedef struct {
  */
 ngx_connection_t *ngx_mesh_clientless_open(ngx_http_conf_ctx_t *server);
 
+/*
+ * A request on it that nginx has not read, and neither serves nor logs: all
+ * that it can do is park.  Finalize it with NGX_DONE.  Returns NULL on failure.
+ */
+ngx_http_request_t *ngx_mesh_clientless_request(ngx_connection_t *c);
+
 
 static ngx_inline ngx_mesh_clientless_t *
 ngx_mesh_clientless_of(const ngx_connection_t *c)

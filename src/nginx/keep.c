@@ -106,6 +106,8 @@ ngx_mesh_keep_run_input(mesh_task_t *task, mesh_flow_t *flow)
 {
     ngx_mesh_bundle_t *job = (ngx_mesh_bundle_t *) task;
 
+    job->draft.about.head.time = flow->now.wall;
+
     mesh_input_keep(flow, &job->draft.about, job->generation,
                     job->draft.parcel);
 }

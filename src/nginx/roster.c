@@ -552,6 +552,26 @@ ngx_mesh_roster_doubt(uint64_t epoch)
 }
 
 
+ngx_flag_t
+ngx_mesh_roster_is_current(mesh_msec_t mono)
+{
+    ngx_flag_t     current;
+    mesh_muster_t *muster;
+
+    muster = ngx_mesh_roster_lock()->muster;
+    current = muster->heard >= mono || !ngx_mesh_roster_is_serving();
+
+    if (!current) {
+        muster->due = 0;
+        ngx_mesh_roster_hurry();
+    }
+
+    ngx_mesh_roster_unlock();
+
+    return current;
+}
+
+
 void
 ngx_mesh_roster_owe(void)
 {

@@ -71,6 +71,12 @@ void ngx_mesh_roster_owe(void);
 size_t ngx_mesh_roster_members(const ngx_mesh_member_t **members);
 
 /*
+ * Whether that list is from no earlier than this monotonic time, or this worker
+ * cannot have it renewed.  If not, it is renewed now.
+ */
+ngx_flag_t ngx_mesh_roster_is_current(mesh_msec_t mono);
+
+/*
  * This worker's id in the cluster: 64 random bits, in hex.  "PREFIXworker:ID"
  * exists while it lives.
  */

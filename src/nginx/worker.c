@@ -1,3 +1,4 @@
+#include "nginx/admin.h"
 #include "nginx/carrier.h"
 #include "nginx/desk.h"
 #include "nginx/deal.h"
@@ -247,6 +248,7 @@ ngx_mesh_worker_init(ngx_cycle_t *cycle)
     }
 
     ngx_mesh_park_init_worker();
+    ngx_mesh_admin_init_worker();
     ngx_mesh_carrier_init_worker();
     ngx_mesh_detached_init_worker();
     ngx_mesh_hold_init_worker(cycle, mmcf);

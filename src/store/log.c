@@ -25,6 +25,31 @@ mesh_log_range(mesh_txn_t *txn, uint64_t *first, uint64_t *next)
 }
 
 
+bool
+mesh_log_time(mesh_txn_t *txn, uint64_t id, mesh_msec_t *time)
+{
+    bool         found;
+    uint64_t     at;
+    mesh_key_t   key;
+    mesh_str_t   first, block;
+    mesh_event_t event;
+
+    first = mesh_store_key(&key, id);
+    found = mesh_store_near(txn, MESH_TABLE_EVENTS, &first, true, &block);
+
+    for (at = found ? mesh_store_number(first) : 0;
+         found && mesh_event_unpack(&block, &event); at++)
+    {
+        if (at == id) {
+            *time = event.head.time;
+            return true;
+        }
+    }
+
+    return false;
+}
+
+
 void
 mesh_log_begin(mesh_log_t *log, mesh_txn_t *txn)
 {

@@ -29,6 +29,9 @@ typedef struct {
 /* The id of the oldest event that is kept, and of the next to come. */
 void mesh_log_range(mesh_txn_t *txn, uint64_t *first, uint64_t *next);
 
+/* When an event took place; false if it is not kept. */
+bool mesh_log_time(mesh_txn_t *txn, uint64_t id, mesh_msec_t *time);
+
 void mesh_log_begin(mesh_log_t *log, mesh_txn_t *txn);
 
 /* Both return the event's id. */
