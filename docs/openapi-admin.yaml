@@ -1294,6 +1294,7 @@ components:
         - ReplyTooLarge
         - CompensationFailed
         - ModelAdvice
+        - ClusterUnavailable
       description:
         A refusal, the outcome of a call, or the reason for an escalation.
 

@@ -20,6 +20,8 @@ export const PATIENCE = 1000 * Number(process.env.TEST_MESH_PATIENCE ?? 30);
 /** An admin token with no scope, whose name is "operator". */
 export const TOKEN = randomUUID();
 
+const SECRET = randomUUID() + randomUUID();
+
 /** Options for a test, so that one that hangs fails. */
 export const BOUNDED = { timeout: 2 * PATIENCE };
 
@@ -51,7 +53,31 @@ export async function freePort() {
   return port;
 }
 
-function configuration({ port, protocol = "http", agents, server = "" }) {
+/** Runs a redis-server that keeps nothing, until the end of the test. */
+export async function redis(t) {
+  const port = await freePort();
+  const server = spawn(
+    process.env.TEST_MESH_REDIS ?? "redis-server",
+    ["--bind", "127.0.0.1", "--port", port, "--save", ""],
+    { cwd: tmpdir(), stdio: ["ignore", "pipe", "inherit"] },
+  );
+  const closed = once(server, "close");
+  let log = "";
+
+  async function stop() {
+    server.kill("SIGKILL");
+    await closed;
+  }
+
+  server.stdout.on("data", (text) => (log += text));
+  t.after(stop);
+  await until("redis-server listens", () => /Ready to accept/.test(log));
+
+  return { url: `redis://127.0.0.1:${port}`, stop };
+}
+
+function configuration(settings) {
+  const { port, protocol = "http", agents, server = "", cluster } = settings;
   const locations = Object.entries(agents).map(
     ([name, { url }]) => `
         location /agents/${name}/ {
@@ -74,6 +100,7 @@ function configuration({ port, protocol = "http", agents, server = "" }) {
         ${temporary.join("\n")}
         mesh_policy mesh.yaml;
         mesh_store store;
+        ${cluster ? `mesh_cluster ${cluster}; mesh_secret_file cluster.key;` : ""}
         proxy_http_version 1.1;
         proxy_set_header Via "1.1 gateway";
         server {
@@ -175,7 +202,7 @@ class Gateway {
  * Runs nginx until the end of the test, which fails if nginx logs an alert.
  * The settings are `agents` (each with its `url`), `policy` (the mesh file, as
  * data), and optionally `protocol`, `port`, and more lines for the `server` and
- * for its file of `tokens`.
+ * for its file of `tokens`, and the arguments of mesh_cluster as `cluster`.
  */
 export async function gateway(t, settings) {
   const port = settings.port ?? (await freePort());
@@ -188,6 +215,7 @@ export async function gateway(t, settings) {
   await write("nginx.conf", configuration({ ...settings, port }));
   await write("mesh.yaml", JSON.stringify(settings.policy, null, 2));
   await write("admin.tokens", `operator:${TOKEN}\n${settings.tokens ?? ""}`);
+  await write("cluster.key", SECRET);
 
   t.after(async () => {
     await running.stop();

@@ -7,7 +7,7 @@ import { test } from "node:test";
 
 import YAML from "yaml";
 
-import { BOUNDED, until } from "../lib/gateway.mjs";
+import { BOUNDED, redis, until } from "../lib/gateway.mjs";
 import { Description } from "./lib/client.mjs";
 import { same, tables } from "./lib/product.mjs";
 import { Stage } from "./lib/stage.mjs";
@@ -211,7 +211,7 @@ async function checkpoints(stage) {
 }
 
 async function runs(_, t) {
-  const stage = await Stage.start(t, ADMIN, AGENTS, ROUTED);
+  const stage = await Stage.start(t, ADMIN, AGENTS, { policy: ROUTED });
   const { admin, agents } = stage;
   const session = "runs";
   const context = await stage.contextOf("writer", session);
@@ -294,7 +294,7 @@ async function parameters(stage) {
       await send();
 
       for (const { name, schema, in: place } of operation.parameters) {
-        for (const value of place === "path"
+        for (const value of place === "path" || name === "gateway"
           ? []
           : description.samples(schema)) {
           await send({ [name]: value });
@@ -380,6 +380,35 @@ async function lists({ admin }) {
   }
 }
 
+/** Each operation on what one gateway has, through another. */
+async function cluster(_, t) {
+  const server = await redis(t);
+  const start = (name) =>
+    Stage.start(t, ADMIN, AGENTS, {
+      cluster: `${server.url} name=${name} on_error=local`,
+    });
+  const [{ admin }, other] = [await start("a"), await start("b")];
+
+  for (const [id, operation] of ADMIN.operations) {
+    if (operation.parameters.some((p) => p.name === "gateway")) {
+      for (const only of [{}, { gateway: "b" }]) {
+        await admin.ok(id, { ...(await other.least(id, operation)), ...only });
+      }
+    }
+  }
+
+  const session = "shared";
+
+  await other.call("broken", { session });
+  await admin.ok("listDeadLetters");
+  await admin.ok("listEvents", { session });
+  await admin.ok("listRuns");
+
+  await server.stop();
+  await other.call("writer", { session });
+  await other.admin.ok("listEvents", { session });
+}
+
 const STEPS = [
   sessions,
   routes,
@@ -394,6 +423,7 @@ const STEPS = [
   errors,
   crowds,
   lists,
+  cluster,
 ];
 
 test("both APIs are as described", BOUNDED, async (t) => {

@@ -69,7 +69,8 @@ export class Stage {
   #held = new Map([["slow", new Promise(() => {})]]);
   #sessions = 0;
 
-  static async start(t, adminDescription, agentsDescription, policy = POLICY) {
+  static async start(t, adminDescription, agentsDescription, settings = {}) {
+    const { policy = POLICY, cluster } = settings;
     const stage = new Stage();
     const url = await stage.#serve(t);
     const folder = await fs.mkdtemp(join(tmpdir(), "mesh-schemas-"));
@@ -84,6 +85,7 @@ export class Stage {
     const { origin } = await gateway(t, {
       protocol: "http",
       policy,
+      cluster,
       agents: Object.fromEntries(
         Object.keys(policy.agents).map((name) => [
           name,
@@ -207,7 +209,11 @@ export class Stage {
       letter: () => this.letter(),
       item: async () => (await this.item("payments")).item,
       name: () => "writer",
-      run: async () => (await this.agents.ok("enter", { name: "writer" })).run,
+      run: async () => {
+        const { session } = await this.agents.ok("enter", { name: "writer" });
+
+        return (await this.admin.ok("listRuns", { session })).items[0].id;
+      },
       ticket: async () => (await this.item("payments")).ticket,
       to: () => "payments",
       session: async () => {
