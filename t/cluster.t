@@ -86,8 +86,9 @@ scenario '600 hops at once over three gateways, against a cap of 50' => sub {
         ask    => 'hold=all&status=500'
     );
 
-    wait_until 'every hop is refused or at the agent',
-      sub { mock->count('critic') + (grep { $_->answered } @calls) >= 600 };
+    wait_until 'every hop is refused or at the agent', sub {
+        mock->count('critic') + (grep { $_->answered } @calls) >= 600;
+    };
 
     mock->release('all');
 
@@ -110,28 +111,28 @@ scenario 'an admission is one script' => sub {
     my @gws     = trio('token_budget: 1000', on => $server);
     my $context = $gws[0]->context_of(writer => session => 'counted');
 
-    my $scripts = sub (@call) {
-        $_->settle for @gws;
+    my $scripts = sub ($agent, @call) {
 
-        # what they have left to say comes before this
+        # Each waits for the server, so nothing earlier is still on its way.
         everywhere(\@gws, writer => session => 'other', ask => 'status=404');
         $server->ask(qw(slowlog reset));
 
-        my ($call) = hold($gws[1], @call);
+        my ($call)   = hold($gws[1], $agent, '', @call);
         my @commands = split /^EVALSHA$/m, $server->ask(qw(slowlog get 9999));
 
-        mock->release($call[0]);
+        mock->release($agent);
         $call->reply;
         mock->clear;
 
-        return scalar grep { /\A\n\w{40}\n\d+\n(?:\{mesh\}.*\n)*.*counted/ }
+        return
+          scalar grep { /\A\n\w{40}\n\d+\n(?:\{mesh\}.*\n)*.*counted/ }
           @commands;
     };
 
-    is $scripts->(critic => '', context => $context), 1, 'for a hop';
-    is $scripts->(editor => '', context => $context), 1, 'on a limited edge';
-    is $scripts->(writer => '', session => 'counted'), 1, 'for a next turn';
-    is $scripts->(writer => '', session => 'counted2'), 1, 'for a new session';
+    is $scripts->(critic => context => $context),   1, 'for a hop';
+    is $scripts->(editor => context => $context),   1, 'on a limited edge';
+    is $scripts->(writer => session => 'counted'),  1, 'for a next turn';
+    is $scripts->(writer => session => 'counted2'), 1, 'for a new session';
 };
 
 scenario 'calls and edges are counted once for all' => sub {
@@ -173,6 +174,41 @@ scenario 'a halt on one gateway, and a resume on another' => sub {
       'a session that none of them knows is not found';
 };
 
+scenario "a person's grant resumes the session for all" => sub {
+    my @gws = trio('max_chain_events: 1');
+    my @hop = (critic => context => $gws[0]->context_of('writer'));
+
+    is_deeply everywhere(\@gws, @hop),
+      [ 200, '508 ChainCapExceeded', '403 SessionHalted' ], 'the cap is met';
+
+    $gws[1]->decide($gws[1]->await_item, approve => hops => 2);
+
+    is_deeply everywhere([ @gws[ 2, 0, 1 ] ], @hop),
+      [ 200, 200, '508 ChainCapExceeded' ], 'two more hops pass';
+};
+
+scenario 'hanging up spares no caller the halt that it has earned' => sub {
+    my @gws = cluster(
+        redis, 2,
+        hooks  => ['oncall'],
+        policy => policy('max_chain_events: 1') =~
+          s/connection: oncall/$&, payload_template: {text: "{{topic}}"}/r
+    );
+    my @hop = (critic => context => $gws[0]->context_of('writer'));
+
+    $gws[0]->call(@hop);
+
+    # The gateway asks for the body only to quote it in the escalation.
+    my $call = $gws[1]->begin(@hop,
+        headers => [ 'Content-Length' => 9, Expect => '100-continue' ]);
+
+    $call->await(qr/100 Continue/);
+    $call->hang_up;
+
+    ok mock->await('oncall'), 'a webhook arrives';
+    is $gws[0]->call(@hop)->verdict, '403 SessionHalted', 'the halt binds all';
+};
+
 scenario 'one breaker, and one probe across three gateways' => sub {
     my @gws = trio('circuit_breaker: {failure_threshold: 3, cooldown: 2s}',
         workers => 2);
@@ -189,8 +225,9 @@ scenario 'one breaker, and one probe across three gateways' => sub {
 
     my @calls = spread(\@gws, 90, writer => ask => 'hold=probe');
 
-    wait_until 'every caller is refused or at the agent',
-      sub { mock->count('writer') - 3 + (grep { $_->answered } @calls) >= 90 };
+    wait_until 'every caller is refused or at the agent', sub {
+        mock->count('writer') - 3 + (grep { $_->answered } @calls) >= 90;
+    };
 
     mock->release('probe');
 
@@ -254,7 +291,8 @@ scenario 'max_retries is one budget' => sub {
     is_deeply verdicts(@calls), { 503 => 9 }, 'nine calls fail';
     is mock->count('reader'), 12, 'after three retries between them';
     is_deeply everywhere(\@gws, reader => session => 'one'),
-      [ ('503 AgentFailedInSession') x 3 ], 'and the session gives the agent up';
+      [ ('503 AgentFailedInSession') x 3 ],
+      'and the session gives the agent up';
 };
 
 scenario "another gateway's halt stops a retry" => sub {
@@ -267,7 +305,7 @@ scenario "another gateway's halt stops a retry" => sub {
     $gws[0]->await_events(1, type => 'manager.retry');
     $gws[1]->post('sessions/one/halt');
 
-    is $call->reply->verdict,   503, 'the caller gets the failure';
+    is $call->reply->verdict, 503, 'the caller gets the failure';
     is mock->count('reader'), 1,   'and the agent no second attempt';
 };
 
@@ -335,12 +373,30 @@ scenario 'a child through another gateway excuses its parent' => sub {
 
         mock->release('writer');
 
-        is $parent->reply->verdict, 500, 'so its parent fails';
+        is $parent->reply->verdict,          500, 'so its parent fails';
         is $gws[2]->call('writer')->verdict, 200, 'and is not blamed';
         is scalar $gws[0]->events(type => 'deadletter.created'), 0, 'nor kept';
 
         mock->clear;
     }
+};
+
+scenario 'a child excuses a parent whose reply has begun' => sub {
+    my @gws    = trio('circuit_breaker: {failure_threshold: 1, cooldown: 1h}');
+    my $parent = $gws[0]->begin(writer => ask => 'stream=all&cut', body => {});
+
+    my $context = (mock->await('writer'))[0]{headers}{'mesh-context'};
+
+    is $gws[1]->call(reader => context => $context)->verdict,
+      '403 RouteNotAllowed', 'a child is refused';
+
+    mock->release('all');
+
+    ok !$parent->reply->whole, 'and the stream breaks off';
+    is_deeply pages(\@gws), [], 'nobody is told';
+    is scalar $gws[0]->events(type => 'deadletter.created'), 0,
+      'it is not kept';
+    is $gws[2]->call('writer')->verdict, 200, 'nor blamed';
 };
 
 scenario 'a call in flight keeps its context and its session' => sub {
@@ -357,8 +413,10 @@ scenario 'a call in flight keeps its context and its session' => sub {
     is $gws[1]->call(critic => context => $held)->verdict, 200,
       'an earlier one works at another gateway while its call lasts';
     is_deeply [
-        map { $gws[2]->api(POST => 'heartbeat', [ 'Mesh-Context' => $_ ])->verdict }
-          $held, $done
+        map {
+            $gws[2]->api(POST => 'heartbeat', [ 'Mesh-Context' => $_ ])->verdict
+        } $held,
+        $done
       ],
       [ 200, '403 ContextExpired' ], "as it does at the agents' API";
 
@@ -386,7 +444,8 @@ scenario "a killed worker's probe is given back" => sub {
 
     my ($probe) = hold($gws[0], writer => '');
 
-    is $gws[1]->call('writer')->verdict, '503 CircuitOpen', 'it is the only one';
+    is $gws[1]->call('writer')->verdict, '503 CircuitOpen',
+      'it is the only one';
 
     $gws[0]->kill_worker($gws[0]->workers);
     $gws[0]->await_events(2, type => 'mesh.call.failed');
@@ -395,7 +454,8 @@ scenario "a killed worker's probe is given back" => sub {
 };
 
 scenario 'a run is refused, and counted, by the shared state' => sub {
-    my @gws = trio('max_chain_events: 2', located => [qw(writer critic editor)]);
+    my @gws =
+      trio('max_chain_events: 2', located => [qw(writer critic editor)]);
     my $context = $gws[0]->context_of(writer => session => 'one');
 
     is $gws[1]->dispatch(context => $context)->status, 200,

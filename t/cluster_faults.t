@@ -59,7 +59,8 @@ sub alone ($gw, $type) {
 }
 
 my %FAULTS = (
-    killed => [ sub ($server) { $server->stop }, sub ($server) { $server->start } ],
+    killed =>
+      [ sub ($server) { $server->stop }, sub ($server) { $server->start } ],
     paused =>
       [ sub ($server) { $server->pause }, sub ($server) { $server->resume } ],
 );
@@ -69,12 +70,8 @@ for my $name (sort keys %FAULTS) {
 
     scenario "the server is $name under load, and no cap is passed" => sub {
         my $server = redis;
-        my @gws    = pair(
-            $server,
-            'timeout=700ms',
-            'max_chain_events: 220',
-            workers => 2
-        );
+        my @gws =
+          pair($server, 'timeout=700ms', 'max_chain_events: 220', workers => 2);
 
         await_service(@gws);
 
@@ -97,8 +94,10 @@ for my $name (sort keys %FAULTS) {
             is $_->fetch(GET => '/plain')->status, 200, 'other locations answer'
               for map { ($_) x 2 } @gws;
             is_deeply $verdicts->(@later), { $AWAY => 40 }, 'calls are refused';
-            is_deeply [ grep { $_ ne '200' && $_ ne $AWAY }
-                  keys $verdicts->(@calls)->%* ],
+            is_deeply [
+                grep { $_ ne '200' && $_ ne $AWAY }
+                  keys $verdicts->(@calls)->%*
+              ],
               [], 'those under way were served or refused';
 
             $mend->($server);
@@ -170,7 +169,10 @@ scenario 'refuse: calls at an agent finish, and are not retried' => sub {
     my ($gw, $other) =
       pair($server, '', 'token_budget: 100, backoff: {base: 1ms}');
 
-    mock->plan(reader => 'status=503&header=Retry-After:1', 'hold=all&status=503');
+    mock->plan(
+        reader => 'status=503&header=Retry-After:1',
+        'hold=all&status=503'
+    );
 
     my $backing_off = $gw->begin('reader');
 
@@ -190,13 +192,35 @@ scenario 'refuse: calls at an agent finish, and are not retried' => sub {
     is $costly->reply->verdict,      200, 'a success reaches its caller';
     is $failing->reply->verdict,     503, 'so does a failure';
     is $backing_off->reply->verdict, 503, 'and one that was to be retried';
-    is mock->count('reader'),      2,   'neither is';
+    is mock->count('reader'),        2,   'neither is';
 
     $server->start;
     await_service($gw, $other);
 
     is $other->call(writer => session => 'one')->verdict,
       '403 TokenBudgetExceeded', 'the tokens count in the cluster afterwards';
+};
+
+scenario 'refuse: a run waits for the server' => sub {
+    my $server = redis;
+    my ($gw) = pair($server, '', '', located => [qw(writer critic)]);
+
+    mock->plan(writer => { hold => 'all', body => { text => 'A draft.' } });
+
+    my $run = $gw->enter(ticket => wait => 0);
+
+    mock->await('writer');
+    $server->stop;
+    mock->release('all');
+
+    has [ ($gw->await_events(1, type => 'mesh.call.refused'))[0] ],
+      [ { agent => 'critic', code => 'ClusterUnavailable' } ],
+      'its next step is refused';
+
+    $server->start;
+
+    is $gw->await_results($run)->{status}, 'completed', 'and taken later';
+    is mock->count($_), 1, "$_ is called once" for qw(writer critic);
 };
 
 scenario 'local: a gateway goes on by itself, and says so' => sub {
@@ -297,7 +321,8 @@ scenario 'a caller that hangs up on its admission leaves no call' => sub {
 
     my $caller = Test::Mesh::HTTP->new($gw->http2_port);
 
-    $caller->put("PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n" . frame(SETTINGS => 0, 0, ''));
+    $caller->put(
+        "PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n" . frame(SETTINGS => 0, 0, ''));
 
     exchange(
         $caller,

@@ -186,8 +186,7 @@ scenario 'free requests are not counted' => sub {
 
     is_deeply $gw->flood(10, @call, method => 'GET', path => 'health'),
       { 200 => 10 }, 'they pass';
-    is_deeply [ grep { $_->{type} ne 'cluster.joined' } $gw->events ], [],
-      'and leave no event';
+    is_deeply [ $gw->events ], [], 'and leave no event';
     is $gw->call(@call)->verdict, 200, 'the one call is still there to make';
 };
 

@@ -102,6 +102,7 @@ ngx_mesh_stage_is_unsent(const ngx_mesh_result_t *result)
     return !result->reached
            && (result->unsent || result->withdrawn
                || result->code == MESH_STORE_UNAVAILABLE
+               || result->code == MESH_CLUSTER_UNAVAILABLE
                || result->code == MESH_REVIEW_PENDING);
 }
 

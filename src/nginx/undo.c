@@ -124,6 +124,7 @@ ngx_mesh_undo_done(void *data, const ngx_mesh_result_t *result)
         own->result.end = MESH_UNDO_WAITS;
 
     } else if (result->unsent || code == MESH_STORE_UNAVAILABLE
+               || code == MESH_CLUSTER_UNAVAILABLE
                || (result->withdrawn
                    && (result->attempts == 0
                        || own->agent->recovery.idempotent)))

@@ -305,7 +305,16 @@ sub items ($self, $route, %filter) {
     return @items;
 }
 
-sub events ($self, %filter) { return $self->items(events => %filter) }
+sub overlook_events ($self, $type) {
+    $self->{overlooked}{$type} = 1;
+    return $self;
+}
+
+sub events ($self, %filter) {
+    return
+      grep { !$self->{overlooked}{ $_->{type} } }
+      $self->items(events => %filter);
+}
 
 sub await_events ($self, $count, %filter) {
     return wait_until(

@@ -39,9 +39,14 @@ sub redis (@arguments) {
 sub in_cluster () { return !!$ENV{TEST_MESH_CLUSTER} }
 
 sub unstarted_gateway (%settings) {
-    $settings{cluster} //= redis()->url . ' name=only timeout=20s' if in_cluster;
+    my $joins = in_cluster && !$settings{cluster};
+
+    $settings{cluster} = redis()->url . ' name=only timeout=20s' if $joins;
 
     push @gateways, Test::Mesh::Gateway->new(%settings);
+
+    $gateways[-1]->overlook_events('cluster.joined') if $joins;
+
     return $gateways[-1];
 }
 
