@@ -1,5 +1,6 @@
 #include "flow/drain.h"
 #include "flow/escalation.h"
+#include "flow/handback.h"
 #include "flow/inbox.h"
 #include "flow/run.h"
 #include "store/rows.h"
@@ -123,6 +124,11 @@ mesh_drain_act(mesh_flow_t *flow, const mesh_record_t *record, uint64_t id)
         mesh_inbox_hear(flow, &event);
         break;
 
+    case MESH_RING_ORDER:
+        mesh_handback_put_order(&flow->txn, event.key, event.count,
+                                event.limit);
+        break;
+
     case MESH_EVENT_ADMIN_OPEN:
         mesh_store_put(&flow->txn, MESH_TABLE_FORCED, event.key, event.rule);
         break;
@@ -169,6 +175,11 @@ mesh_drain_run(mesh_drain_t *drain, mesh_flow_t *flow, const mesh_ring_t *ring)
 
         if (type == MESH_RING_MUTE) {
             mesh_drain_note_change(drain, &record, 0);
+            continue;
+        }
+
+        if (type == MESH_RING_ORDER) {
+            mesh_drain_act(flow, &record, 0);
             continue;
         }
 

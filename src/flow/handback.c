@@ -1,6 +1,19 @@
 #include "flow/handback.h"
 
 
+/* Stores keep both layouts. */
+
+typedef struct {
+    char key[sizeof(uint64_t)];
+    char mark; /* its length tells it from a forced breaker's own row */
+} mesh_handback_order_key_t;
+
+typedef struct {
+    uint32_t epoch;
+    uint32_t forced;
+} mesh_handback_order_t;
+
+
 bool
 mesh_handback_walk(mesh_txn_t *txn, mesh_handback_walk_t *walk,
                    mesh_handback_visit_pt visit, void *data)
@@ -90,4 +103,49 @@ mesh_handback_choose(mesh_handback_t *handback, mesh_txn_t *txn,
 
     return kept != 0 || !mesh_session_is_trivial(head)
            || handback->trivial++ < MESH_HANDBACK_TRIVIAL;
+}
+
+
+void
+mesh_handback_put_order(mesh_txn_t *txn, mesh_str_t key, uint32_t epoch,
+                        bool forced)
+{
+    mesh_handback_order_t     order = { epoch, forced };
+    mesh_handback_order_key_t row = { .mark = 'o' };
+
+    if (key.len != sizeof(row.key)) {
+        return;
+    }
+
+    memcpy(row.key, key.data, key.len);
+    mesh_store_put(txn, MESH_TABLE_FORCED, mesh_bytes_of(row),
+                   mesh_bytes_of(order));
+
+    /* it may have been reset through another gateway */
+
+    if (!forced) {
+        mesh_store_delete(txn, MESH_TABLE_FORCED, key);
+    }
+}
+
+
+bool
+mesh_handback_read_order(mesh_str_t row, mesh_str_t value, uint64_t *key,
+                         mesh_breaker_t *breaker)
+{
+    mesh_handback_order_t order;
+
+    if (row.len != sizeof(mesh_handback_order_key_t)
+        || value.len != sizeof(order)) {
+        return false;
+    }
+
+    memcpy(key, row.data, sizeof(*key));
+    memcpy(&order, value.data, sizeof(order));
+
+    *breaker = (mesh_breaker_t){ .epoch = order.epoch,
+                                 .open = order.forced != 0,
+                                 .forced = order.forced != 0 };
+
+    return true;
 }

@@ -7,6 +7,7 @@
 #define MESH_FLOW_HANDBACK_H
 
 
+#include "core/breaker.h"
 #include "store/rows.h"
 
 
@@ -50,6 +51,14 @@ bool mesh_handback_walk(mesh_txn_t *txn, mesh_handback_walk_t *walk,
 bool mesh_handback_choose(mesh_handback_t *handback, mesh_txn_t *txn,
                           mesh_handback_kind_t kind, mesh_str_t id,
                           mesh_row_t *row);
+
+/* Keeps the last order that this gateway knows of for the breaker "key". */
+void mesh_handback_put_order(mesh_txn_t *txn, mesh_str_t key, uint32_t epoch,
+                             bool forced);
+
+/* Whether a row of MESH_TABLE_FORCED is such an order.  It sets no time. */
+bool mesh_handback_read_order(mesh_str_t row, mesh_str_t value, uint64_t *key,
+                              mesh_breaker_t *breaker);
 
 
 #endif /* MESH_FLOW_HANDBACK_H */

@@ -289,7 +289,7 @@ mesh_muster_is_served(const mesh_attendee_t *me)
 
 
 bool
-mesh_muster_assign(mesh_attendee_t *me, mesh_shift_t *shift)
+mesh_muster_assign(mesh_attendee_t *me, mesh_muster_shift_t *shift)
 {
     mesh_muster_t *muster;
 
@@ -299,9 +299,9 @@ mesh_muster_assign(mesh_attendee_t *me, mesh_shift_t *shift)
         return false;
     }
 
-    *shift = (mesh_shift_t){ .epoch = muster->epoch,
-                             .server = me->server,
-                             .owed = muster->owed };
+    *shift = (mesh_muster_shift_t){ .epoch = muster->epoch,
+                                    .server = me->server,
+                                    .owed = muster->owed };
 
     if ((muster->given != muster->epoch || muster->paid != shift->owed)
         && me->now.mono >= muster->rest)
@@ -318,7 +318,7 @@ mesh_muster_assign(mesh_attendee_t *me, mesh_shift_t *shift)
 
 
 bool
-mesh_muster_extend(mesh_attendee_t *me, const mesh_shift_t *shift)
+mesh_muster_extend(mesh_attendee_t *me, const mesh_muster_shift_t *shift)
 {
     mesh_muster_t *muster;
 
@@ -336,7 +336,7 @@ mesh_muster_extend(mesh_attendee_t *me, const mesh_shift_t *shift)
 
 
 void
-mesh_muster_finish(mesh_attendee_t *me, const mesh_shift_t *shift)
+mesh_muster_finish(mesh_attendee_t *me, const mesh_muster_shift_t *shift)
 {
     mesh_muster_t *muster;
 

@@ -134,7 +134,7 @@ typedef struct {
     uint32_t records;
     bool     failed;     /* the server may lack some */
     bool     unreadable; /* the store is, so some were not sent */
-} mesh_shift_t;
+} mesh_muster_shift_t;
 
 /* A command, with the memory that it points into.  Free "text" after it. */
 typedef struct {
@@ -177,11 +177,11 @@ void mesh_muster_miss(mesh_attendee_t *me, const char *why);
 void mesh_muster_doubt(mesh_attendee_t *me, uint64_t epoch);
 
 /* Whether this worker is to begin a shift now, which it must then finish. */
-bool mesh_muster_assign(mesh_attendee_t *me, mesh_shift_t *shift);
+bool mesh_muster_assign(mesh_attendee_t *me, mesh_muster_shift_t *shift);
 
 /* Whether the shift is still of use, and this worker's. */
-bool mesh_muster_extend(mesh_attendee_t *me, const mesh_shift_t *shift);
-void mesh_muster_finish(mesh_attendee_t *me, const mesh_shift_t *shift);
+bool mesh_muster_extend(mesh_attendee_t *me, const mesh_muster_shift_t *shift);
+void mesh_muster_finish(mesh_attendee_t *me, const mesh_muster_shift_t *shift);
 
 /* How long this worker may sleep. */
 mesh_msec_t mesh_muster_pause(const mesh_attendee_t *me);

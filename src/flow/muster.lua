@@ -1,7 +1,8 @@
 -- A gateway's heartbeat.  It admits the gateway, begins an epoch if the server
 -- is not the one that had the last, and opens it when nobody is awaited.
 --
--- "term" describes the epoch, open or not.  Times are the server's own.
+-- "term" describes the epoch, open or not.  A member is up until it "ends", and
+-- its "prints" are the fingerprints of its keys.  Times are the server's own.
 
 local epoch_key, term_key, members_key = KEYS[1], KEYS[2], KEYS[3]
 local verb, server, fresh, name, zone, store, prints, given, remembered =
@@ -23,9 +24,9 @@ local members, count = {}, 0
 
 local function save(who, member)
     members[who] = member
-    redis.call('HSET', members_key, who, string.format('%d %d %d %s %s %s',
-        member.seen, member.ends, member.twin, member.zone, member.store,
-        member.prints))
+    redis.call('HSET', members_key, who, string.format('%d %d %d %s %s %s %s',
+        member.seen, member.ends, member.twin, member.zone, member.former,
+        member.store, member.prints))
 end
 
 local function forget(who)
@@ -37,16 +38,16 @@ local function read_members()
     local rows = redis.call('HGETALL', members_key)
 
     for i = 1, #rows, 2 do
-        local seen, ends, twin, its_zone, its_store, its_prints =
-            rows[i + 1]:match('^(%d+) (%d+) (%d+) (%S+) (%S+) (%S+)')
+        local seen, ends, twin, its_zone, former, its_store, its_prints =
+            rows[i + 1]:match('^(%d+) (%d+) (%d+) (%S+) (%S+) (%S+) (%S+)')
 
         count = count + 1
 
         if seen and now - seen < MEMORY then
             members[rows[i]] = {
                 seen = tonumber(seen), ends = tonumber(ends),
-                twin = tonumber(twin), zone = its_zone, store = its_store,
-                prints = its_prints,
+                twin = tonumber(twin), zone = its_zone, former = former,
+                store = its_store, prints = its_prints,
             }
         else
             forget(rows[i])
@@ -86,7 +87,7 @@ local function objection()
     return up >= MOST and FULL or nil, ''
 end
 
--- During a binary upgrade the name is its twin's too, which is staying.
+-- A twin that is staying keeps the name up.
 local function leave()
     local own = members[name]
 
@@ -110,9 +111,10 @@ local function make_room()
     forget(oldest)
 end
 
+-- During a binary upgrade two zones take turns under one name: twins.
 local function enrol()
     local own = members[name]
-    local twin = own and own.twin or 0
+    local twin, former = own and own.twin or 0, own and own.former or UNKNOWN
 
     if not own then
         if count >= MOST then
@@ -120,13 +122,13 @@ local function enrol()
         end
 
         count = count + 1
-    elseif own.zone ~= zone and own.zone ~= UNKNOWN then
-        twin = own.ends
+    elseif own.zone ~= zone then
+        twin, former = former == zone and own.ends or 0, own.zone
     end
 
     save(name, {
         seen = now, ends = now + patience, twin = twin, zone = zone,
-        store = store, prints = prints,
+        former = former, store = store, prints = prints,
     })
 end
 
@@ -157,7 +159,7 @@ local function recall(ends)
         if not member and count < MOST and tonumber(age) < MEMORY then
             member = {
                 seen = now - age, ends = 0, twin = 0, zone = UNKNOWN,
-                store = UNKNOWN, prints = UNKNOWN,
+                former = UNKNOWN, store = UNKNOWN, prints = UNKNOWN,
             }
             count = count + 1
         end

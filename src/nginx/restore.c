@@ -11,11 +11,19 @@
 #define NGX_MESH_RESTORE_BATCH 256  /* commands, or a row's worth more */
 
 
-/* In a haul, this is followed by a key, and then by a session's bytes. */
+typedef enum {
+    NGX_MESH_PARCEL_HOME = 0,
+    NGX_MESH_PARCEL_SESSION,
+    NGX_MESH_PARCEL_ORDER /* a row of the forced breakers */
+} ngx_mesh_parcel_kind_t;
+
+/* In a haul, this is followed by the bytes of its key and of its value. */
 
 typedef struct {
-    ngx_mesh_home_t home; /* its kind is 0 for a session, whose id is the key */
-    size_t          len;
+    ngx_mesh_parcel_kind_t kind;
+    mesh_str_t             key;
+    mesh_str_t             value;
+    ngx_mesh_home_t        home;
 } ngx_mesh_parcel_t;
 
 /* The reader's, while it has the job. */
@@ -29,6 +37,7 @@ struct ngx_mesh_haul_s {
 
     mesh_buf_t parcels;
     ngx_uint_t nparcels;
+    ngx_uint_t nrecords; /* those that the event counts */
     ngx_uint_t nrows;
     uint64_t   store;
     ngx_flag_t more;
@@ -36,15 +45,20 @@ struct ngx_mesh_haul_s {
 };
 
 
+static void ngx_mesh_restore_order(const ngx_mesh_find_t *find);
 static void ngx_mesh_restore_halted(const ngx_mesh_find_t *find);
 static void ngx_mesh_restore_other(const ngx_mesh_find_t *find);
 static void ngx_mesh_restore_waiting(const ngx_mesh_find_t *find);
 static void ngx_mesh_restore_next(void);
 
 
-/* Halts go first, should the epoch open without waiting for the rest. */
+/* Orders and halts go first, should the epoch open without waiting for the
+ * rest. */
 
-static const ngx_mesh_scan_t ngx_mesh_restore_sessions[] = {
+static const ngx_mesh_scan_t ngx_mesh_restore_own[] = {
+    { .table = MESH_TABLE_FORCED,
+      .visit = ngx_mesh_restore_order,
+      .renews = 1 },
     { .table = MESH_TABLE_HALTED, .visit = ngx_mesh_restore_halted },
     { .table = MESH_TABLE_ORDER, .visit = ngx_mesh_restore_other },
     { .table = MESH_TABLE_WAITS,
@@ -81,21 +95,14 @@ ngx_mesh_restore_add(const ngx_mesh_scan_t *scan)
 
 
 static void
-ngx_mesh_restore_pack(ngx_mesh_haul_t *haul, const ngx_mesh_home_t *home,
-                      mesh_str_t bytes)
+ngx_mesh_restore_pack(ngx_mesh_haul_t *haul, const ngx_mesh_parcel_t *parcel)
 {
-    ngx_mesh_parcel_t parcel = {
-        .home = { .kind = home->kind,
-                  .key.len = home->key.len,
-                  .life = home->life },
-        .len = bytes.len,
-    };
-
-    mesh_buf_add(&haul->parcels, &parcel, sizeof(parcel));
-    mesh_buf_add_str(&haul->parcels, home->key);
-    mesh_buf_add_str(&haul->parcels, bytes);
+    mesh_buf_add(&haul->parcels, parcel, sizeof(*parcel));
+    mesh_buf_add_str(&haul->parcels, parcel->key);
+    mesh_buf_add_str(&haul->parcels, parcel->value);
 
     haul->nparcels++;
+    haul->nrecords += parcel->kind != NGX_MESH_PARCEL_ORDER;
 }
 
 
@@ -103,7 +110,10 @@ void
 ngx_mesh_restore_home(const ngx_mesh_find_t *find, const ngx_mesh_home_t *home)
 {
     if (home->life > 0 && home->key.len <= NGX_MESH_HOME_KEY_MAX) {
-        ngx_mesh_restore_pack(find->haul, home, mesh_str(""));
+        ngx_mesh_restore_pack(
+            find->haul, &(ngx_mesh_parcel_t){ .key = home->key,
+                                              .home = { .kind = home->kind,
+                                                        .life = home->life } });
     }
 }
 
@@ -116,9 +126,22 @@ ngx_mesh_restore_session(const ngx_mesh_find_t *find, mesh_handback_kind_t kind,
 
     if (mesh_handback_choose(&find->haul->handback, find->txn, kind, id, &row))
     {
-        ngx_mesh_restore_pack(find->haul, &(ngx_mesh_home_t){ .key = id },
-                              mesh_session_bytes(&row.session));
+        ngx_mesh_restore_pack(
+            find->haul,
+            &(ngx_mesh_parcel_t){ .kind = NGX_MESH_PARCEL_SESSION,
+                                  .key = id,
+                                  .value = mesh_session_bytes(&row.session) });
     }
+}
+
+
+static void
+ngx_mesh_restore_order(const ngx_mesh_find_t *find)
+{
+    ngx_mesh_restore_pack(find->haul,
+                          &(ngx_mesh_parcel_t){ .kind = NGX_MESH_PARCEL_ORDER,
+                                                .key = find->key,
+                                                .value = find->value });
 }
 
 
@@ -223,30 +246,52 @@ ngx_mesh_restore_deal(void)
 
 
 static void
+ngx_mesh_restore_send_parcel(ngx_mesh_parcel_t *parcel)
+{
+    uint64_t       key;
+    mesh_breaker_t breaker;
+    mesh_session_t session;
+
+    if (parcel->kind == NGX_MESH_PARCEL_HOME) {
+        parcel->home.key = parcel->key;
+
+        ngx_mesh_restore_count(
+            ngx_mesh_home_restore(&parcel->home, ngx_mesh_restore_heard, NULL));
+
+    } else if (parcel->kind == NGX_MESH_PARCEL_SESSION
+               && mesh_session_read(&session, parcel->value))
+    {
+        ngx_mesh_restore_send(mesh_share_restore_session(
+            ngx_mesh_restore_deal(), parcel->key, &session,
+            &ngx_mesh_restorer.haul.mmcf->lifetime, ngx_mesh_zone_now()));
+
+    } else if (parcel->kind == NGX_MESH_PARCEL_ORDER
+               && mesh_handback_read_order(parcel->key, parcel->value, &key,
+                                           &breaker))
+    {
+        breaker.opened = ngx_mesh_zone_now().mono;
+
+        ngx_mesh_restore_send(mesh_share_restore_breaker(
+            ngx_mesh_restore_deal(), key, &breaker, ngx_mesh_zone_now()));
+    }
+}
+
+
+static void
 ngx_mesh_restore_send_haul(const ngx_mesh_haul_t *haul)
 {
     const char       *p;
     ngx_uint_t        i;
-    mesh_session_t    session;
     ngx_mesh_parcel_t parcel;
 
     for (p = haul->parcels.data, i = 0; i < haul->nparcels; i++) {
         ngx_memcpy(&parcel, p, sizeof(parcel));
 
-        parcel.home.key.data = p + sizeof(parcel);
-        p = parcel.home.key.data + parcel.home.key.len;
+        parcel.key.data = p + sizeof(parcel);
+        parcel.value.data = parcel.key.data + parcel.key.len;
+        p = parcel.value.data + parcel.value.len;
 
-        if (parcel.home.kind != 0) {
-            ngx_mesh_restore_count(ngx_mesh_home_restore(
-                &parcel.home, ngx_mesh_restore_heard, NULL));
-
-        } else if (mesh_session_read(&session, (mesh_str_t){ parcel.len, p })) {
-            ngx_mesh_restore_send(mesh_share_restore_session(
-                ngx_mesh_restore_deal(), parcel.home.key, &session,
-                &haul->mmcf->lifetime, ngx_mesh_zone_now()));
-        }
-
-        p += parcel.len;
+        ngx_mesh_restore_send_parcel(&parcel);
     }
 }
 
@@ -283,11 +328,11 @@ ngx_mesh_restore_send_breakers(ngx_mesh_restore_t *restore)
 static void
 ngx_mesh_restore_hauled(ngx_event_t *ev)
 {
-    mesh_shift_t    *shift = &ngx_mesh_restorer.restore->shift;
-    ngx_mesh_haul_t *haul = &ngx_mesh_restorer.haul;
+    mesh_muster_shift_t *shift = &ngx_mesh_restorer.restore->shift;
+    ngx_mesh_haul_t     *haul = &ngx_mesh_restorer.haul;
 
     shift->store = haul->store;
-    shift->records += (uint32_t) haul->nparcels;
+    shift->records += (uint32_t) haul->nrecords;
     shift->unreadable |= haul->failed;
     shift->failed |= haul->parcels.failed;
 
@@ -309,11 +354,11 @@ ngx_mesh_restore_scan(mesh_muster_duty_t duty)
     ngx_uint_t             i, own;
     const ngx_mesh_scan_t *scan;
 
-    own = mesh_countof(ngx_mesh_restore_sessions);
+    own = mesh_countof(ngx_mesh_restore_own);
 
     while (ngx_mesh_restorer.stage < own + ngx_mesh_restorer.nscans) {
         i = ngx_mesh_restorer.stage++;
-        scan = i < own ? &ngx_mesh_restore_sessions[i]
+        scan = i < own ? &ngx_mesh_restore_own[i]
                        : ngx_mesh_restorer.scans[i - own];
 
         /* a full restore has had the waiting sessions among the others */
@@ -361,6 +406,7 @@ ngx_mesh_restore_next(void)
     haul->handback.wall = ngx_mesh_zone_now().wall;
     haul->parcels.len = 0;
     haul->nparcels = 0;
+    haul->nrecords = 0;
     haul->nrows = 0;
 
     ngx_mesh_restorer.event.handler = ngx_mesh_restore_hauled;

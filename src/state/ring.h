@@ -20,6 +20,9 @@
 /* The type of what is no event, but only names a session that has changed. */
 #define MESH_RING_MUTE UINT8_MAX
 
+/* And of a breaker's "key", epoch ("count") and being forced ("limit"). */
+#define MESH_RING_ORDER (UINT8_MAX - 1)
+
 
 typedef struct {
     _Atomic uint64_t head;

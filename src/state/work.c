@@ -171,6 +171,33 @@ mesh_work_record(mesh_work_t *work, size_t spare)
 }
 
 
+/*
+ * In a cluster the store must know which of two orders for a breaker is the
+ * later, whichever gateway took them.
+ */
+
+static void
+mesh_work_note_order(mesh_work_t *work)
+{
+    const mesh_breaker_t *before = &work->holder->breaker;
+    const mesh_breaker_t *after = &work->scene.breaker;
+
+    if (!before->forced && !after->forced
+        && !mesh_event_any(&work->scene.events, MESH_EVENT_ADMIN_RESET))
+    {
+        return;
+    }
+
+    (void) mesh_ring_put(
+        &work->state->ring,
+        &(mesh_event_t){ .head.type = MESH_RING_ORDER,
+                         .key = mesh_bytes_of(work->holder->key),
+                         .count = after->epoch,
+                         .limit = after->forced },
+        mesh_str(""), mesh_str(""), 0);
+}
+
+
 void
 mesh_work_put_scene(mesh_work_t *work)
 {
@@ -180,6 +207,12 @@ mesh_work_put_scene(mesh_work_t *work)
     scene = &work->scene;
 
     if (work->holder != NULL) {
+        if (work->holder->breaker.epoch != scene->breaker.epoch
+            && (work->step->dealing != NULL || work->step->alone))
+        {
+            mesh_work_note_order(work);
+        }
+
         mesh_journal_set(&work->state->journal, work->holder->breaker,
                          scene->breaker);
     }

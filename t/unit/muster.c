@@ -7,13 +7,13 @@
 #define EPOCH  "100"
 
 
-static mesh_muster_t    muster;
-static _Atomic uint64_t board;
-static mesh_mac_key_t   keys[2];
-static mesh_keyring_t   keyring = { keys, 2 };
-static mesh_attendee_t  one, two;
-static mesh_shift_t     shift;
-static int32_t          dead;
+static mesh_muster_t       muster;
+static _Atomic uint64_t    board;
+static mesh_mac_key_t      keys[2];
+static mesh_keyring_t      keyring = { keys, 2 };
+static mesh_attendee_t     one, two;
+static mesh_muster_shift_t shift;
+static int32_t             dead;
 
 
 static bool
@@ -147,7 +147,7 @@ test_an_epoch_opens_after_the_records(void **state)
 
     assert_true(mesh_muster_assign(&two, &shift));
     assert_int_equal(shift.duty, MESH_MUSTER_RESTORE);
-    assert_false(mesh_muster_assign(&one, &(mesh_shift_t){ 0 }));
+    assert_false(mesh_muster_assign(&one, &(mesh_muster_shift_t){ 0 }));
     sends_given("0");
 
     shift.records = 3;
@@ -226,7 +226,7 @@ test_a_doubt_closes_only_its_own_epoch(void **state)
 static void
 test_a_restore_outlives_its_worker(void **state)
 {
-    mesh_shift_t second;
+    mesh_muster_shift_t second;
 
     beat(MESH_MUSTER_OWING, EPOCH, "");
     assert_true(mesh_muster_assign(&one, &shift));
