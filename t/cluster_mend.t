@@ -1,0 +1,398 @@
+# Who may join a cluster, and what its gateways give back to a server that has
+# lost it.
+
+use v5.36;
+
+## no critic (ProhibitSubroutinePrototypes) -- they are signatures
+
+use FindBin;
+use lib "$FindBin::Bin/lib";
+use Test::Mesh::Scenario;
+use Test::Mesh::Util qw(free_port);
+use Test::More;
+
+my $POLICY = <<'YAML';
+entry_points: [writer, critic]
+mesh: {max_chain_events: 5}
+agents:
+  writer: {can_call: [critic]}
+  critic: {}
+YAML
+
+my $HALTED = '403 SessionHalted';
+
+sub count ($gw, $event) { return scalar $gw->events(type => "cluster.$event") }
+
+sub await_event ($event, $count, @gateways) {
+    $_->await_events($count, type => "cluster.$event") for @gateways;
+    return @gateways;
+}
+
+sub await_known (@gateways) {
+    for my $gw (@gateways) {
+        wait_until 'it has joined, and knows the others', sub {
+            my $cluster = $gw->get('status')->{cluster};
+
+            return $cluster->{state} eq 'joined'
+              && @gateways == grep { $_->{up} } $cluster->{gateways}->@*;
+        };
+    }
+
+    return @gateways;
+}
+
+sub pair ($server, %settings) {
+    return await_known(cluster($server, 2, policy => $POLICY, %settings));
+}
+
+sub member ($server, $name, %settings) {
+    return gateway(
+        cluster => "${\ $server->url } name=$name",
+        port    => free_port,
+        policy  => $POLICY,
+        %settings
+    );
+}
+
+sub secret ($word) { return (files => { 'cluster.key' => "$word " x 16 }) }
+
+sub complaints ($gw) {
+    return $gw->error_log =~ /\[error\].*cannot join the cluster: (.*)/g;
+}
+
+# The verdict of an entry call, once the gateway has an epoch.
+sub enter ($gw, $session, $agent = 'writer') {
+    return wait_until 'the cluster is available', sub {
+        my $verdict = $gw->call($agent, session => $session)->verdict;
+        return $verdict ne '503 ClusterUnavailable' && $verdict;
+    };
+}
+
+# Begins a session, and returns the context for more hops than these.
+sub hops ($gw, $session, $count) {
+    my $context = $gw->context_of(writer => session => $session);
+
+    $gw->call(critic => context => $context) for 1 .. $count;
+
+    return $context;
+}
+
+sub hops_left ($gw, $context) {
+    my $passed = 0;
+
+    $passed++ while $gw->call(critic => context => $context)->status == 200;
+
+    return $passed;
+}
+
+sub halt ($gw, $session) {
+    $gw->call(writer => session => $session);
+    return $gw->post("sessions/$session/halt");
+}
+
+scenario 'a wrong secret is told at start, and does not join' => sub {
+    my $server = redis;
+    my ($east) = await_event(joined => 1, member($server, 'east'));
+    my $west   = member($server, 'west', workers => 2, secret('wrong'));
+
+    await_event(lost => 1, $west);
+
+    is $west->call('writer')->verdict, '503 ClusterUnavailable',
+      'its calls are refused';
+    has $west->get('status')->{cluster},
+      { state => 'lost', fault => qr/share a secret with gateway "east"/ },
+      'its status says why';
+    is $server->ask(HKEYS => '{mesh}:members'), 'east', 'it is no member';
+    unlike $server->ask(HVALS => '{mesh}:members'), qr/shared/,
+      'the server has no key';
+
+    $server->ask('FLUSHALL');
+    await_event(joined => 2, $east);
+
+    is count($west, 'joined'), 0, 'an emptied server does not let it in';
+    has [ complaints($west) ], [qr/"east".*mesh_secret_file/],
+      'its workers have logged one error between them';
+
+    $west->change(files => {})->reload;
+
+    is $west->call('writer')->status, 200, 'a reload puts it right';
+    is_deeply [ complaints($east) ], [], 'the other has no complaint';
+};
+
+scenario 'keys are rotated with no gateway leaving' => sub {
+    my @pair  = pair(redis);
+    my %files = (new => 'newer ' x 16, old => 'shared by all ' x 4);
+
+    for my $keys ('old new', 'new old', 'new') {
+        for my $gw (@pair) {
+            $gw->change(files => \%files, secrets => $keys)->reload;
+
+            is_deeply [
+                map {
+                    $pair[$_]->call(
+                        critic => context => hops($pair[ 1 - $_ ], undef, 0))
+                      ->status
+                } 0,
+                1
+              ],
+              [ 200, 200 ], "with $keys, each takes the other's contexts";
+        }
+    }
+
+    is count($_, 'lost'), 0, 'it never left' for @pair;
+
+    $pair[1]->change(secrets => 'old new')->reload;
+    await_event(lost => 1, $pair[1]);
+
+    is scalar(() = complaints($pair[1])), 1,
+      'one that signs with a key which the other has dropped is kept out';
+    is $pair[0]->call('writer')->status, 200, 'and the other is not';
+};
+
+scenario 'a name is in use until its gateway stops' => sub {
+    my $server   = redis;
+    my ($first)  = await_event(joined => 1, member($server, 'east'));
+    my ($second) = await_event(lost   => 1, member($server, 'east'));
+
+    has [ complaints($second) ], [qr/another store is up as "east"/],
+      'the second is told';
+    is $second->call('writer')->verdict, '503 ClusterUnavailable',
+      'and refuses calls';
+
+    $first->restart('KILL');
+
+    is $first->call('writer')->status, 200, 'the first has it after a crash';
+
+    $first->stop;
+    await_event(joined => 1, $second);
+
+    is $second->call('writer')->status, 200, 'the second has kept trying';
+};
+
+scenario 'workers and gateways come and go' => sub {
+    my $server = redis;
+    my ($east, $west) = pair($server, workers => 2);
+    my $workers = sub { [ $server->ask(KEYS => '*:worker:*') =~ /\S+/g ] };
+
+    wait_until 'each worker has a key', sub { $workers->()->@* == 4 };
+
+    my %old = map { $_ => 1 } $workers->()->@*;
+
+    $west->reload;
+    wait_until 'the old workers have taken theirs away', sub {
+        my @keys = $workers->()->@*;
+        return @keys == 4 && 2 == grep { $old{$_} } @keys;
+    };
+
+    is_deeply [ map { count($west, $_) } qw(joined lost) ], [ 1, 0 ],
+      'a reload neither leaves nor joins';
+
+    $west->stop('TERM');
+
+    like $server->ask(HGET => '{mesh}:members', 'b'), qr/^\d+ 0 /,
+      'one that stops says so';
+    is_deeply [
+        grep { $server->ask(PTTL => $_) == -1 }
+          $server->ask(KEYS => '*') =~ /\S+/g
+      ],
+      [], 'every key expires';
+};
+
+# Each takes a server, and returns what has it lose all that follows.
+my %LOSSES = (
+    'FLUSHALL' => sub ($server) {
+        return sub { $server->ask('FLUSHALL') };
+    },
+    'a restart' => sub ($server) {
+        return sub { $server->stop->start };
+    },
+    'a restart from a stale RDB' => sub ($server) {
+        $server->ask('SAVE');
+        return sub { $server->stop->start };
+    },
+    'a promoted stale replica' => sub ($server) {
+        my $replica = redis('--replicaof', '127.0.0.1', $server->port);
+
+        wait_until 'the replica has the epoch',
+          sub { $replica->ask(GET => '{mesh}:epoch') =~ /^\d+$/ };
+
+        $replica->ask(qw(REPLICAOF NO ONE));
+
+        return sub {
+            $server->stop;
+            $replica->ask(qw(CONFIG SET port), $server->port);
+        };
+    },
+);
+
+for my $loss (sort keys %LOSSES) {
+    scenario "$loss lifts no halt and lowers no count" => sub {
+        my $server = redis(qw(--repl-diskless-sync-delay 0));
+        my ($east, $west) = pair($server, workers => 2);
+
+        my $counted = hops($east, counted => 1);
+
+        $east->call(writer => session => 'halted');
+        halt($east, 'resumed');
+
+        my $lose = $LOSSES{$loss}->($server);
+
+        $east->call(critic => context => $counted) for 1 .. 2;
+        $east->post('sessions/halted/halt');
+        $west->post('sessions/resumed/resume');
+
+        my $trivial = $east->context_of('writer');
+
+        $east->post('agents/writer/open');
+        $west->post('agents/writer/reset');
+        $lose->();
+
+        is enter($west, 'halted'), $HALTED, 'the very next call is refused';
+        is hops_left($west, $counted), 2, 'the hops are still spent';
+        is enter($east, 'resumed'), 200, 'a resume stands, and a reset';
+        is $west->call(critic => context => $trivial)->status, 200,
+          'a session of one call goes on';
+
+        is_deeply [ map { count($east, $_) } qw(joined lost) ], [ 2, 1 ],
+          'its workers have told of it once';
+        has [ $east->events(type => 'cluster.restored') ], [ { count => 5 } ],
+          'and of its four sessions and an open breaker';
+    };
+}
+
+scenario 'the records of a gateway that was restarted' => sub {
+    my $server = redis;
+    my ($east, $west) = pair($server);
+    my $counted = hops($east, counted => 3);
+
+    halt($east, 'halted');
+    $east->post('agents/critic/open');
+    await_known($east->restart('KILL'), $west);
+
+    $server->ask('FLUSHALL');
+
+    is enter($west, 'halted'),         $HALTED,           'its halt stands';
+    is enter($west, undef, 'critic'), '503 CircuitOpen', 'so does its breaker';
+
+    $west->post('agents/critic/reset');
+
+    is hops_left($west, $counted), 2, 'and its count';
+};
+
+scenario 'the later order for a breaker wins, through restarts' => sub {
+    my $server = redis;
+    my ($east, $west) = pair($server);
+
+    $west->post("agents/critic/$_") for qw(open reset open reset);
+    $east->post("agents/$_/open") for qw(writer critic);
+    $west->post('agents/writer/reset');
+
+    $_->stop for $east, $west;
+    $server->ask('FLUSHALL');
+    await_known($west->start, $east->start);
+
+    is enter($_, undef, 'critic'), '503 CircuitOpen', 'to open it'
+      for $west, $east;
+    is enter($_, undef, 'writer'), 200, 'to reset it' for $west, $east;
+};
+
+scenario 'a gateway that joins late gives back its own' => sub {
+    my $server = redis;
+    my ($east, $west) = pair($server);
+    my $counted = hops($east, counted => 3);
+
+    halt($east, $_) for qw(halted resumed);
+    $east->stop('KILL');
+    $west->post('sessions/resumed/resume');
+    $server->ask('FLUSHALL');
+
+    is enter($west, 'other'), 200, 'the epoch opens without it';
+    is_deeply $west->get('inbox')->{missing}, ['a'], 'it is remembered';
+
+    await_known($east->start, $west);
+
+    is enter($west, 'halted'),     $HALTED, 'then its halt is back';
+    is hops_left($west, $counted), 2,       'and its count';
+    is enter($_, 'resumed'), 200, 'but no halt that was lifted meanwhile'
+      for $east, $west;
+};
+
+scenario 'no epoch opens until the records are in' => sub {
+    my $server = redis;
+    my ($east, $west) = pair($server, workers => 2);
+
+    $east->flood(3000, 'writer');
+    halt($east, 'halted');
+
+    $server->ask(qw(ACL SETUSER default resetkeys),
+        map { "~{mesh}:$_" } qw(epoch term members worker:*));
+    $server->ask('FLUSHALL');
+    await_event(lost => 1, $east, $west);
+
+    is $west->call(writer => session => 'halted')->verdict,
+      '503 ClusterUnavailable', 'not while the server refuses them';
+
+    my $restoring = sub {
+        wait_until 'the restore is under way',
+          sub { $server->ask('DBSIZE') > 100 };
+    };
+
+    $server->ask(qw(ACL SETUSER default allkeys));
+    $restoring->();
+    $east->kill_worker($_) for $east->workers;
+
+    $server->ask('FLUSHALL');
+    $restoring->();
+    $server->stop->start;
+
+    is enter($west, 'halted'), $HALTED,
+      'the halt outlasts killed workers, and more losses on the way';
+    cmp_ok $server->ask('DBSIZE'), '>', 3000, 'all the batches are there';
+};
+
+scenario 'what was counted alone is merged' => sub {
+    my $server = redis;
+    my ($east, $west) = pair($server, options => 'on_error=local');
+    my $counted = hops($east, counted => 1);
+    my $epoch   = $server->ask(GET => '{mesh}:epoch');
+
+    $server->pause;
+    await_event(lost => 1, $east);
+
+    $east->call(critic => context => $counted) for 1 .. 2;
+    halt($east, 'halted');
+
+    $server->resume;
+    await_event(restored => 1, $east);
+    await_known($east, $west);
+
+    is $server->ask(GET => '{mesh}:epoch'), $epoch, 'in the same epoch';
+    is hops_left($west, $counted), 2,       'the other gateway counts the hops';
+    is enter($west, 'halted'),     $HALTED, 'and knows of the halt';
+};
+
+scenario 'a session that waits for a person outlives session_ttl' => sub {
+    my ($east, $west) = pair(redis, policy => <<~'YAML');
+        mesh: {session_ttl: 1s}
+        agents:
+          writer: {can_call: [critic, payments]}
+          critic: {}
+          payments: {review: [{when: amount > 1, pattern: queue}]}
+        YAML
+
+    my $waiting = hops($west, waiting => 0);
+
+    $east->call(payments => context => $waiting, body => { amount => 2 });
+    $east->await_item;
+
+    my $idle = hops($west, idle => 0);
+
+    wait_until 'a later session has ended',
+      sub { $west->get('sessions/idle')->{state} eq 'ended' };
+
+    isnt $west->call(critic => context => $idle)->status, 200,
+      'that one takes no more hops';
+    is $west->call(critic => context => $waiting)->status, 200, 'this one does';
+};
+
+done_testing;
