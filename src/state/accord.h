@@ -12,6 +12,10 @@
 #include "state/work.h"
 
 
+/* Keeps a cluster's code out of the lines that every call runs through. */
+#define MESH_ACCORD_APART __attribute__((noinline))
+
+
 /* Whether the step has the server's state to go on. */
 static inline bool
 mesh_accord_has_heard(const mesh_dealing_t *dealing)

@@ -172,21 +172,29 @@ mesh_aloft_seat(mesh_work_t *work, const mesh_plan_t *plan)
 void
 mesh_aloft_unseat(mesh_work_t *work)
 {
-    mesh_ticket_t           seat = { .slot = work->step->seat };
-    const mesh_call_slot_t *call;
+    uint32_t          n = work->step->seat;
+    mesh_state_t     *state = work->state;
+    mesh_tally_t     *tally;
+    mesh_call_slot_t *call;
 
-    if (seat.slot == 0) {
+    if (n == 0) {
         return;
     }
 
     work->step->seat = 0;
-    call = mesh_slots_at(&work->state->calls, seat.slot);
+    call = mesh_slots_at(&state->calls, n);
 
     /* a worker that leaves has had its seats reaped */
 
-    if (call->head.id != 0 && call->head.session == 0
-        && call->head.pid == work->step->pid)
+    if (call->head.id == 0 || call->head.session != 0
+        || call->head.pid != work->step->pid)
     {
-        mesh_aloft_land(work, &seat, 0, false, 0);
+        return;
     }
+
+    tally = mesh_aloft_tally(work, call->head.agent);
+    tally->in_flight -= tally->in_flight != 0;
+
+    mesh_journal_set(&state->journal, call->head.id, 0);
+    mesh_slots_give(&state->calls, &state->journal, n, false);
 }

@@ -17,6 +17,7 @@ typedef struct {
     mesh_ticket_t     *ticket;
     mesh_call_slot_t  *parent;
     mesh_footing_t     footing;
+    mesh_shift_t      *shift; /* in a cluster */
 } mesh_arrival_t;
 
 
@@ -68,13 +69,14 @@ mesh_arrive_prepare(mesh_work_t *work, mesh_arrival_t *a)
 
 static mesh_step_rc_t
 mesh_arrive_survey(mesh_work_t *work, const mesh_plan_t *plan,
-                   mesh_footing_t *footing)
+                   mesh_code_t *obstacle)
 {
     bool          recordable, patient;
     mesh_state_t *state;
     mesh_health_t health;
 
     state = work->state;
+    *obstacle = MESH_OK;
 
     work->room = plan->subject.session.len == 0
                  || mesh_cache_make_room(state, work->step, work->slot,
@@ -99,22 +101,13 @@ mesh_arrive_survey(mesh_work_t *work, const mesh_plan_t *plan,
         || (health == MESH_HEALTH_FULL && !work->step->pass
             && work->scene.session.head.generation == 0))
     {
-        footing->obstacle = MESH_GATEWAY_FULL;
+        *obstacle = MESH_GATEWAY_FULL;
 
     } else if (!recordable && !work->step->pass) {
-        footing->obstacle = MESH_STORE_UNAVAILABLE;
+        *obstacle = MESH_STORE_UNAVAILABLE;
     }
 
     return MESH_STEP_DONE;
-}
-
-
-static mesh_step_rc_t
-mesh_arrive_decide(mesh_work_t *work, mesh_arrival_t *a)
-{
-    mesh_admit_decide(a->plan, &a->footing, &work->scene, a->verdict);
-
-    return mesh_work_lacks_quotes(work) ? MESH_STEP_QUOTE : MESH_STEP_DONE;
 }
 
 
@@ -126,7 +119,7 @@ mesh_arrive_flies(const mesh_arrival_t *a)
 }
 
 
-static bool
+static inline bool
 mesh_arrive_excuses(const mesh_arrival_t *a)
 {
     if (mesh_admit_is_dry(a->plan, a->verdict)) {
@@ -180,7 +173,8 @@ mesh_arrive_finish(mesh_work_t *work, mesh_arrival_t *a)
 
     mesh_work_record(work, mesh_state_reserve(state));
     mesh_work_put_scene(work);
-    mesh_aloft_tell_parent(state, a->parent, flies, mesh_arrive_excuses(a));
+    mesh_aloft_tell_parent(state, a->parent, flies,
+                           !flies && mesh_arrive_excuses(a));
 
     if (dry) {
         mesh_state_commit(state);
@@ -249,16 +243,25 @@ mesh_arrive_offer(mesh_work_t *work, mesh_arrival_t *a, mesh_terms_t *terms,
 }
 
 
-static mesh_step_rc_t
-mesh_arrive_ask(mesh_work_t *work, mesh_arrival_t *a, const mesh_topic_t *topic)
+static mesh_topic_t
+mesh_arrive_topic(const mesh_plan_t *plan)
+{
+    return (mesh_topic_t){
+        .session = plan->subject.session,
+        .breaker = plan->to ? plan->to->breaker->key : 0,
+        .call = plan->subject.head.call,
+        .parent = mesh_aloft_parent_slot(plan) ? plan->subject.head.parent : 0,
+    };
+}
+
+
+MESH_ACCORD_APART static mesh_step_rc_t
+mesh_arrive_ask(mesh_work_t *work, mesh_arrival_t *a)
 {
     mesh_terms_t *terms;
+    mesh_topic_t  topic = mesh_arrive_topic(a->plan);
 
-    if (mesh_arrive_survey(work, a->plan, &a->footing) != MESH_STEP_DONE) {
-        return MESH_STEP_WAIT;
-    }
-
-    terms = mesh_accord_ask(work, topic);
+    terms = mesh_accord_ask(work, &topic);
 
     return mesh_offer_is_possible(a->plan, &a->footing, work->scene.now.mono)
                ? mesh_arrive_offer(work, a, terms, NULL)
@@ -266,36 +269,37 @@ mesh_arrive_ask(mesh_work_t *work, mesh_arrival_t *a, const mesh_topic_t *topic)
 }
 
 
-/* A parent of which the server has no record still keeps its context alive. */
+/* Sets the scene and the footing from what the server has said. */
 
-static mesh_step_rc_t
-mesh_arrive_stand(mesh_work_t *work, mesh_arrival_t *a)
+MESH_ACCORD_APART static mesh_step_rc_t
+mesh_arrive_hear(mesh_work_t *work, mesh_arrival_t *a)
 {
     static const mesh_purse_t unbound = { .allowance = MESH_UNLIMITED };
 
-    bool            parented;
+    mesh_step_rc_t  rc;
+    mesh_topic_t    topic = mesh_arrive_topic(a->plan);
     mesh_dealing_t *dealing = work->step->dealing;
 
-    parented = a->parent != NULL;
+    rc = mesh_accord_consult(work, &topic, a->shift);
+    if (rc != MESH_STEP_DONE) {
+        return rc;
+    }
 
     if (dealing->applied) {
         a->footing = dealing->footing;
-        parented = dealing->parented;
+
+    } else {
+        dealing->parented = a->parent != NULL;
     }
 
-    dealing->parented = parented;
+    /* a parent of which the server has no record still keeps its context alive
+     */
 
     a->footing.parent = dealing->parent.here ? &dealing->parent.purse
-                        : parented           ? &unbound
+                        : dealing->parented  ? &unbound
                                              : NULL;
 
-    if (dealing->applied && dealing->asked == MESH_ASKED_AMEND) {
-        work->room = mesh_cache_make_room(work->state, work->step, work->slot,
-                                          &work->scene.session);
-        return MESH_STEP_DONE;
-    }
-
-    return mesh_arrive_survey(work, a->plan, &a->footing);
+    return mesh_accord_age(work, a->shift, mesh_arrive_may_be_stored(a->plan));
 }
 
 
@@ -335,78 +339,82 @@ mesh_arrive_part(mesh_work_t *work, const mesh_arrival_t *a)
 }
 
 
-/* Has the server carry out what the core made of its state. */
+/* Has the server carry out what the core made of its state, unless it has. */
 
-static mesh_step_rc_t
-mesh_arrive_propose(mesh_work_t *work, mesh_arrival_t *a,
-                    const mesh_topic_t *topic, const mesh_shift_t *shift)
+MESH_ACCORD_APART static mesh_step_rc_t
+mesh_arrive_agree(mesh_work_t *work, mesh_arrival_t *a)
 {
+    bool          applied = work->step->dealing->applied;
     mesh_terms_t *terms;
+    mesh_topic_t  topic = mesh_arrive_topic(a->plan);
 
-    if (mesh_arrive_flies(a)) {
-        return mesh_arrive_offer(work, a, mesh_accord_open(work, topic), shift);
+    if (!applied && mesh_arrive_flies(a)) {
+        return mesh_arrive_offer(work, a, mesh_accord_open(work, &topic),
+                                 a->shift);
     }
 
-    if (!work->scene.changed
-        && !mesh_amend_moves_breaker(&shift->breaker, &work->scene.breaker))
+    if (!applied
+        && (work->scene.changed
+            || mesh_amend_moves_breaker(&a->shift->breaker,
+                                        &work->scene.breaker)))
     {
-        return MESH_STEP_DONE;
+        terms = mesh_accord_open(work, &topic);
+
+        mesh_amend_session(terms, a->shift, NULL);
+        mesh_amend_breaker(terms, a->shift, NULL);
+
+        return mesh_arrive_send(work, a, MESH_ASKED_AMEND);
     }
 
-    terms = mesh_accord_open(work, topic);
+    mesh_accord_adopt(work, topic.session);
+    mesh_arrive_part(work, a);
 
-    mesh_amend_session(terms, shift, NULL);
-    mesh_amend_breaker(terms, shift, NULL);
-
-    return mesh_arrive_send(work, a, MESH_ASKED_AMEND);
+    return MESH_STEP_DONE;
 }
 
 
-/* Says MESH_STEP_DONE once the scene has a verdict that the server agrees to.
- */
-
-__attribute__((noinline)) static mesh_step_rc_t
-mesh_arrive_share(mesh_work_t *work, mesh_arrival_t *a)
+static mesh_step_rc_t
+mesh_arrive_decide(mesh_work_t *work, mesh_arrival_t *a)
 {
-    mesh_shift_t       shift;
-    mesh_step_rc_t     rc;
-    const mesh_plan_t *plan = a->plan;
+    bool            heard, settled;
+    mesh_code_t     obstacle;
+    mesh_step_rc_t  rc;
+    mesh_dealing_t *dealing;
 
-    mesh_topic_t topic = {
-        .session = plan->subject.session,
-        .breaker = plan->to ? plan->to->breaker->key : 0,
-        .call = plan->subject.head.call,
-        .parent = mesh_aloft_parent_slot(plan) ? plan->subject.head.parent : 0,
-    };
+    dealing = a->plan->subject.session.len ? work->step->dealing : NULL;
+    heard = dealing != NULL && mesh_accord_has_heard(dealing);
 
-    if (!mesh_accord_has_heard(work->step->dealing)) {
-        return mesh_arrive_ask(work, a, &topic);
+    rc = heard ? mesh_arrive_hear(work, a) : MESH_STEP_DONE;
+    if (rc != MESH_STEP_DONE) {
+        return rc;
     }
 
-    rc = mesh_accord_consult(work, &topic, &shift);
+    /* the zone has no say in a refusal that is made already */
 
-    if (rc == MESH_STEP_DONE) {
-        rc = mesh_accord_age(work, &shift, mesh_arrive_may_be_stored(plan));
+    settled =
+        a->footing.cut_off
+        || (heard && dealing->applied && dealing->asked == MESH_ASKED_AMEND);
+
+    if (mesh_arrive_survey(work, a->plan, &obstacle) != MESH_STEP_DONE
+        && !settled) {
+        return MESH_STEP_WAIT;
     }
 
-    if (rc == MESH_STEP_DONE) {
-        rc = mesh_arrive_stand(work, a);
+    if (!settled) {
+        a->footing.obstacle = obstacle;
     }
 
-    if (rc == MESH_STEP_DONE) {
-        rc = mesh_arrive_decide(work, a);
+    if (dealing != NULL && !heard) {
+        return mesh_arrive_ask(work, a);
     }
 
-    if (rc == MESH_STEP_DONE && !work->step->dealing->applied) {
-        rc = mesh_arrive_propose(work, a, &topic, &shift);
+    mesh_admit_decide(a->plan, &a->footing, &work->scene, a->verdict);
+
+    if (mesh_work_lacks_quotes(work)) {
+        return MESH_STEP_QUOTE;
     }
 
-    if (rc == MESH_STEP_DONE) {
-        mesh_accord_adopt(work, topic.session);
-        mesh_arrive_part(work, a);
-    }
-
-    return rc;
+    return heard ? mesh_arrive_agree(work, a) : MESH_STEP_DONE;
 }
 
 
@@ -415,6 +423,7 @@ mesh_step_admit(mesh_state_t *state, mesh_step_t *step, const mesh_plan_t *plan,
                 mesh_verdict_t *verdict, mesh_ticket_t *ticket)
 {
     mesh_work_t    work;
+    mesh_shift_t   shift;
     mesh_step_rc_t rc;
 
     mesh_arrival_t a = {
@@ -422,6 +431,7 @@ mesh_step_admit(mesh_state_t *state, mesh_step_t *step, const mesh_plan_t *plan,
         .verdict = verdict,
         .ticket = ticket,
         .footing.cut_off = step->cut_off && !plan->observe,
+        .shift = &shift,
     };
 
     mesh_work_begin(&work, state, step);
@@ -430,16 +440,7 @@ mesh_step_admit(mesh_state_t *state, mesh_step_t *step, const mesh_plan_t *plan,
         return MESH_STEP_LOAD;
     }
 
-    if (step->dealing != NULL && plan->subject.session.len != 0) {
-        rc = mesh_arrive_share(&work, &a);
-
-    } else {
-        rc = mesh_arrive_survey(&work, plan, &a.footing);
-
-        if (rc == MESH_STEP_DONE || a.footing.cut_off) {
-            rc = mesh_arrive_decide(&work, &a);
-        }
-    }
+    rc = mesh_arrive_decide(&work, &a);
 
     if (rc == MESH_STEP_DONE) {
         mesh_arrive_finish(&work, &a);

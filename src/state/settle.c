@@ -77,38 +77,6 @@ mesh_settle_topic(const mesh_call_slot_t *call, const mesh_event_t *subject)
 }
 
 
-static mesh_step_rc_t
-mesh_settle_decide(mesh_work_t *work, mesh_ending_t *e)
-{
-    const mesh_outcome_t *outcome = e->outcome;
-
-    e->reflects = outcome->plan != NULL
-                  && outcome->plan->policy->healing.enabled
-                  && mesh_judge_reflects(&e->flight, outcome, &work->scene);
-
-    mesh_judge_settle(&e->subject, &e->flight, outcome, &work->scene,
-                      e->ruling);
-
-    return mesh_work_lacks_quotes(work) ? MESH_STEP_QUOTE : MESH_STEP_DONE;
-}
-
-
-static mesh_step_rc_t
-mesh_settle_by_zone(mesh_work_t *work, mesh_ending_t *e)
-{
-    const mesh_outcome_t *outcome = e->outcome;
-
-    work->scene.room =
-        ((outcome->plan != NULL && outcome->code != MESH_OK)
-         || (outcome->budgeted && outcome->tokens != 0)
-         || mesh_track_wants(outcome->people, outcome->code))
-        && mesh_cache_make_room(work->state, work->step, work->slot,
-                                &work->scene.session);
-
-    return mesh_settle_decide(work, e);
-}
-
-
 static void
 mesh_settle_add_flight(mesh_terms_t *terms, const mesh_ending_t *e)
 {
@@ -140,7 +108,7 @@ mesh_settle_add_success(mesh_work_t *work, mesh_terms_t *terms, uint32_t epoch)
 
 /* An end that the zone has settled by itself, for the server to follow. */
 
-static void
+MESH_ACCORD_APART static void
 mesh_settle_part(mesh_work_t *work, const mesh_ending_t *e)
 {
     mesh_terms_t         *terms;
@@ -168,20 +136,16 @@ mesh_settle_part(mesh_work_t *work, const mesh_ending_t *e)
 }
 
 
-/* Says MESH_STEP_DONE once the scene has a ruling that the server agrees to. */
+/* Sets the scene and the flight from what the server says. */
 
-static mesh_step_rc_t
-mesh_settle_by_server(mesh_work_t *work, mesh_ending_t *e)
+MESH_ACCORD_APART static mesh_step_rc_t
+mesh_settle_hear(mesh_work_t *work, mesh_ending_t *e, mesh_shift_t *shift)
 {
-    mesh_shift_t    shift;
-    mesh_terms_t   *terms;
-    mesh_topic_t    topic;
     mesh_step_rc_t  rc;
+    mesh_topic_t    topic = mesh_settle_topic(e->call, &e->subject);
     mesh_dealing_t *dealing = work->step->dealing;
 
-    topic = mesh_settle_topic(e->call, &e->subject);
-
-    rc = mesh_accord_consult(work, &topic, &shift);
+    rc = mesh_accord_consult(work, &topic, shift);
     if (rc != MESH_STEP_DONE) {
         return rc;
     }
@@ -199,16 +163,24 @@ mesh_settle_by_server(mesh_work_t *work, mesh_ending_t *e)
     work->room = mesh_cache_make_room(work->state, work->step, work->slot,
                                       &work->scene.session);
 
-    rc = mesh_settle_decide(work, e);
-    if (rc != MESH_STEP_DONE) {
-        return rc;
-    }
+    return MESH_STEP_DONE;
+}
 
-    if (!dealing->applied) {
+
+/* Has the server carry out the ruling, unless it has. */
+
+MESH_ACCORD_APART static mesh_step_rc_t
+mesh_settle_agree(mesh_work_t *work, mesh_ending_t *e,
+                  const mesh_shift_t *shift)
+{
+    mesh_terms_t *terms;
+    mesh_topic_t  topic = mesh_settle_topic(e->call, &e->subject);
+
+    if (!work->step->dealing->applied) {
         terms = mesh_accord_open(work, &topic);
 
-        mesh_amend_session(terms, &shift, e->outcome);
-        mesh_amend_breaker(terms, &shift, e->outcome);
+        mesh_amend_session(terms, shift, e->outcome);
+        mesh_amend_breaker(terms, shift, e->outcome);
         mesh_settle_add_flight(terms, e);
 
         return mesh_accord_send(work, MESH_ASKED_AMEND);
@@ -225,22 +197,50 @@ mesh_settle_by_server(mesh_work_t *work, mesh_ending_t *e)
 }
 
 
-__attribute__((noinline)) static mesh_step_rc_t
-mesh_settle_share(mesh_work_t *work, mesh_ending_t *e)
+static mesh_step_rc_t
+mesh_settle_decide(mesh_work_t *work, mesh_ending_t *e)
 {
-    mesh_step_rc_t rc;
+    bool                  asks;
+    mesh_shift_t          shift;
+    mesh_step_rc_t        rc;
+    const mesh_outcome_t *outcome = e->outcome;
 
-    if (!mesh_judge_is_plain(e->outcome)) {
-        return mesh_settle_by_server(work, e);
+    asks = work->step->dealing != NULL && !mesh_judge_is_plain(outcome);
+
+    if (asks) {
+        rc = mesh_settle_hear(work, e, &shift);
+        if (rc != MESH_STEP_DONE) {
+            return rc;
+        }
+
+    } else if ((outcome->plan != NULL && outcome->code != MESH_OK)
+               || (outcome->budgeted && outcome->tokens != 0)
+               || mesh_track_wants(outcome->people, outcome->code))
+    {
+        work->scene.room = mesh_cache_make_room(
+            work->state, work->step, work->slot, &work->scene.session);
     }
 
-    rc = mesh_settle_by_zone(work, e);
+    e->reflects = outcome->plan != NULL
+                  && outcome->plan->policy->healing.enabled
+                  && mesh_judge_reflects(&e->flight, outcome, &work->scene);
 
-    if (rc == MESH_STEP_DONE) {
+    mesh_judge_settle(&e->subject, &e->flight, outcome, &work->scene,
+                      e->ruling);
+
+    if (mesh_work_lacks_quotes(work)) {
+        return MESH_STEP_QUOTE;
+    }
+
+    if (asks) {
+        return mesh_settle_agree(work, e, &shift);
+    }
+
+    if (work->step->dealing != NULL) {
         mesh_settle_part(work, e);
     }
 
-    return rc;
+    return MESH_STEP_DONE;
 }
 
 
@@ -305,8 +305,7 @@ mesh_step_settle(mesh_state_t *state, mesh_step_t *step,
     e.ruling = ruling;
     e.flight = e.call->head.flight;
 
-    rc = step->dealing ? mesh_settle_share(&work, &e)
-                       : mesh_settle_by_zone(&work, &e);
+    rc = mesh_settle_decide(&work, &e);
 
     if (rc == MESH_STEP_DONE) {
         mesh_settle_finish(&work, &e, ticket);

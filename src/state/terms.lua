@@ -17,18 +17,21 @@ local SET, ADD, SUBTRACT, RAISE_TO, LOWER_TO = 10, 11, 12, 13, 14
 local SET_BITS, SCALE, FORGET = 15, 16, 17
 
 local SESSION, SESSION_SIZE = "<c8c8dddddddddddd", 112
-local BREAKER, BREAKER_SIZE = "<c8ddddddd", 64
+local BREAKER = "<c8ddddddd"
 local RECORD, RECORD_SIZE = "<ddddd", 40
-local STATE = "<c8c8ddddddddddddc8ddddddddddddddddd"
+
+-- A session, a breaker and two records, and the six fields that are not kept.
+local FIELDS = "<c8c8ddddddddddddc8ddddddddddddddddddddddd"
 
 local NO_ID = "\0\0\0\0\0\0\0\0"
+local NO_RECORD = NO_ID .. NO_ID .. NO_ID .. NO_ID .. NO_ID
 local MAX_COUNT, MAX_COUNTERS, COUNTER_SIZE = 4294967295, 256, 16
 
 -- How much longer a session is kept while it has calls in flight.
 local LONGEST_CALL = 86400000
 
 local call, pack, read = redis.call, struct.pack, struct.unpack
-local sub, find, rep = string.sub, string.find, string.rep
+local sub, find = string.sub, string.find
 
 local worker, terms = ARGV[2], ARGV[3]
 local own_id, parent_id, idle_since, halted_since, idle_ttl, halted_ttl, first =
@@ -54,15 +57,14 @@ if ARGV[1] ~= "" and values[1] ~= ARGV[1] then
     return 0
 end
 
-local counters = session and sub(session, SESSION_SIZE + 1) or ""
-local before = (session and sub(session, 1, SESSION_SIZE) or rep("\0", SESSION_SIZE))
-    .. (values[2] or rep("\0", BREAKER_SIZE))
-    .. (own and sub(own, 1, RECORD_SIZE) or rep("\0", RECORD_SIZE))
-    .. (parent and sub(parent, 1, RECORD_SIZE) or rep("\0", RECORD_SIZE))
-    .. counters
+local counters_before = session and sub(session, SESSION_SIZE + 1) or ""
+local counters = counters_before
+local before = (session and sub(session, 1, SESSION_SIZE) or string.rep(NO_ID, SESSION_SIZE / 8))
+    .. (values[2] or NO_RECORD .. NO_ID .. NO_ID .. NO_ID)
+    .. (own and sub(own, 1, RECORD_SIZE) or NO_RECORD)
+    .. (parent and sub(parent, 1, RECORD_SIZE) or NO_RECORD)
 
--- the last six are the fields that are not kept
-local v = { read(STATE .. "dddddd", sub(before, 1, 256) .. rep("\0", 48)) }
+local v = { read(FIELDS, before .. NO_RECORD .. NO_ID) }
 local flying = 0
 
 v[COUNTERS] = #counters / COUNTER_SIZE
@@ -121,7 +123,7 @@ for at = first, #terms, 11 do
         skipping = verb ~= END
     elseif verb <= MUST_REACH then
         if verb == MUST_BE and now ~= x or verb == MUST_BE_BELOW and now >= x or verb == MUST_REACH and now < x then
-            return pack("<Bd", 0, flying) .. before
+            return pack("<Bd", 0, flying) .. before .. counters_before
         end
     elseif verb <= IF_REACHES then
         skipping = verb == IF_IS and now ~= x
@@ -213,4 +215,4 @@ if v[GENERATION] ~= NO_ID and (session_changed or own_changed or parent and pare
     call("PEXPIRE", KEYS[2], v[RECORDS] > 0 and ttl + LONGEST_CALL or ttl)
 end
 
-return pack("<Bd", 1, flying) .. before
+return pack("<Bd", 1, flying) .. before .. counters_before

@@ -347,7 +347,6 @@ begin_step(call_t *c, kind_t kind)
     c->step = (mesh_step_t){
         .lifetime = lifetime(),
         .pid = WORKER,
-        .quoted = true,
         .alone = g->alone,
         .cut_off = g->cut_off,
         .worker = mesh_str(g->worker),
@@ -416,6 +415,11 @@ advance(call_t *c)
         c->step.loaded = MESH_ROW_READ;
         c->step.row =
             row->head.generation ? mesh_session_bytes(row) : mesh_str("");
+    }
+
+    if (c->rc == MESH_STEP_QUOTE) {
+        c->step.quoted = true;
+        c->rc = take_once(c);
     }
 
     if (c->rc == MESH_STEP_DONE) {

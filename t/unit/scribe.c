@@ -379,6 +379,68 @@ test_forced_breakers_are_kept(void **state)
 }
 
 
+static void
+put_mute(const char *id, const mesh_session_t *session)
+{
+    mesh_event_t mute = { .head.type = MESH_RING_MUTE,
+                          .session = mesh_str(id) };
+
+    assert_true(mesh_ring_put(scribe.ring, &mute, mesh_session_bytes(session),
+                              mesh_str(""), 0));
+    mesh_ring_publish(scribe.ring);
+}
+
+
+static void
+test_a_row_may_change_with_no_event(void **state)
+{
+    mesh_row_t before, after;
+
+    start_scribe(4 * MIB, "agents: {a: {}}");
+
+    succeeds(call(.to = "a", .session = 1));
+    assert_null(write_all());
+
+    begin(false);
+    assert_true(mesh_rows_get(&txn, mesh_str("1"), 0, &before));
+    end();
+
+    mesh_session_halt(&before.session, MESH_OPERATOR, now.wall);
+    put_mute("1", &before.session);
+
+    /* neither another generation nor another session gets a row so */
+
+    before.session.head.generation++;
+    put_mute("1", &before.session);
+
+    before.session.head.generation++;
+    put_mute("2", &before.session);
+
+    assert_null(write_all());
+
+    begin(false);
+    assert_false(mesh_rows_get(&txn, mesh_str("2"), 0, &after));
+    assert_true(mesh_rows_get(&txn, mesh_str("1"), 0, &after));
+    end();
+
+    assert_int_equal(after.session.head.cause, MESH_OPERATOR);
+    assert_int_equal(after.session.head.generation + 2,
+                     before.session.head.generation);
+    assert_memory_equal(&after.head, &before.head, sizeof(after.head));
+
+    /* no id of an event was used up */
+
+    assert_int_equal(halt(1), MESH_STEP_DONE);
+    assert_null(write_all());
+
+    begin(false);
+    assert_true(mesh_rows_get(&txn, mesh_str("1"), 0, &after));
+    end();
+
+    assert_int_equal(after.head.last_event, before.head.last_event + 1);
+}
+
+
 int
 main(void)
 {
@@ -396,6 +458,7 @@ main(void)
         scribe_test(test_a_failed_round_changes_nothing),
         scribe_test(test_an_old_policy_defers),
         scribe_test(test_forced_breakers_are_kept),
+        scribe_test(test_a_row_may_change_with_no_event),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);
