@@ -39,22 +39,23 @@ static unsigned rulings[MESH_RULING_REASK + 1];
 static void
 end_one(size_t n)
 {
-    static const mesh_outcome_t outcomes[] = {
-        { FAILURE, .again = true },
-        { FAILURE, .again = true },
-        { FAILURE },
-        { FAILURE, .forsaken = true },
-        { TIMEOUT, .again = true },
-        { GONE },
-        { .code = MESH_CALL_REJECTED, .status = 404, .reached = true },
-        { .unheard = true },
+    const mesh_outcome_t *outcomes[] = {
+        &(mesh_outcome_t){ FAILURE, .again = true },
+        &(mesh_outcome_t){ FAILURE, .again = true },
+        &(mesh_outcome_t){ FAILURE },
+        &(mesh_outcome_t){ FAILURE, .forsaken = true },
+        &(mesh_outcome_t){ TIMEOUT, .again = true },
+        &(mesh_outcome_t){ GONE },
+        &(mesh_outcome_t){
+            .code = MESH_CALL_REJECTED, .status = 404, .reached = true },
+        &(mesh_outcome_t){ .unheard = true },
     };
 
     call_t        *c = recent[n];
     mesh_outcome_t outcome = { .status = 200 };
 
     if (below(2)) {
-        outcome = outcomes[below(mesh_countof(outcomes))];
+        outcome = *outcomes[below(mesh_countof(outcomes))];
         outcome.persistent = outcome.code == MESH_AGENT_ERROR && below(20) == 0;
     }
 
