@@ -121,7 +121,7 @@ signed_in 'an item shows its handoff, and only as text' => sub ($gw) {
 
     like $out, qr/^kind +pause, P2, for finance$/m,         'what it is';
     like $out, qr/^reason +ReviewRequested \(large\): ./m,  'why';
-    like $out, qr/^1 +payments +409 .* ReviewPending/m,     'the calls so far';
+    like $out, qr/^1 +payments +409 .* held for a person/m, 'the calls so far';
     like $out, qr/^HANDOFF\n  \{\n    "amount": 20000,\n/m, 'the handoff';
     like $out, qr/approved \xc3\xa9"/, 'whose letters stay readable';
     is_deeply [ $out =~ /^state +(\w+)/gm ], ['open'], 'no line is forged';

@@ -154,6 +154,10 @@ const mesh_option_t mesh_args_options[MESH_NOPTIONS] = {
         "the mesh_admin location (default: $MESH_URL)",
         MESH_ARGS_LOCAL, NULL, 0 },
 
+    [MESH_OPTION_GATEWAY] = { "--gateway", "NAME",
+        "in a cluster, ask this one gateway alone; not for tail",
+        MESH_ARGS_LOCAL, NULL, 0 },
+
     [MESH_OPTION_TOKEN_FILE] = { "--token-file", "FILE",
         "read the token from here (default: $MESH_TOKEN)",
         MESH_ARGS_LOCAL, NULL, 0 },
@@ -364,6 +368,11 @@ mesh_args_check(const mesh_cli_t *cli)
 
     if (cli->options[MESH_OPTION_POLICY] && cli->options[MESH_OPTION_URL]) {
         mesh_term_error("give --policy or --url, not both");
+        return false;
+    }
+
+    if (cli->options[MESH_OPTION_POLICY] && cli->options[MESH_OPTION_GATEWAY]) {
+        mesh_term_error("give --policy or --gateway, not both");
         return false;
     }
 

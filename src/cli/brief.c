@@ -9,6 +9,7 @@
 
 static const char mesh_brief_item_format[] =
     "item\t{id}\n"
+    "[gateway\t{gateway}\n]"
     "kind\t{kind}, {priority}[, tier {tier:many}][, for {skill}]\n"
     "[assignee\t{assignee}\n]"
     "[entry point\t{entry_point}\n]"

@@ -249,6 +249,7 @@ mesh_client_open(mesh_client_t *client, const mesh_cli_t *cli)
     }
 
     client->timeout = (long) timeout;
+    client->gateway = cli->options[MESH_OPTION_GATEWAY];
     client->curl = curl_easy_init();
 
     if (client->curl == NULL
@@ -281,6 +282,15 @@ mesh_client_perform(mesh_client_t *client, const mesh_buf_t *route,
 
     mesh_buf_add_str(&url, mesh_buf_str(&client->base));
     mesh_buf_add_str(&url, mesh_buf_str(route));
+
+    if (client->gateway != NULL) {
+        mesh_buf_add_text(&url,
+                          route->len && memchr(route->data, '?', route->len)
+                              ? "&gateway="
+                              : "?gateway=");
+        mesh_client_escape(client, &url, client->gateway);
+    }
+
     mesh_buf_add(&url, "", 1);
 
     ok = !url.failed && !client->base.failed && !route->failed

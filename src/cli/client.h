@@ -22,7 +22,8 @@ typedef bool (*mesh_client_sink_pt)(void *data, mesh_str_t bytes);
 typedef struct {
     CURL               *curl;
     struct curl_slist  *headers;
-    mesh_buf_t          base; /* the URL up to and with "v1/"; no password */
+    mesh_buf_t          base;    /* the URL up to and with "v1/"; no password */
+    const char         *gateway; /* of a cluster, to answer alone; or NULL */
     mesh_buf_t          reply;
     mesh_client_sink_pt sink;
     void               *sink_data;

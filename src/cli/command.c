@@ -132,7 +132,7 @@ const mesh_command_t mesh_command_table[] = {
       "Stop a session's runs, and undo its calls, the latest first",
       "ticket-4711 --reason 'the order was cancelled'",
       MESH_COMMAND_ACTION,
-      mesh_remote_post, "sessions/%/rollback", mesh_progress_rollback },
+      mesh_remote_rollback, "sessions/%/rollback", mesh_progress_rollback },
 
     { "runs", "",
       "List the entries and dispatches that the gateway runs",
@@ -169,8 +169,8 @@ const mesh_command_t mesh_command_table[] = {
     { "tail", "",
       "Print events as they happen",
       "--agent writer",
-      MESH_COMMAND_REMOTE | MESH_COMMAND_EVENTS | MESH_TAKES(LIMIT)
-          | MESH_TAKES(AFTER),
+      (MESH_COMMAND_REMOTE & ~MESH_TAKES(GATEWAY)) | MESH_COMMAND_EVENTS
+          | MESH_TAKES(LIMIT) | MESH_TAKES(AFTER),
       mesh_tail_run, "events/stream", mesh_view_event },
 
     { "agents", "",

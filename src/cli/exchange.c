@@ -65,10 +65,54 @@ mesh_exchange_make_route(mesh_exchange_t *exchange)
 }
 
 
+static bool
+mesh_exchange_lacks(const mesh_exchange_t *exchange, const json_t *gateway)
+{
+    size_t        i;
+    const json_t *known;
+
+    json_array_foreach (exchange->missing, i, known) {
+        if (json_equal(known, gateway)) {
+            return true;
+        }
+    }
+
+    return false;
+}
+
+
+static json_t *
+mesh_exchange_call(mesh_exchange_t *exchange, const mesh_buf_t *body)
+{
+    size_t  i;
+    json_t *reply, *missing, *gateway;
+
+    reply = mesh_client_call(&exchange->client, &exchange->route, body);
+    missing = json_object_get(reply, "missing");
+
+    if (exchange->missing == NULL) {
+        exchange->missing = json_incref(missing);
+        return reply;
+    }
+
+    json_array_foreach (missing, i, gateway) {
+        if (!mesh_exchange_lacks(exchange, gateway)
+            && json_array_append(exchange->missing, gateway) != 0)
+        {
+            mesh_term_error("out of memory");
+            json_decref(reply);
+            return NULL;
+        }
+    }
+
+    return reply;
+}
+
+
 json_t *
 mesh_exchange_get(mesh_exchange_t *exchange)
 {
-    return mesh_client_call(&exchange->client, &exchange->route, NULL);
+    return mesh_exchange_call(exchange, NULL);
 }
 
 
@@ -89,8 +133,7 @@ mesh_exchange_route(mesh_exchange_t *exchange, const char *route)
 json_t *
 mesh_exchange_post(mesh_exchange_t *exchange)
 {
-    return mesh_client_call(&exchange->client, &exchange->route,
-                            &exchange->body);
+    return mesh_exchange_call(exchange, &exchange->body);
 }
 
 
@@ -238,6 +281,7 @@ mesh_exchange_lines(mesh_exchange_t *exchange, size_t limit, const char *after)
 void
 mesh_exchange_close(mesh_exchange_t *exchange)
 {
+    json_decref(exchange->missing);
     mesh_buf_free(&exchange->body);
     mesh_buf_free(&exchange->route);
     mesh_client_close(&exchange->client);

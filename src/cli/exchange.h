@@ -16,6 +16,7 @@ typedef struct {
     mesh_client_t     client;
     mesh_buf_t        route; /* with its query */
     mesh_buf_t        body;
+    json_t *missing; /* the gateways that any page lacked; NULL if unmerged */
 } mesh_exchange_t;
 
 

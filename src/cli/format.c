@@ -166,16 +166,30 @@ mesh_format_unusual(mesh_buf_t *out, const json_t *value)
 
 
 static bool
-mesh_format_chain(mesh_buf_t *out, const json_t *value)
+mesh_format_join(mesh_buf_t *out, const json_t *value, const char *between)
 {
     size_t i;
 
     for (i = 0; i < json_array_size(value); i++) {
-        mesh_buf_add_text(out, i ? " -> " : "");
+        mesh_buf_add_text(out, i ? between : "");
         (void) mesh_format_plain(out, json_array_get(value, i));
     }
 
     return i != 0;
+}
+
+
+static bool
+mesh_format_chain(mesh_buf_t *out, const json_t *value)
+{
+    return mesh_format_join(out, value, " -> ");
+}
+
+
+static bool
+mesh_format_list(mesh_buf_t *out, const json_t *value)
+{
+    return mesh_format_join(out, value, ", ");
 }
 
 
@@ -217,6 +231,7 @@ static const struct {
     { "amiss", mesh_format_amiss },
     { "unusual", mesh_format_unusual },
     { "chain", mesh_format_chain },
+    { "list", mesh_format_list },
     { "excerpt", mesh_format_excerpt },
 };
 

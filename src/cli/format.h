@@ -9,7 +9,8 @@
  *   {a:many}     a number, which counts as absent unless it is above 1;
  *                ":amiss" is likewise a word other than "ok", and
  *                ":unusual" one other than "edge"
- *   {a:chain}    an array of names, with arrows between them
+ *   {a:chain}    an array of names, with arrows between them; ":list" has
+ *                commas
  *   {a:excerpt}  the start of a text that may be long; absent if it is blank
  *   {a:percent}  a share from 0 to 1; ":seconds" is a duration in those
  *   {}           the object itself

@@ -5,6 +5,7 @@
 
 static const char mesh_progress_run_format[] =
     "run\t{id}\n"
+    "[gateway\t{gateway}\n]"
     "kind\t{kind}[ at {entry}][, by {caller}]\n"
     "state\t{state}[: {status}]\n"
     "session\t{session}\n"

@@ -1,4 +1,5 @@
 #include "cli/args.h"
+#include "cli/fleet.h"
 #include "cli/format.h"
 #include "cli/remote.h"
 #include "cli/term.h"
@@ -78,11 +79,20 @@ mesh_remote_fetch_list(mesh_exchange_t *exchange)
 }
 
 
+/* A large cluster's cursor is longer than an error may be. */
+
 void
 mesh_remote_say_more(const char *next)
 {
+    mesh_buf_t line = { 0 };
+
     if (next != NULL) {
-        mesh_term_error("there may be more: go on with --after %s", next);
+        mesh_buf_add_text(&line,
+                          "meshctl: there may be more: go on with --after ");
+        mesh_term_add(&line, mesh_str(next));
+        mesh_buf_add_text(&line, "\n");
+
+        (void) mesh_term_flush(&line, stderr);
     }
 }
 
@@ -114,6 +124,28 @@ mesh_remote_print(const mesh_cli_t *cli, const json_t *reply)
 }
 
 
+/* What is made of several pages lacks every gateway that one of them did. */
+
+static bool
+mesh_remote_show(mesh_exchange_t *exchange, json_t *reply)
+{
+    if (exchange->missing != NULL
+        && json_object_set(reply, "missing", exchange->missing) != 0)
+    {
+        mesh_term_error("out of memory");
+        return false;
+    }
+
+    if (!mesh_remote_print(exchange->cli, reply)) {
+        return false;
+    }
+
+    mesh_fleet_caveats(exchange, reply);
+
+    return true;
+}
+
+
 mesh_exit_t
 mesh_remote_run(const mesh_cli_t *cli, mesh_remote_fetch_pt fetch,
                 mesh_remote_verdict_pt verdict)
@@ -127,7 +159,7 @@ mesh_remote_run(const mesh_cli_t *cli, mesh_remote_fetch_pt fetch,
     if (rc == MESH_EXIT_OK) {
         reply = fetch(&exchange);
 
-        if (reply == NULL || !mesh_remote_print(cli, reply)) {
+        if (reply == NULL || !mesh_remote_show(&exchange, reply)) {
             rc = MESH_EXIT_FAILED;
 
         } else if (verdict != NULL) {
@@ -175,6 +207,13 @@ mesh_exit_t
 mesh_remote_rerun(const mesh_cli_t *cli)
 {
     return mesh_remote_run(cli, mesh_exchange_post, mesh_verdict_rerun);
+}
+
+
+mesh_exit_t
+mesh_remote_rollback(const mesh_cli_t *cli)
+{
+    return mesh_remote_run(cli, mesh_exchange_post, mesh_verdict_reach);
 }
 
 

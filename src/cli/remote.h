@@ -37,6 +37,9 @@ mesh_exit_t mesh_remote_list(const mesh_cli_t *cli);
 mesh_exit_t mesh_remote_replay(const mesh_cli_t *cli);
 mesh_exit_t mesh_remote_rerun(const mesh_cli_t *cli);
 
+/* It fails if a cluster's gateway was not reached. */
+mesh_exit_t mesh_remote_rollback(const mesh_cli_t *cli);
+
 /* Acts on the letters that match for as long as there are more, and adds up. */
 mesh_exit_t mesh_remote_bulk(const mesh_cli_t *cli);
 

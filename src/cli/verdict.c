@@ -83,5 +83,18 @@ mesh_verdict_tally(const json_t *tally)
                          tally);
     }
 
-    return MESH_EXIT_OK;
+    return mesh_verdict_reach(tally);
+}
+
+
+mesh_exit_t
+mesh_verdict_reach(const json_t *reply)
+{
+    if (json_array_size(json_object_get(reply, "missing")) == 0) {
+        return MESH_EXIT_OK;
+    }
+
+    mesh_term_error("run the command again when they are back");
+
+    return MESH_EXIT_FAILED;
 }

@@ -17,5 +17,8 @@ mesh_exit_t mesh_verdict_tally(const json_t *tally);
 /* A line on standard error, made of the reply's fields. */
 void mesh_verdict_say(const char *format, const json_t *reply);
 
+/* Fails an action that was meant for every gateway, and missed some. */
+mesh_exit_t mesh_verdict_reach(const json_t *reply);
+
 
 #endif /* MESH_CLI_VERDICT_H */

@@ -1,3 +1,4 @@
+#include "cli/fleet.h"
 #include "cli/format.h"
 #include "cli/progress.h"
 #include "cli/term.h"
@@ -89,20 +90,22 @@ static const char mesh_view_session_format[] =
     "updated\t{updated}\n";
 
 static const char mesh_view_call_format[] =
-    "[{caller} -> ]{agent}\t{status}\t{duration_ms:duration}\t"
-    "{state}[: {code}][ (not enforced){enforced:no}]"
+    "[: {code}][ (not enforced){enforced:no}]"
     "[, {attempts:many} attempts][, degraded to {degraded}]"
-    "[, letter {dead_letter}][, item {item}][ (under {parent})]\n";
+    "[, letter {dead_letter}][, item {item}][ (under {parent})]"
+    "[, on {gateway}]\n";
 
 static const char mesh_view_event_format[] =
     "{id}\t{time}\t{session}\t{type}\t[{caller} -> ]{agent}\t"
     "[{code} ][{status} ][{duration_ms:duration} ][({rule}) ]"
     "[{attempts:many} attempts ][retry in {delay_ms:duration} ]"
     "[letter {dead_letter} ][item {item} ][run {run} ][x{count} ]"
-    "[by {actor} ][(not enforced) {enforced:no}][{detail}]\n";
+    "[by {actor} ][on {gateway} ][(alone) {alone:yes}]"
+    "[(not enforced) {enforced:no}][{detail}]\n";
 
 static const char mesh_view_letter_format[] =
     "letter\t{id}\n"
+    "[gateway\t{gateway}\n]"
     "state\t{state}\n"
     "outcome\t{outcome}[ (fallback: {fallback})]\n"
     "replayable\t{replayable}\n"
@@ -132,6 +135,7 @@ void
 mesh_view_status(mesh_buf_t *out, const json_t *status)
 {
     mesh_format_add(out, mesh_view_status_format, status);
+    mesh_fleet_view(out, status);
 }
 
 
@@ -194,6 +198,24 @@ mesh_view_session(mesh_buf_t *out, const json_t *session)
 }
 
 
+/* The API has a call as refused also if it was only told to wait. */
+
+static void
+mesh_view_call(mesh_buf_t *out, const json_t *call)
+{
+    bool        held;
+    const char *code;
+
+    code = json_string_value(json_object_get(call, "code"));
+    held = code != NULL && strcmp(code, "ReviewPending") == 0;
+
+    mesh_format_add(
+        out, "[{caller} -> ]{agent}\t{status}\t{duration_ms:duration}\t", call);
+    mesh_format_add(out, held ? "held for a person" : "{state}", call);
+    mesh_format_add(out, mesh_view_call_format, call);
+}
+
+
 /*
  * "stems" has a step for each level above, with a bar where that level has
  * calls to come.  jansson's limit on nesting bounds the recursion.
@@ -222,7 +244,7 @@ mesh_view_calls(mesh_buf_t *out, const json_t *calls, char *stems, size_t level)
             stems[(level - 1) * MESH_VIEW_STEP] = last ? ' ' : '|';
         }
 
-        mesh_format_add(out, mesh_view_call_format, call);
+        mesh_view_call(out, call);
         mesh_view_calls(out, json_object_get(call, "children"), stems,
                         level + 1);
     }

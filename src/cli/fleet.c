@@ -1,0 +1,92 @@
+#include "cli/fleet.h"
+#include "cli/format.h"
+#include "cli/term.h"
+#include "cli/verdict.h"
+
+
+static const char mesh_fleet_format[] =
+    "\ngateway\t{name}\n"
+    "cluster\t{state}; on_error={on_error}\n"
+    "[fault\t{fault}\n]"
+    "\tthe figures above are this gateway's alone\n";
+
+/* The routes that no gateway merges, and what in their replies is its own. */
+
+static const struct {
+    const char *route;
+    const char *own;
+} mesh_fleet_own[] = {
+    { "agents", "all but the breakers" },
+    { "events", "without --session or --correlation-id, the events" },
+    { "inbox/stats", "these figures" },
+    { "routes", "these rates" },
+    { "traffic", "these figures" },
+};
+
+
+void
+mesh_fleet_view(mesh_buf_t *out, const json_t *status)
+{
+    const json_t *cluster;
+
+    cluster = json_object_get(status, "cluster");
+
+    if (json_is_object(cluster)) {
+        mesh_format_add(out, mesh_fleet_format, cluster);
+        mesh_format_each(out, "\nGATEWAY\tSTATE\tSEEN\n",
+                         "{name}\t[up{up:yes}][down{up:no}]\t{seen}\n",
+                         json_object_get(cluster, "gateways"));
+    }
+}
+
+
+/* Such a reply is the same in a cluster, so only the status can tell. */
+
+static void
+mesh_fleet_say_own(mesh_exchange_t *exchange, const char *own)
+{
+    json_t     *status;
+    const char *name;
+
+    status = mesh_exchange_route(exchange, "status");
+    name = json_string_value(
+        json_object_get(json_object_get(status, "cluster"), "name"));
+
+    if (name != NULL) {
+        mesh_term_error("%s are those of gateway %s alone; --gateway NAME "
+                        "shows another's",
+                        own, name);
+    }
+
+    json_decref(status);
+}
+
+
+void
+mesh_fleet_caveats(mesh_exchange_t *exchange, const json_t *reply)
+{
+    size_t            i;
+    const mesh_cli_t *cli;
+
+    cli = exchange->cli;
+
+    if (json_object_get(reply, "missing") != NULL) {
+        if (json_array_size(json_object_get(reply, "missing")) != 0) {
+            mesh_verdict_say("this leaves out the gateways that are down or "
+                             "did not answer: {missing:list}",
+                             reply);
+        }
+
+        return;
+    }
+
+    if (cli->options[MESH_OPTION_JSON] || cli->options[MESH_OPTION_GATEWAY]) {
+        return;
+    }
+
+    for (i = 0; i < mesh_countof(mesh_fleet_own); i++) {
+        if (strcmp(cli->command->route, mesh_fleet_own[i].route) == 0) {
+            mesh_fleet_say_own(exchange, mesh_fleet_own[i].own);
+        }
+    }
+}
