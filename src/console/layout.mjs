@@ -3,10 +3,12 @@
 import { hasToken, news } from "./lib/api.mjs";
 import { h, update } from "./lib/dom.mjs";
 import { compact } from "./lib/format.mjs";
+import { forgetMissing } from "./lib/missing.mjs";
 import { poll } from "./lib/poll.mjs";
 import { loadStatus, status } from "./lib/status.mjs";
 import { href } from "./lib/url.mjs";
 import { badge } from "./parts/badge.mjs";
+import { clusterNotices } from "./parts/cluster.mjs";
 import { icon } from "./parts/icon.mjs";
 import { button, notice } from "./parts/page.mjs";
 import { explain } from "./parts/states.mjs";
@@ -113,17 +115,21 @@ export function showLayout(app, signal, signOut) {
   const versions = h("p", { class: "versions" });
   const light = h("span", { class: "health", role: "status" });
   const who = h("span", { class: "user" });
-  const banner = h("div", { class: "banner" });
+  const banner = h("div", { class: "banner stack" });
   const main = h("main", { tabindex: -1 });
   let [section, outage] = ["", ""];
 
   function show() {
     update(name, status.policy.name || "Mesh");
     update(nav, links(section));
-    update(versions, `mesh ${status.version} · nginx ${status.nginx}`);
+    update(
+      versions,
+      status.cluster && [`gateway ${status.cluster.name}`, h("br")],
+      `mesh ${status.version} · nginx ${status.nginx}`,
+    );
     update(light, health(outage));
     update(who, user());
-    update(banner, trouble() && notice("warn", trouble()));
+    update(banner, trouble() && notice("warn", trouble()), clusterNotices());
     light.title = outage;
   }
 
@@ -157,9 +163,11 @@ export function showLayout(app, signal, signOut) {
   );
 
   news.addEventListener("acted", refresh, { signal });
+  news.addEventListener("missing", show, { signal });
 
   startRouter(main, signal, ({ path }) => {
     section = path[0] ?? "";
+    forgetMissing();
     show();
   });
 }

@@ -1,5 +1,6 @@
 // Every view. The first row that matches wins. ":name" matches a segment, and
-// "#name" one of digits, so that an id never names another route of the API.
+// "#name" NUMBER or GATEWAY.NUMBER, so that an id never names another route of
+// the API.
 
 /**
  * @typedef {object} View
@@ -36,7 +37,7 @@ export const ROUTES = [
  */
 const fits = (part, given) =>
   part.startsWith("#")
-    ? /^\d+$/.test(given)
+    ? /^([\w-]+\.)?\d+$/.test(given)
     : part.startsWith(":") || part === given;
 
 /**

@@ -1,6 +1,7 @@
 // The client of the admin API.
 
 import { Raw, members, print } from "./json.mjs";
+import { noteMissing } from "./missing.mjs";
 import { recall, remember } from "./storage.mjs";
 import { search } from "./url.mjs";
 
@@ -14,7 +15,10 @@ import { search } from "./url.mjs";
 // The members of a reply that hold what an agent or a reviewer wrote.
 const EXACT = ["handoff", "data", "correction"];
 
-/** Tells of "unauthorized" replies, and that the user has "acted". */
+/**
+ * Tells of "unauthorized" replies, that the user has "acted", and that other
+ * gateways are "missing" than before.
+ */
 export const news = new EventTarget();
 
 let token =
@@ -122,11 +126,25 @@ async function read(reply) {
 
 /**
  * @param {Path} path
+ * @param {string[]} [names] Only a cluster's merged reply has them.
+ */
+function lacks(path, names) {
+  if (names && noteMissing(String(path), names)) {
+    news.dispatchEvent(new Event("missing"));
+  }
+}
+
+/**
+ * @param {Path} path
  * @param {Options} [options]
  * @returns {Promise<any>}
  */
 export async function get(path, options = {}) {
-  return read(await request(path, options));
+  const reply = await read(await request(path, options));
+
+  lacks(path, reply.missing);
+
+  return reply;
 }
 
 /**
@@ -156,15 +174,22 @@ export async function list(path, options = {}) {
   const items = [];
   let [next, asked] = [query?.after, 0];
 
+  /** @type {string[] | undefined} */
+  let missing;
+
   do {
-    const page = await get(path, {
+    /** @type {any} */
+    const page = await request(path, {
       query: { ...query, after: next, limit: limit - items.length },
       signal,
-    });
+    }).then(read);
 
     items.push(...page.items);
     next = page.next;
+    missing = page.missing?.concat(missing ?? []);
   } while (next && items.length < limit && ++asked < pages);
+
+  lacks(path, missing);
 
   return { items, next: next ? String(next) : null };
 }

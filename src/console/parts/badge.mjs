@@ -7,11 +7,12 @@ import { h } from "../lib/dom.mjs";
 /** @type {[Tone, string][]} */
 const WORDS = [
   ["good", "ok healthy closed completed continue approved done replayed live"],
-  ["good", "answered resolved undone"],
+  ["good", "answered resolved undone joined up"],
   ["warn", "degraded degrade retry half_open slow unknown escalate P2 lapsed"],
   ["warn", "timed_out reconnecting partial compensating doubted dropped"],
+  ["warn", "opening alone"],
   ["bad", "halted halt failed refused refuse rejected unhealthy critical P1"],
-  ["bad", "overdue full unavailable"],
+  ["bad", "overdue full unavailable lost down"],
   ["wait", "paused pause waiting queued joining"],
   ["info", "active running open ready replaying sent pending"],
 ];

@@ -4,13 +4,16 @@ import { list } from "../lib/api.mjs";
 import { h, update } from "../lib/dom.mjs";
 import { plural } from "../lib/format.mjs";
 import { poll } from "../lib/poll.mjs";
+import { status } from "../lib/status.mjs";
 import { badge } from "../parts/badge.mjs";
 import { filters } from "../parts/form.mjs";
 import { button, pageHeader } from "../parts/page.mjs";
 import { empty, explain, failed, loading } from "../parts/states.mjs";
 import { toast } from "../parts/toast.mjs";
 import { eventList } from "./events.mjs";
-import { Feed } from "./feed.mjs";
+import { feedOf, sourceOf } from "./feed.mjs";
+
+/** @typedef {import("./feed.mjs").Feed} Feed */
 
 const PAINT_MS = 400;
 
@@ -57,13 +60,14 @@ class Activity {
   }
 
   async restart() {
-    const { type, agent, session, correlation_id } = this.route.query;
+    const { type, agent, session, correlation_id, gateway } = this.route.query;
+    const query = { type, agent, session, correlation_id, gateway };
 
     this.run.abort();
     this.run = new AbortController();
 
     const signal = AbortSignal.any([this.signal, this.run.signal]);
-    const feed = new Feed({ type, agent, session, correlation_id }, signal);
+    const feed = feedOf(query, signal);
 
     this.feed = null;
     this.paused = false;
@@ -145,9 +149,13 @@ class Activity {
   }
 
   /** @param {Feed} feed */
-  status({ state, error, waiting, skipped }) {
+  status({ query, state, error, waiting, skipped }) {
     const held = this.held();
     const notes = [
+      status.cluster &&
+        (sourceOf(query)
+          ? `The events of gateway ${sourceOf(query)} alone.`
+          : "The events of every gateway."),
       state !== "live" &&
         error instanceof Error &&
         error.name !== "AbortError" &&
@@ -217,6 +225,19 @@ class Activity {
   }
 }
 
+/** @returns {import("../parts/form.mjs").Field[]} */
+function clusterFields() {
+  const names = status.cluster.gateways.map((/** @type {any} */ g) => g.name);
+
+  return [
+    {
+      name: "gateway",
+      label: "Gateway",
+      options: [["", "This one; all for an id"], ...names],
+    },
+  ];
+}
+
 /**
  * @param {AbortSignal} signal
  * @returns {Promise<import("../parts/form.mjs").Field[]>}
@@ -226,7 +247,11 @@ async function fields(signal) {
   const names = agents?.items.map((agent) => agent.name).sort();
 
   return [
-    { name: "type", label: "Type", options: TYPES },
+    {
+      name: "type",
+      label: "Type",
+      options: status.cluster ? [...TYPES, ["cluster.*", "The cluster"]] : TYPES,
+    },
     {
       name: "agent",
       label: "Agent",
@@ -234,6 +259,7 @@ async function fields(signal) {
     },
     { name: "session", label: "Session", placeholder: "Any" },
     { name: "correlation_id", label: "Correlation id", placeholder: "Any" },
+    ...(status.cluster ? clusterFields() : []),
   ];
 }
 

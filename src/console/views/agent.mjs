@@ -6,6 +6,7 @@ import { count, duration, percent, plural } from "../lib/format.mjs";
 import { print } from "../lib/json.mjs";
 import { href } from "../lib/url.mjs";
 import { badge } from "../parts/badge.mjs";
+import { ownOnly } from "../parts/cluster.mjs";
 import { agentLink } from "../parts/links.mjs";
 import { card, facts, notice, pageHeader, stats } from "../parts/page.mjs";
 import { empty, live } from "../parts/states.mjs";
@@ -238,7 +239,7 @@ function recent(name, signal) {
 export function mount(root, { params: { name } }, signal) {
   const [head, body, tail] = [h("div"), h("div", { class: "stack" }), h("div")];
 
-  /** @param {{ badges?: Child, actions?: Child }} more */
+  /** @param {{ badges?: Child, text?: Child, actions?: Child }} more */
   function title(more) {
     update(
       head,
@@ -252,6 +253,7 @@ export function mount(root, { params: { name } }, signal) {
 
     title({
       badges: policy.human && badge("human"),
+      text: ownOnly("The figures and events, but for the breaker,"),
       actions: breakerControls(agent, refresh),
     });
 

@@ -5,6 +5,7 @@ import { h } from "../lib/dom.mjs";
 import { count } from "../lib/format.mjs";
 import { may } from "../lib/status.mjs";
 import { href } from "../lib/url.mjs";
+import { ownOnly } from "../parts/cluster.mjs";
 import { filters } from "../parts/form.mjs";
 import { agentLink } from "../parts/links.mjs";
 import { card, pageHeader, stats } from "../parts/page.mjs";
@@ -146,7 +147,10 @@ export function mount(root, route, signal) {
   root.append(
     pageHeader({
       title: "Agents",
-      text: "Calls are counted since nginx started.",
+      text: [
+        "Calls are counted since nginx started. ",
+        ownOnly("All figures but the breakers"),
+      ],
     }),
     filters(route, FILTERS, refresh),
     body,

@@ -1,6 +1,7 @@
 // A list of events, each a line that opens to all its fields.
 
 import { h, update } from "../lib/dom.mjs";
+import { eventKey } from "../lib/event.mjs";
 import { clock, count, duration, exact, plural } from "../lib/format.mjs";
 import { href } from "../lib/url.mjs";
 import { badge, toneOf } from "../parts/badge.mjs";
@@ -59,6 +60,7 @@ function gist(event) {
   const parts = [
     event.code && h("strong", {}, event.code),
     event.enforced === false && "not enforced",
+    event.alone && h("strong", {}, "alone"),
     event.count > 1 && `×${count(event.count)}`,
     event.status,
     event.duration_ms != null && duration(event.duration_ms),
@@ -66,6 +68,7 @@ function gist(event) {
     event.tokens && plural(event.tokens, "token"),
     event.rule && event.rule !== event.agent && `rule ${ruleOf(event)}`,
     event.actor && `by ${event.actor}`,
+    event.gateway && `on ${event.gateway}`,
     itemLink(event.item),
     letterLink(event.dead_letter),
     runLink(event.run),
@@ -86,6 +89,12 @@ function details(event) {
     { class: "event-details columns" },
     facts([
       ["Time", exact(event.time)],
+      [
+        "Gateway",
+        event.alone
+          ? `${event.gateway}, alone: by its own counters, without the cluster`
+          : event.gateway,
+      ],
       ["Call", hop(event)],
       ["Decision", badge(event.decision)],
       ["Code", event.code],
@@ -105,7 +114,7 @@ function details(event) {
       ],
       ["Correlation id", correlationLink(event.correlation_id)],
     ]),
-    jsonView(event, `Event ${event.id}`),
+    jsonView(event, `Event ${eventKey(event)}`),
   );
 }
 
@@ -116,7 +125,7 @@ function row(event) {
     {
       class: "event-toggle",
       "aria-expanded": false,
-      "aria-label": `${clock(event.time)}: details of event ${event.id}`,
+      "aria-label": `${clock(event.time)}: details of event ${eventKey(event)}`,
     },
     icon("right"),
     h(
@@ -169,7 +178,7 @@ export function eventList() {
     list,
   );
 
-  /** @type {Map<number, HTMLElement>} */
+  /** @type {Map<string, HTMLElement>} */
   let rows = new Map();
 
   return {
@@ -180,7 +189,9 @@ export function eventList() {
      * @param {any[]} events
      */
     show(events) {
-      rows = new Map(events.map((e) => [e.id, rows.get(e.id) ?? row(e)]));
+      rows = new Map(
+        events.map((e) => [eventKey(e), rows.get(eventKey(e)) ?? row(e)]),
+      );
 
       const wanted = new Set(rows.values());
 

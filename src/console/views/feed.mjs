@@ -2,12 +2,16 @@
 // newest first, and of a bounded size however fast they come.
 
 import { list } from "../lib/api.mjs";
+import { eventKey } from "../lib/event.mjs";
+import { poll } from "../lib/poll.mjs";
 import { loadStatus, status } from "../lib/status.mjs";
 import { stream } from "../lib/stream.mjs";
 
 const PAGE = 100;
 const LIVE_ROWS = 200;
 const MAX_ROWS = 1000;
+const POLL_MS = 2000;
+const POLL_PAGES = 5;
 
 // When every row is new at every turn, a screenful is all that is worth building.
 const FLOOD_ROWS = 40;
@@ -109,4 +113,66 @@ export class Feed {
     this.waiting = 0;
     this.#arrived = [];
   }
+}
+
+/** The stream has only this gateway's events, so this asks for the others'. */
+class PolledFeed extends Feed {
+  /** @type {Set<string>} The newest page, when the window was last moved. */
+  #known = new Set();
+
+  /** @type {{ items: any[], next: string | null }} */
+  #page = { items: [], next: null };
+
+  async start() {
+    await this.loadOlder();
+
+    this.#known = new Set(this.events.map(eventKey));
+    this.state = "live";
+    poll(this.signal, POLL_MS, () => this.#look());
+  }
+
+  async #look() {
+    try {
+      this.#page = await list("events", {
+        query: { ...this.query, order: "desc" },
+        limit: PAGE,
+        pages: POLL_PAGES,
+        signal: this.signal,
+      });
+      this.waiting = this.#page.items.filter(
+        (event) => !this.#known.has(eventKey(event)),
+      ).length;
+      this.state = "live";
+    } catch (error) {
+      Object.assign(this, { state: "reconnecting", error });
+    }
+  }
+
+  advance() {
+    if (this.waiting > 0) {
+      this.events = this.#page.items;
+      this.older = this.#page.next;
+      this.#known = new Set(this.events.map(eventKey));
+      this.waiting = 0;
+    }
+  }
+}
+
+/**
+ * The one gateway whose events a query gives; null if it gives those of all.
+ * @param {import("../lib/url.mjs").Query} query
+ */
+export function sourceOf({ gateway, session, correlation_id }) {
+  return gateway || (session || correlation_id ? null : status.cluster.name);
+}
+
+/**
+ * @param {import("../lib/url.mjs").Query} query
+ * @param {AbortSignal} signal
+ * @returns {Feed}
+ */
+export function feedOf({ gateway, ...filters }, signal) {
+  return status.cluster && (gateway || !sourceOf(filters))
+    ? new PolledFeed({ ...filters, gateway }, signal)
+    : new Feed(filters, signal);
 }

@@ -3,6 +3,7 @@
 import { get, request } from "../lib/api.mjs";
 import { h } from "../lib/dom.mjs";
 import { count, duration, percent, plural } from "../lib/format.mjs";
+import { ownOnly } from "../parts/cluster.mjs";
 import { filters } from "../parts/form.mjs";
 import { agentLink } from "../parts/links.mjs";
 import { button, card, pageHeader, stats } from "../parts/page.mjs";
@@ -209,6 +210,7 @@ export function mount(root, route, signal) {
   root.append(
     pageHeader({
       title: "Inbox",
+      text: ownOnly("The statistics and the feedback"),
       actions: button("Download feedback", save, { icon: "download" }),
     }),
     inboxTabs("stats"),

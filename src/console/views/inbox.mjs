@@ -6,6 +6,7 @@ import { count, plural } from "../lib/format.mjs";
 import { may, status } from "../lib/status.mjs";
 import { href, setQuery } from "../lib/url.mjs";
 import { badge } from "../parts/badge.mjs";
+import { gatewayColumn } from "../parts/cluster.mjs";
 import { filters } from "../parts/form.mjs";
 import { sessionLink } from "../parts/links.mjs";
 import { button, card, notice, pageHeader } from "../parts/page.mjs";
@@ -209,6 +210,7 @@ function itemsTable(items, route, selection, decide) {
   const page = Math.min(asked, Math.ceil(items.length / PAGE)) - 1;
   const rows = items.slice(page * PAGE, (page + 1) * PAGE);
   const tickable = rows.filter(selectable);
+  const columns = [...COLUMNS, ...gatewayColumn()];
 
   /** @param {number} to */
   function turn(to) {
@@ -225,7 +227,7 @@ function itemsTable(items, route, selection, decide) {
     ),
     table({
       label: "Inbox",
-      columns: tickable.length ? [selection.column(), ...COLUMNS] : COLUMNS,
+      columns: tickable.length ? [selection.column(), ...columns] : columns,
       rows,
       key: (item) => item.id,
       href: (item) => href(["inbox", item.id]),

@@ -33,7 +33,8 @@ import {
   verdict,
 } from "./items.mjs";
 import { BUDGETS } from "./limits.mjs";
-import { SessionLog, steps } from "./steps.mjs";
+import { SessionLog } from "./session-log.mjs";
+import { steps } from "./steps.mjs";
 import { Waterfall } from "./waterfall.mjs";
 
 /** @typedef {import("./items.mjs").Verb} Verb */
@@ -221,6 +222,7 @@ function background(item, events) {
     card(
       { title: "Details" },
       facts([
+        ["Gateway", item.gateway],
         ["Opened", ago(item.created)],
         [
           item.overdue ? "Next deadline" : "Deadline",

@@ -171,11 +171,12 @@ export function headline({ kind, code, caller, agent }) {
  */
 export function byUrgency(items) {
   /** @param {any} item */
-  const rank = ({ overdue, priority, deadline, id }) => [
+  const rank = ({ overdue, priority, deadline, created, id }) => [
     overdue ? 0 : 1,
     overdue ? 0 : deadline ? Date.parse(deadline) : Number.MAX_SAFE_INTEGER,
     Number(priority.slice(1)),
-    Number(id),
+    // Numbers tell the age only among one gateway's items.
+    Number(id) || Date.parse(created),
   ];
 
   return items

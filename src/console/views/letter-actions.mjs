@@ -4,13 +4,17 @@ import { get, post } from "../lib/api.mjs";
 import { h } from "../lib/dom.mjs";
 import { count, plural } from "../lib/format.mjs";
 import { may } from "../lib/status.mjs";
+import { unreached } from "../parts/cluster.mjs";
 import { ask } from "../parts/dialog.mjs";
 import { button, notice } from "../parts/page.mjs";
 import { explain } from "../parts/states.mjs";
 import { toast } from "../parts/toast.mjs";
 import { REASON } from "./fields.mjs";
 
-/** @typedef {import("../lib/url.mjs").Query} Query */
+/**
+ * @typedef {import("../lib/url.mjs").Query} Query
+ * @typedef {{ done: number, skipped: number, missing: string[] }} Total
+ */
 
 const FOR_GOOD = "Its request is deleted, and can never be replayed.";
 
@@ -102,7 +106,8 @@ async function discardOne({ id }) {
  * @param {object} body
  */
 async function actOnAll(action, body) {
-  const total = { done: 0, skipped: 0 };
+  /** @type {Total} */
+  const total = { done: 0, skipped: 0, missing: [] };
   let reply;
 
   do {
@@ -112,21 +117,22 @@ async function actOnAll(action, body) {
     });
     total.done += reply.queued ?? reply.discarded;
     total.skipped += reply.skipped;
+    total.missing = [...new Set(total.missing.concat(reply.missing ?? []))];
   } while (reply.more);
 
   return total;
 }
 
 /**
- * @param {{ done: number, skipped: number } | undefined} total
+ * @param {Total | undefined} total
  * @param {string} what
  * @param {string} why Letters may be skipped.
  */
 function report(total, what, why) {
   if (total) {
-    const rest = total.skipped
-      ? ` ${count(total.skipped)} skipped: ${why}.`
-      : "";
+    const rest =
+      (total.skipped ? ` ${count(total.skipped)} skipped: ${why}.` : "") +
+      unreached(total.missing);
 
     toast(
       `${plural(total.done, "letter")} ${what}.${rest}`,

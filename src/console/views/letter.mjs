@@ -65,6 +65,7 @@ function failure(letter) {
           (chain.length > MAX_CHAIN ? "… → " : "") +
             chain.slice(-MAX_CHAIN).join(" → "),
       ],
+      ["Gateway", letter.gateway],
       ["Session", sessionLink(letter.session, letter.call)],
       ["Correlation", correlationLink(letter.correlation_id)],
     ]),

@@ -6,6 +6,7 @@ import { count } from "../lib/format.mjs";
 import { may } from "../lib/status.mjs";
 import { href, setQuery } from "../lib/url.mjs";
 import { badge } from "../parts/badge.mjs";
+import { gatewayColumn } from "../parts/cluster.mjs";
 import { filters } from "../parts/form.mjs";
 import { agentLink, hop, letterLink, sessionLink } from "../parts/links.mjs";
 import { card, pageHeader } from "../parts/page.mjs";
@@ -124,6 +125,7 @@ function letters(rows, filter, refresh) {
         class: "letters-id",
         cell: (l) => sessionLink(l.session, l.call),
       },
+      ...gatewayColumn(),
       { label: "When", class: "number", cell: (l) => ago(l.time) },
       ...actions(filter, (letter) => letterControls(letter, refresh, true)),
     ],

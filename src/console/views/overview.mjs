@@ -9,11 +9,13 @@ import { count, duration, percent, plural } from "../lib/format.mjs";
 import { status } from "../lib/status.mjs";
 import { href, setQuery } from "../lib/url.mjs";
 import { badge } from "../parts/badge.mjs";
+import { ownOnly } from "../parts/cluster.mjs";
 import { button, card, pageHeader, stats } from "../parts/page.mjs";
 import { empty, live } from "../parts/states.mjs";
 import { ago } from "../parts/time.mjs";
 import { attention } from "./attention.mjs";
 import { Charts } from "./charts.mjs";
+import { gateways } from "./gateways.mjs";
 import { learned } from "./rates.mjs";
 
 /**
@@ -174,6 +176,11 @@ function headline({ traffic, agents }) {
   ]);
 }
 
+/** Whether there is no cluster, or one that lacks nothing. */
+const intact = () =>
+  !status.cluster ||
+  (status.cluster.state === "joined" && !status.missing?.length);
+
 /** @param {string[]} warnings */
 function warningList(warnings) {
   return card(
@@ -304,13 +311,21 @@ export function mount(root, route, signal) {
     const concerns = attention(status, data.agents, data.halted);
     const { warnings } = data.mesh;
 
-    heading(data, !stale && !concerns && data.halted !== null);
+    heading(data, !stale && !concerns && data.halted !== null && intact());
     mesh.show(data);
     charts.show(data.traffic);
 
     return [
       concerns,
       route.query.warnings && warnings.length > 0 && warningList(warnings),
+      status.cluster && gateways(status.cluster),
+      status.cluster &&
+        h(
+          "p",
+          { class: "muted" },
+          ownOnly("Below, calls, latency, health, the graph and the charts"),
+          " The inbox and the breakers are the cluster's.",
+        ),
       headline(data),
       mesh.element,
       charts.element,

@@ -4,6 +4,7 @@ import { h } from "../lib/dom.mjs";
 import { count, duration } from "../lib/format.mjs";
 import { href } from "../lib/url.mjs";
 import { badge } from "../parts/badge.mjs";
+import { gatewayColumn } from "../parts/cluster.mjs";
 import { agentLink, runLink, sessionLink } from "../parts/links.mjs";
 import { table } from "../parts/table.mjs";
 import { ago } from "../parts/time.mjs";
@@ -56,6 +57,7 @@ export function runTable(rows, mixed) {
       { label: "State", class: "tight", cell: runBadge },
       { label: "Begun as", cell: origin },
       ...(mixed ? [session] : []),
+      ...gatewayColumn(),
       { label: "Steps", class: "number", cell: (run) => count(run.step_count) },
       { label: "Took", class: "number wide-only", cell: took },
       { label: "Started", class: "number", cell: (run) => ago(run.started) },

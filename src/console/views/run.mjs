@@ -145,6 +145,7 @@ function render({ run, mesh, session }) {
       { title: "Details" },
       facts([
         ["Begun as", origin(run)],
+        ["Gateway", run.gateway],
         ["Started", ago(run.started)],
         ["Took", took(run)],
         ["Session", sessionLink(run.session)],

@@ -5,6 +5,7 @@ import { h } from "../lib/dom.mjs";
 import { count, percent, plural } from "../lib/format.mjs";
 import { status } from "../lib/status.mjs";
 import { href, setQuery } from "../lib/url.mjs";
+import { ownOnly } from "../parts/cluster.mjs";
 import { filters } from "../parts/form.mjs";
 import { card, pageHeader, stats } from "../parts/page.mjs";
 import { empty, live } from "../parts/states.mjs";
@@ -93,6 +94,7 @@ export function mount(root, route, signal) {
 
     return [
       summary(routes),
+      status.cluster && h("p", { class: "muted" }, ownOnly("These three figures")),
       card(
         { title: "Newest first", flush: true, actions: paging },
         items.length ? runTable(items, true) : none,

@@ -3,6 +3,7 @@
 import { post } from "../lib/api.mjs";
 import { h } from "../lib/dom.mjs";
 import { plural } from "../lib/format.mjs";
+import { unreached } from "../parts/cluster.mjs";
 import { ask } from "../parts/dialog.mjs";
 import { toast } from "../parts/toast.mjs";
 import { REASON, jsonField } from "./fields.mjs";
@@ -83,7 +84,9 @@ export async function rollBack(scene) {
   });
 
   if (done) {
-    toast("The rollback has begun.");
+    const rest = unreached(done.missing);
+
+    toast(`The rollback has begun.${rest}`, rest ? "warn" : "good");
   }
 }
 

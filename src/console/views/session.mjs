@@ -21,8 +21,9 @@ import { arrange } from "./calls.mjs";
 import { compensations } from "./compensations.mjs";
 import { runTable } from "./run-parts.mjs";
 import { halt, rerun, resume, rollBack, undoable } from "./session-actions.mjs";
+import { SessionLog } from "./session-log.mjs";
 import { banner, counters, culprit } from "./session-story.mjs";
-import { SessionLog, steps } from "./steps.mjs";
+import { steps } from "./steps.mjs";
 import { callTone } from "./waterfall-row.mjs";
 import { Waterfall } from "./waterfall.mjs";
 
@@ -169,6 +170,7 @@ function details(call, { session, mesh }, onRerun) {
     ),
     facts([
       ["Call", h("span", { class: "id" }, call.id)],
+      ["Gateway", node.gateway],
       ["Depth", node.depth],
       ["Duration", node.duration_ms != null && duration(node.duration_ms)],
       [node.caller ? "Edge" : "Entry point", routes(node, mesh)],

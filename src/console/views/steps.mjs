@@ -1,11 +1,9 @@
-// A session's events: fetching them, and telling each with the rule behind it.
+// A session's events, each told with the rule behind it.
 
-import { list } from "../lib/api.mjs";
 import { h } from "../lib/dom.mjs";
+import { eventKey } from "../lib/event.mjs";
 import { clock, count, duration, exact, plural } from "../lib/format.mjs";
 import { itemLink, letterLink } from "../parts/links.mjs";
-
-const MAX_EVENTS = 20_000;
 
 /** @type {Record<string, [string, import("../parts/badge.mjs").Tone]>} */
 const TYPES = {
@@ -58,38 +56,6 @@ const TYPES = {
   "admin.agent.rerun": ["Rerun asked for", "plain"],
 };
 
-/** A session's first events, of which only the new ones are asked for. */
-export class SessionLog {
-  /** @type {any[]} */
-  events = [];
-
-  /** @type {number | undefined} The newest event's id, kept or not. */
-  #newest;
-
-  /**
-   * @param {string} session
-   * @param {AbortSignal} signal
-   * @returns {Promise<boolean>} Whether anything has happened since.
-   */
-  async follow(session, signal) {
-    const [before, full] = [this.#newest, this.full];
-    const { items } = await list("events", {
-      query: full ? { session, order: "desc" } : { session, after: before },
-      limit: full ? 1 : MAX_EVENTS - this.events.length,
-      signal,
-    });
-
-    this.#newest = items.at(-1)?.id ?? before;
-    this.events = full ? this.events : this.events.concat(items);
-
-    return this.#newest !== before;
-  }
-
-  get full() {
-    return this.events.length >= MAX_EVENTS;
-  }
-}
-
 /**
  * The API has a call as refused also if it only waits, or was only observed.
  * @param {any} event
@@ -125,6 +91,8 @@ function particulars(event) {
     event.tokens && plural(event.tokens, "token"),
     actor && ["by ", h("span", { class: "name" }, actor)],
     event.enforced === false && "observed, not enforced",
+    event.gateway && `on ${event.gateway}`,
+    event.alone && "alone, without the cluster",
     itemLink(event.item),
     letterLink(event.dead_letter),
   ].filter(Boolean);
@@ -144,7 +112,7 @@ export function steps(events, dated) {
 
       return h(
         "li",
-        { key: event.id, class: tone },
+        { key: eventKey(event), class: tone },
         h(
           "div",
           { class: "steps-head" },

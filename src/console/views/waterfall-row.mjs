@@ -62,6 +62,7 @@ function remarks({ state, node, events, asked, start }) {
     retries > 0 && plural(retries, "retry", "retries"),
     node.degraded && `degraded: ${node.degraded}`,
     node.rule === "fallback" && !node.degraded && "fallback",
+    node.gateway && `on ${node.gateway}`,
   ].filter(Boolean);
 }
 

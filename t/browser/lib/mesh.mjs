@@ -7,7 +7,7 @@ import http from "node:http";
 import { join } from "node:path";
 import { text } from "node:stream/consumers";
 
-import { gateway, until } from "../../lib/gateway.mjs";
+import { gateway, redis, until } from "../../lib/gateway.mjs";
 
 export const HOPS = 6;
 export const READER = "a-token-that-only-reads";
@@ -211,9 +211,35 @@ class Mesh {
 
 /**
  * Runs the mesh until the end of the test. The settings, all optional, are more
- * `agents`, more lines for the `server`, and the agents' `protocol`.
+ * `agents`, more lines for the `server`, and the agents' `protocol`. With
+ * `clustered`, the options of mesh_cluster, the gateway is "a", the `other` mesh
+ * is at "b", and they share the server `redis`.
  */
-export async function mesh(t, { agents: more, server, protocol }) {
+export async function mesh(t, settings) {
+  if (settings.clustered === undefined) {
+    return member(t, settings);
+  }
+
+  const server = await redis(t);
+  const join = (name) =>
+    member(t, {
+      ...settings,
+      cluster: `${server.url} name=${name} ${settings.clustered}`,
+    });
+  const [a, b] = [await join("a"), await join("b")];
+
+  for (const { gw } of [a, b]) {
+    await until("the gateways know each other", async () => {
+      const { state, gateways } = (await gw.admin("status")).cluster;
+
+      return state === "joined" && gateways.filter((g) => g.up).length === 2;
+    });
+  }
+
+  return { ...a, other: b.mesh, redis: server };
+}
+
+async function member(t, { agents: more, server, protocol, cluster }) {
   const self = new Mesh();
   const agents = { ...AGENTS, ...more };
   const names = Object.keys(agents);
@@ -235,6 +261,7 @@ export async function mesh(t, { agents: more, server, protocol }) {
     tokens: `auditor:${READER}:read\nrita:${REVIEWER}:review=finance\n`,
     server,
     protocol,
+    cluster,
   });
 
   await fs.writeFile(

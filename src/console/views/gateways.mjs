@@ -1,0 +1,39 @@
+// The overview's account of a cluster.
+
+import { h } from "../lib/dom.mjs";
+import { count } from "../lib/format.mjs";
+import { badge } from "../parts/badge.mjs";
+import { card } from "../parts/page.mjs";
+import { table } from "../parts/table.mjs";
+import { ago } from "../parts/time.mjs";
+
+/** @param {any} cluster As the status has it. */
+export function gateways({ name, state, on_error, gateways: all }) {
+  const rows = /** @type {any[]} */ (all);
+  const up = rows.filter((gateway) => gateway.up).length;
+
+  return card(
+    {
+      title: "Cluster",
+      flush: true,
+      actions: [
+        badge(state),
+        h("small", {}, `${count(up)} of ${count(rows.length)} up`),
+        h("code", {}, `on_error=${on_error}`),
+      ],
+    },
+    table({
+      label: "Gateways",
+      rows: rows.toSorted((a, b) => a.up - b.up),
+      key: (gateway) => gateway.name,
+      columns: [
+        {
+          label: "Gateway",
+          cell: (g) => [g.name, g.name === name && h("small", {}, " this one")],
+        },
+        { label: "State", cell: (g) => badge(g.up ? "up" : "down") },
+        { label: "Last seen", class: "number", cell: (g) => ago(g.seen) },
+      ],
+    }),
+  );
+}
