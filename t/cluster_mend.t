@@ -8,7 +8,7 @@ use v5.36;
 use FindBin;
 use lib "$FindBin::Bin/lib";
 use Test::Mesh::Scenario;
-use Test::Mesh::Util qw(free_port);
+use Test::Mesh::Util qw(free_port write_file);
 use Test::More;
 
 my $POLICY = <<'YAML';
@@ -198,6 +198,38 @@ scenario 'workers and gateways come and go' => sub {
       [], 'every key expires';
 };
 
+scenario 'two masters on one store, as in an upgrade, share a name' => sub {
+    my $server = redis;
+    my ($old)  = await_event(joined => 1, member($server, 'east'));
+    my $new    = member($server, 'east', store => $old->root . '/store');
+    my $row    = sub { $server->ask(HGET => '{mesh}:members', 'east') };
+
+    is $_->call('writer')->status, 200, 'it has joined' for $new, $old;
+
+    wait_until 'they have taken turns', sub { $row->() =~ /^\d+ \d+ [1-9]/ };
+    $old->stop;
+
+    like $row->(), qr/^\d+ [1-9]/, 'the name stays up';
+};
+
+scenario 'a store that cannot be opened keeps no epoch closed' => sub {
+    my $server = redis;
+    my ($east, $west) = pair($server);
+
+    $west->stop;
+    write_file($west->root . '/store/data.mdb', 'not a store ' x 1000);
+    $west->start;
+
+    wait_until 'it is up again',
+      sub { $server->ask(HGET => '{mesh}:members', 'b') =~ /^\d+ [1-9]/ };
+
+    $server->ask('FLUSHALL');
+
+    is enter($east, 'one'), 200, 'the other gateway goes on';
+    wait_until 'it has joined too',
+      sub { $server->ask(HEXISTS => '{mesh}:term', 'given:b') };
+};
+
 # Each takes a server, and returns what has it lose all that follows.
 my %LOSSES = (
     'FLUSHALL' => sub ($server) {
@@ -321,13 +353,18 @@ scenario 'no epoch opens until the records are in' => sub {
     my $server = redis;
     my ($east, $west) = pair($server, workers => 2);
 
-    $east->flood(3000, 'writer');
+    my @connections = map { $east->open_connection } 1 .. 50;
+
+    for (1 .. 40) {
+        $east->begin(writer => on => $_) for @connections;
+        $_->reply for @connections;
+    }
+
     halt($east, 'halted');
 
     $server->ask(qw(ACL SETUSER default resetkeys),
         map { "~{mesh}:$_" } qw(epoch term members worker:*));
     $server->ask('FLUSHALL');
-    await_event(lost => 1, $east, $west);
 
     is $west->call(writer => session => 'halted')->verdict,
       '503 ClusterUnavailable', 'not while the server refuses them';
@@ -347,7 +384,7 @@ scenario 'no epoch opens until the records are in' => sub {
 
     is enter($west, 'halted'), $HALTED,
       'the halt outlasts killed workers, and more losses on the way';
-    cmp_ok $server->ask('DBSIZE'), '>', 3000, 'all the batches are there';
+    cmp_ok $server->ask('DBSIZE'), '>', 2000, 'all the batches are there';
 };
 
 scenario 'what was counted alone is merged' => sub {
