@@ -346,7 +346,9 @@ components:
           schema: { $ref: "#/components/schemas/Problem" }
 
     Unavailable:
-      description: There is no room, or the store has failed.
+      description: >-
+        There is no room, or the store has failed; in a cluster, its server or a
+        gateway that is needed cannot be reached.
       headers:
         Mesh-Error:
           description: The `code`, where it is one of a call's refusals.
@@ -413,6 +415,7 @@ components:
             - InboxFull
             - GatewayFull
             - StoreUnavailable
+            - ClusterUnavailable
             - SessionHalted
             - RouteNotAllowed
             - ConditionNotMet
@@ -550,8 +553,8 @@ components:
         ticket: { type: string }
         item:
           type: string
-          description: A decimal number.
-          pattern: ^[1-9][0-9]*$
+          description: A decimal number; in a cluster, `GATEWAY.NUMBER`.
+          pattern: ^([A-Za-z0-9_-]{1,40}\.)?[1-9][0-9]*$
         status: { type: string, enum: [open] }
 
     ItemKind:

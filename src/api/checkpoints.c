@@ -3,6 +3,7 @@
  */
 
 #include "api/service.h"
+#include "flow/inquest.h"
 #include "wire/json.h"
 
 
@@ -64,6 +65,12 @@ mesh_checkpoints_parse(mesh_service_t *service, mesh_str_t key)
         return mesh_service_exhaust(service);
     }
 
+    /* its part in the session is looked for as that of a call for help is */
+
+    service->item.about.session = state->session;
+    service->item.about.agent = service->agent->name;
+    service->item.origin.generation = state->generation;
+
     return service->route == MESH_SERVICE_GET_STATE
            || mesh_checkpoints_read_value(service);
 }
@@ -89,7 +96,10 @@ mesh_checkpoints_find_session(const mesh_service_t *service, mesh_txn_t *txn,
 static void
 mesh_checkpoints_refuse_session(mesh_service_t *service)
 {
-    if (service->state.generation != 0) {
+    if (service->cut_off) {
+        mesh_service_unreached(service, mesh_str(""));
+
+    } else if (service->state.generation != 0) {
         mesh_service_refuse(service, MESH_CONTEXT_EXPIRED,
                             "The context's session has ended; send that of a "
                             "call being served.");
@@ -102,41 +112,60 @@ mesh_checkpoints_refuse_session(mesh_service_t *service)
 
 
 void
-mesh_checkpoints_read(mesh_service_t *service, mesh_txn_t *txn)
+mesh_checkpoints_check(mesh_service_t *service, mesh_txn_t *txn)
 {
     mesh_row_t            row;
     mesh_service_state_t *state;
 
     state = &service->state;
 
-    if (!mesh_checkpoints_find_session(service, txn, &row)) {
+    if (service->heard.len != 0) {
+        if (!service->lives) {
+            mesh_checkpoints_refuse_session(service);
+
+        } else if (service->item.origin.generation == 0 && !service->founder
+                   && !service->recalled)
+        {
+            mesh_help_refuse_stranger(service);
+        }
+
+    } else if (!mesh_checkpoints_find_session(service, txn, &row)) {
         mesh_checkpoints_refuse_session(service);
-        return;
+
+    } else if (state->generation == 0
+               && !mesh_help_takes_part(service, txn, &row)) {
+        mesh_help_refuse_stranger(service);
+
+    } else {
+        state->generation = row.session.head.generation;
+        state->checkpoint.place = row.head.first_event;
     }
+}
 
-    service->item.about.session = state->session;
-    service->item.about.agent = service->agent->name;
 
-    if (state->generation == 0 && !mesh_help_takes_part(service, txn, &row)) {
-        mesh_service_refuse(
-            service, MESH_BAD_REQUEST,
-            "This agent has had no part in that session; name one of its own.");
-        return;
-    }
+void
+mesh_checkpoints_miss(mesh_service_t *service)
+{
+    mesh_service_miss(service, "This agent has put nothing under that key in "
+                               "this session.");
+}
 
-    state->generation = row.session.head.generation;
-    state->checkpoint.place = row.head.first_event;
 
-    if (service->route == MESH_SERVICE_PUT_STATE) {
-        return;
+void
+mesh_checkpoints_get(mesh_service_t *service, mesh_txn_t *txn)
+{
+    mesh_service_state_t *state = &service->state;
+
+    if (service->gateway.len != 0) {
+        state->checkpoint.place =
+            mesh_checkpoint_place(txn, state->session, state->generation);
     }
 
     if (mesh_checkpoint_get(txn, &state->checkpoint, &service->reply)) {
         service->status = 200;
 
     } else {
-        mesh_service_miss(service, "This agent has put nothing under that key "
-                                   "in this session.");
+        mesh_checkpoints_miss(service);
     }
 }
 
@@ -149,16 +178,32 @@ mesh_checkpoints_write(mesh_service_t *service, mesh_flow_t *flow)
 
     state = &service->state;
 
-    /* nothing would delete what was put under a row that has gone since */
+    if (service->gateway.len != 0) {
+        state->checkpoint.place = mesh_checkpoint_place(
+            &flow->txn, state->session, state->generation);
 
-    state->orphaned = !mesh_checkpoints_find_session(service, &flow->txn, &row)
-                      || row.head.first_event != state->checkpoint.place;
+    } else {
+        /* nothing would delete what was put under a row that has gone since */
 
-    if (!state->orphaned) {
-        state->rc = mesh_checkpoint_put(
-            &flow->txn, &state->checkpoint, state->value,
-            &(mesh_checkpoint_clock_t){ flow->ring, service->lifetime,
-                                        flow->clock });
+        state->orphaned =
+            !mesh_checkpoints_find_session(service, &flow->txn, &row)
+            || row.head.first_event != state->checkpoint.place;
+    }
+
+    if (state->orphaned) {
+        return;
+    }
+
+    state->rc =
+        mesh_checkpoint_put(&flow->txn, &state->checkpoint, state->value,
+                            &(mesh_checkpoint_clock_t){
+                                flow->ring, service->lifetime, flow->clock });
+
+    if (state->rc == MESH_CHECKPOINT_KEPT
+        && state->checkpoint.place == mesh_checkpoint_lodge(state->generation))
+    {
+        mesh_inquest_lodge(flow, state->session, state->generation,
+                           flow->now.wall + service->lifetime.idle);
     }
 }
 

@@ -2,10 +2,9 @@
  * An agent's own call for help: POST /v1/escalate.
  */
 
-#include <inttypes.h>
-
 #include "api/service.h"
 #include "api/view.h"
+#include "base/id.h"
 #include "flow/escalation.h"
 #include "store/retention.h"
 #include "wire/json_value.h"
@@ -27,11 +26,6 @@ typedef struct {
     mesh_str_t skill;
     mesh_str_t data;
 } mesh_help_form_t;
-
-typedef struct {
-    mesh_service_t *service;
-    bool            found;
-} mesh_help_search_t;
 
 
 static bool
@@ -266,34 +260,68 @@ mesh_help_find_excess(const mesh_service_t *service, mesh_txn_t *txn)
 }
 
 
+void
+mesh_help_adopt(mesh_service_t *service, const mesh_event_t *call)
+{
+    mesh_event_t *about = &service->item.about;
+
+    service->recalled = true;
+
+    about->head.call = call->head.call;
+    about->head.parent = call->head.parent;
+    about->head.depth = call->head.depth;
+
+    (void) (mesh_help_keep(service, call->caller, &about->caller)
+            && mesh_help_keep(service, call->correlation, &about->correlation));
+}
+
+
 /* With a context it looks for that one's call, and else for the latest. */
 
 static bool
 mesh_help_find_call(void *data, uint64_t id, const mesh_event_t *event)
 {
-    mesh_event_t       *about;
-    mesh_help_search_t *search = data;
+    mesh_service_t    *service = data;
+    const mesh_item_t *item = &service->item;
 
-    about = &search->service->item.about;
-
-    if (!mesh_str_eq(event->agent, about->agent)
-        || (search->service->item.origin.generation != 0
-            && event->head.call != about->head.call))
+    if (!mesh_str_eq(event->agent, item->about.agent)
+        || (item->origin.generation != 0
+            && event->head.call != item->about.head.call))
     {
         return true;
     }
 
-    search->found = true;
-
-    about->head.call = event->head.call;
-    about->head.parent = event->head.parent;
-    about->head.depth = event->head.depth;
-
-    (void) (mesh_help_keep(search->service, event->caller, &about->caller)
-            && mesh_help_keep(search->service, event->correlation,
-                              &about->correlation));
+    mesh_help_adopt(service, event);
 
     return false;
+}
+
+
+static void
+mesh_help_search(mesh_service_t *service, mesh_txn_t *txn,
+                 const mesh_row_t *row)
+{
+    mesh_query_t query = {
+        .session = service->item.about.session,
+        .agent = service->item.about.agent,
+        .types = mesh_query_type(MESH_EVENT_ADMITTED),
+        .lowest = row->head.first_event,
+        .descending = true,
+    };
+
+    (void) mesh_query_run(txn, &query, mesh_help_find_call, service);
+}
+
+
+bool
+mesh_help_is_founder(const mesh_agent_t *agent, const mesh_session_head_t *head)
+{
+    uint64_t creator;
+
+    mesh_mac_digest(mesh_str("creator"), agent->name, &creator,
+                    sizeof(creator));
+
+    return head->creator == creator;
 }
 
 
@@ -301,23 +329,48 @@ bool
 mesh_help_takes_part(mesh_service_t *service, mesh_txn_t *txn,
                      const mesh_row_t *row)
 {
-    uint64_t           creator;
-    mesh_help_search_t search = { service, false };
+    mesh_help_search(service, txn, row);
 
-    mesh_query_t query = {
-        .session = service->item.about.session,
-        .agent = service->agent->name,
-        .types = mesh_query_type(MESH_EVENT_ADMITTED),
-        .lowest = row->head.first_event,
-        .descending = true,
-    };
+    return service->recalled
+           || mesh_help_is_founder(service->agent, &row->session.head);
+}
 
-    (void) mesh_query_run(txn, &query, mesh_help_find_call, &search);
 
-    mesh_mac_digest(mesh_str("creator"), service->agent->name, &creator,
-                    sizeof(creator));
+/* An item names the call that its agent is serving. */
 
-    return search.found || row->session.head.creator == creator;
+bool
+mesh_help_needs_recall(const mesh_service_t *service)
+{
+    return service->lives
+           && (service->route == MESH_SERVICE_ESCALATE
+               || (service->item.origin.generation == 0 && !service->founder));
+}
+
+
+void
+mesh_help_recall(mesh_service_t *service, mesh_txn_t *txn)
+{
+    mesh_row_t row;
+
+    if (mesh_rows_get(txn, service->item.about.session, service->ring, &row)
+        && row.session.head.generation == service->state.generation)
+    {
+        mesh_help_search(service, txn, &row);
+    }
+}
+
+
+void
+mesh_help_refuse_stranger(mesh_service_t *service)
+{
+    if (service->cut_off || service->silent.len != 0) {
+        mesh_service_unreached(service, service->silent);
+
+    } else {
+        mesh_service_refuse(
+            service, MESH_BAD_REQUEST,
+            "This agent has had no part in that session; name one of its own.");
+    }
 }
 
 
@@ -337,11 +390,13 @@ mesh_help_refuse(mesh_service_t *service)
 void
 mesh_help_check(mesh_service_t *service, mesh_txn_t *txn)
 {
-    bool         lives;
+    bool         lives, part;
+    uint64_t     meant, generation;
     mesh_row_t   row;
     mesh_item_t *item;
 
     item = &service->item;
+    meant = item->origin.generation;
 
     if (txn->error != 0) {
         return;
@@ -354,34 +409,67 @@ mesh_help_check(mesh_service_t *service, mesh_txn_t *txn)
         return;
     }
 
-    lives = mesh_rows_get(txn, item->about.session, service->ring, &row)
-            && mesh_rows_state(txn, item->about.session, &row,
-                               &service->lifetime, service->now.wall)
-                   != MESH_IS_ENDED;
+    if (service->heard.len != 0) {
+        lives = service->lives;
+        part = service->founder || service->recalled;
+        generation = service->state.generation;
 
-    if (item->origin.generation != 0
-        && (!lives || item->origin.generation != row.session.head.generation))
-    {
+    } else {
+        lives = mesh_rows_get(txn, item->about.session, service->ring, &row)
+                && mesh_rows_state(txn, item->about.session, &row,
+                                   &service->lifetime, service->now.wall)
+                       != MESH_IS_ENDED
+                && (meant == 0 || meant == row.session.head.generation);
+        part = lives && mesh_help_takes_part(service, txn, &row);
+        generation = lives ? row.session.head.generation : 0;
+    }
+
+    if (meant != 0 && !lives && !service->cut_off) {
         mesh_service_refuse(service, MESH_CONTEXT_EXPIRED,
                             "The context's session has ended; send that of a "
                             "call being served.");
 
-    } else if (lives && !mesh_help_takes_part(service, txn, &row)
-               && item->origin.generation == 0)
-    {
-        mesh_service_refuse(
-            service, MESH_BAD_REQUEST,
-            "This agent has had no part in that session; name one of its own.");
+    } else if (meant == 0 && lives && !part) {
+        mesh_help_refuse_stranger(service);
 
     } else if (lives) {
-        item->origin.generation = row.session.head.generation;
+        item->origin.generation = generation;
     }
+}
+
+
+/*
+ * An item keeps its session alive in the cluster by way of the session's row,
+ * which this store lacks if no call of it has passed here.
+ */
+
+static void
+mesh_help_place(const mesh_service_t *service, mesh_flow_t *flow,
+                uint64_t first_event)
+{
+    mesh_row_t row;
+    mesh_str_t id = service->item.about.session;
+
+    if (first_event == flow->log.next
+        || (mesh_rows_get(&flow->txn, id, flow->ring, &row)
+            && row.session.head.generation == service->state.generation)
+        || !mesh_session_read(&row.session, service->heard))
+    {
+        return;
+    }
+
+    row.head = (mesh_row_head_t){ first_event, flow->log.next - 1, flow->ring };
+    row.session.head.in_flight = 0;
+
+    (void) mesh_rows_put(&flow->txn, id, &row);
 }
 
 
 void
 mesh_help_file(mesh_service_t *service, mesh_flow_t *flow)
 {
+    uint64_t first_event = flow->log.next;
+
     service->item.id = 0;
     service->item.about.head.time = flow->now.wall;
 
@@ -391,6 +479,10 @@ mesh_help_file(mesh_service_t *service, mesh_flow_t *flow)
 
     if (service->crowded == NULL) {
         service->item.id = mesh_escalation_open(flow, &service->item);
+    }
+
+    if (service->item.id != 0 && service->lives) {
+        mesh_help_place(service, flow, first_event);
     }
 }
 
@@ -413,9 +505,10 @@ mesh_help_answer(mesh_service_t *service)
     if (mesh_help_keep(service, ticket, &service->ticket)) {
         service->status = 202;
 
-        mesh_buf_printf(&service->reply,
-                        "{\"ticket\":\"%.*s\",\"item\":\"%" PRIu32
-                        "\",\"status\":\"open\"}\n",
-                        MESH_FMT(service->ticket), service->item.id);
+        mesh_buf_printf(&service->reply, "{\"ticket\":\"%.*s\",\"item\":\"",
+                        MESH_FMT(service->ticket));
+        mesh_id_write_numbered(&service->reply, service->gateway,
+                               service->item.id);
+        mesh_buf_add_text(&service->reply, "\",\"status\":\"open\"}\n");
     }
 }

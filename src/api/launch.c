@@ -168,6 +168,28 @@ mesh_launch_draft(mesh_launch_t *launch, const mesh_plan_t *plan,
 
 
 void
+mesh_launch_digest(mesh_launch_t *launch)
+{
+    if (launch->passing) {
+        launch->passing = false;
+        mesh_likeness_add(&launch->draft.key, launch->draft.body);
+    }
+
+    if (!mesh_run_digest(&launch->draft, &launch->request)) {
+        launch->refusal = MESH_GATEWAY_FULL;
+    }
+}
+
+
+void
+mesh_launch_recall(mesh_launch_t *launch, mesh_txn_t *txn)
+{
+    launch->refusal =
+        mesh_run_recall(txn, &launch->draft, &launch->request, &launch->id);
+}
+
+
+void
 mesh_launch_begin(mesh_launch_t *launch, mesh_flow_t *flow)
 {
     mesh_run_draft_t draft;

@@ -30,6 +30,7 @@ typedef struct {
     bool             unmet;   /* its entry point's condition does not hold */
     char             why[MESH_LAUNCH_WHY];
     size_t           why_len;
+    mesh_likeness_t  request; /* only in a cluster */
     mesh_code_t      refusal; /* of the run */
     uint32_t         id;
 
@@ -60,6 +61,12 @@ void mesh_launch_vet(mesh_launch_t *launch);
 /* Drafts the run, but for its body and key; false if memory runs out. */
 bool mesh_launch_draft(mesh_launch_t *launch, const mesh_plan_t *plan,
                        const mesh_verdict_t *verdict);
+
+/* In a cluster: completes its key, and digests its request. */
+void mesh_launch_digest(mesh_launch_t *launch);
+
+/* After that: sets "id" or "refusal", if it repeats a run of this store. */
+void mesh_launch_recall(mesh_launch_t *launch, mesh_txn_t *txn);
 
 /* It may be written again if it is not committed. */
 void mesh_launch_begin(mesh_launch_t *launch, mesh_flow_t *flow);

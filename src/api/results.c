@@ -7,6 +7,7 @@
 
 #include "api/launch.h"
 #include "api/view.h"
+#include "base/id.h"
 #include "flow/rollback.h"
 
 
@@ -169,6 +170,15 @@ mesh_results_add(mesh_buf_t *out, const char *key, mesh_str_t text)
 
 
 static void
+mesh_results_add_id(mesh_launch_t *launch, uint32_t id)
+{
+    mesh_buf_add_text(&launch->api.reply, "\"");
+    mesh_id_write_numbered(&launch->api.reply, launch->api.gateway, id);
+    mesh_buf_add_text(&launch->api.reply, "\"");
+}
+
+
+static void
 mesh_results_add_body(mesh_buf_t *out, mesh_str_t body)
 {
     mesh_json_scan_t scan;
@@ -282,7 +292,8 @@ mesh_results_add_result(mesh_results_t *results, const mesh_leg_t *leg)
     mesh_results_add(out, "degraded", leg->stand_in);
 
     if (leg->letter != 0) {
-        mesh_buf_printf(out, ",\"dead_letter\":\"%" PRIu32 "\"", leg->letter);
+        mesh_buf_add_text(out, ",\"dead_letter\":");
+        mesh_results_add_id(results->launch, leg->letter);
     }
 
     if (leg->via != MESH_VIA_EDGE) {
@@ -422,7 +433,8 @@ mesh_results_write(mesh_launch_t *launch, mesh_txn_t *txn,
 
     api->status = 200;
 
-    mesh_buf_printf(out, "{\"run\":\"%" PRIu32 "\"", run->id);
+    mesh_buf_add_text(out, "{\"run\":");
+    mesh_results_add_id(launch, run->id);
     mesh_results_add(out, "session", run->about.session);
     mesh_results_add(out, "ticket", api->ticket);
 

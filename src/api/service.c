@@ -77,6 +77,28 @@ mesh_service_miss(mesh_service_t *service, const char *detail)
 
 
 bool
+mesh_service_unreached(mesh_service_t *service, mesh_str_t gateway)
+{
+    char detail[128 + MESH_TICKET_GATEWAY_MAX];
+
+    service->retry_after = 1;
+
+    if (gateway.len == 0) {
+        return mesh_service_refuse(service, MESH_CLUSTER_UNAVAILABLE,
+                                   "The cluster's server cannot be reached; "
+                                   "try again later.");
+    }
+
+    (void) snprintf(detail, sizeof(detail),
+                    "This needs the gateway \"%.*s\", which is down or did not "
+                    "answer in time; try again later.",
+                    MESH_FMT(gateway));
+
+    return mesh_service_refuse(service, MESH_CLUSTER_UNAVAILABLE, detail);
+}
+
+
+bool
 mesh_service_route(mesh_service_t *service)
 {
     size_t     i;
@@ -307,6 +329,43 @@ mesh_service_parse(mesh_service_t *service)
     return mesh_service_read_body(service, body)
            && (service->route != MESH_SERVICE_ESCALATE
                || mesh_help_parse(service, body));
+}
+
+
+/* An outage may be just what an agent has to tell a person of. */
+
+bool
+mesh_service_hear(mesh_service_t *service, const mesh_session_t *session,
+                  bool local)
+{
+    uint64_t meant;
+
+    meant = service->item.origin.generation;
+    service->cut_off = session == NULL;
+
+    if (session == NULL) {
+        return local || (service->route == MESH_SERVICE_ESCALATE && meant != 0)
+               || mesh_service_unreached(service, mesh_str(""));
+    }
+
+    if (session->head.generation == 0) {
+        return true;
+    }
+
+    service->lives = (meant == 0 || meant == session->head.generation)
+                     && mesh_session_state(&session->head, &service->lifetime,
+                                           service->now.wall)
+                            != MESH_IS_ENDED;
+
+    if (service->lives) {
+        service->state.generation = session->head.generation;
+        service->founder = mesh_help_is_founder(service->agent, &session->head);
+    }
+
+    service->heard =
+        mesh_arena_copy(&service->arena, mesh_session_bytes(session));
+
+    return service->heard.data != NULL || mesh_service_exhaust(service);
 }
 
 

@@ -33,7 +33,7 @@ typedef enum {
 /* A checkpoint that is asked for, or put. */
 typedef struct {
     mesh_str_t           session;
-    uint64_t             generation; /* 0 until it is known */
+    uint64_t             generation; /* 0 until it is known; also for an item */
     mesh_checkpoint_t    checkpoint;
     mesh_str_t           value;
     bool                 orphaned; /* its session went before it was written */
@@ -69,6 +69,14 @@ typedef struct {
     const char          *crowded; /* why it may not have it */
     mesh_str_t           ticket;  /* that it shows, or is given */
 
+    /* In a cluster. */
+    mesh_str_t heard;    /* the bytes of its session, if the server has it */
+    bool       lives;    /* which is the one that it means, and has not ended */
+    bool       cut_off;  /* the server has had no say */
+    bool       founder;  /* the agent began that session */
+    bool       recalled; /* a gateway has admitted the agent's call in it */
+    mesh_str_t silent;   /* one that may have, and did not answer */
+
     unsigned    status; /* 0 until there is a reply */
     mesh_code_t code;   /* of a refusal, if it has one */
     const char *allow;
@@ -81,6 +89,13 @@ typedef struct {
 bool mesh_service_route(mesh_service_t *service);
 bool mesh_service_parse(mesh_service_t *service);
 
+/*
+ * In a cluster, after that: takes in what the server has of its session, or
+ * NULL if it has had no say.  "local" is on_error's.
+ */
+bool mesh_service_hear(mesh_service_t *service, const mesh_session_t *session,
+                       bool local);
+
 void mesh_service_answer_heartbeat(mesh_service_t *service);
 
 /* These make the reply a problem, and return false. */
@@ -90,6 +105,9 @@ bool mesh_service_fail(mesh_service_t *service, unsigned status,
                        const char *code, const char *title, const char *detail);
 bool mesh_service_exhaust(mesh_service_t *service);
 bool mesh_service_miss(mesh_service_t *service, const char *detail);
+
+/* "gateway" has not answered; if that is empty, the cluster's server. */
+bool mesh_service_unreached(mesh_service_t *service, mesh_str_t gateway);
 
 void mesh_service_free(mesh_service_t *service);
 
@@ -105,8 +123,12 @@ mesh_service_is_state(const mesh_service_t *service)
 
 bool mesh_checkpoints_parse(mesh_service_t *service, mesh_str_t key);
 
-/* Answers a GET; refuses a PUT that need not trouble the writer. */
-void mesh_checkpoints_read(mesh_service_t *service, mesh_txn_t *txn);
+/* Refuses, unless the session lives and the agent has a part in it. */
+void mesh_checkpoints_check(mesh_service_t *service, mesh_txn_t *txn);
+
+/* These answer a GET that has passed. */
+void mesh_checkpoints_get(mesh_service_t *service, mesh_txn_t *txn);
+void mesh_checkpoints_miss(mesh_service_t *service);
 
 /* It may be written again if it is not committed, and is then answered. */
 void mesh_checkpoints_write(mesh_service_t *service, mesh_flow_t *flow);
@@ -121,6 +143,18 @@ bool mesh_help_parse(mesh_service_t *service, mesh_str_t body);
 /* Whether the agent has begun its item's session, or has been called in it. */
 bool mesh_help_takes_part(mesh_service_t *service, mesh_txn_t *txn,
                           const mesh_row_t *row);
+
+/* Refuses an agent that is not known to. */
+void mesh_help_refuse_stranger(mesh_service_t *service);
+
+/* Whether an agent has begun that session. */
+bool mesh_help_is_founder(const mesh_agent_t        *agent,
+                          const mesh_session_head_t *head);
+
+/* In a cluster, its call is looked for in the store of each gateway in turn. */
+bool mesh_help_needs_recall(const mesh_service_t *service);
+void mesh_help_recall(mesh_service_t *service, mesh_txn_t *txn);
+void mesh_help_adopt(mesh_service_t *service, const mesh_event_t *call);
 
 /* Refuses what need not trouble the writer. */
 void mesh_help_check(mesh_service_t *service, mesh_txn_t *txn);

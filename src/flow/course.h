@@ -77,6 +77,8 @@ typedef struct {
         mesh_msec_t due;
     } filed;
 
+    bool inquired; /* the cluster is being asked about its halt */
+
     /* Step 0 stands for the caller, and has a dispatch's own output. */
     mesh_stint_t *root;
     mesh_stint_t *tail;

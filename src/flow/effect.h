@@ -15,6 +15,7 @@ typedef enum {
     MESH_EFFECT_STAGE,
     MESH_EFFECT_UNDO,
     MESH_EFFECT_CONSULT,
+    MESH_EFFECT_INQUEST,
 
     MESH_EFFECTS
 } mesh_effect_kind_t;

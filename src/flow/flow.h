@@ -52,7 +52,8 @@ typedef enum {
     MESH_DUE_RUN,
     MESH_DUE_ROLLBACK,
     MESH_DUE_ADVICE,
-    MESH_DUE_RATE
+    MESH_DUE_RATE,
+    MESH_DUE_CHECKPOINTS
 } mesh_due_kind_t;
 
 typedef struct {

@@ -1,6 +1,7 @@
 #include <errno.h>
 
 #include "flow/cargo.h"
+#include "flow/inquest.h"
 #include "flow/record.h"
 #include "flow/roster.h"
 #include "store/retention.h"
@@ -290,6 +291,21 @@ mesh_roster_link(mesh_course_t *course, mesh_str_t key, bool shelves)
 }
 
 
+/* Only now may the dispatch be sent again, and that to any gateway. */
+
+static void
+mesh_roster_announce(mesh_course_t *course)
+{
+    mesh_inquest_t *inquest;
+
+    inquest = mesh_inquest_hand_out(course->flow, MESH_INQUEST_DISPATCH,
+                                    course->run.about.session);
+    if (inquest != NULL) {
+        inquest->request = course->request;
+    }
+}
+
+
 static void
 mesh_roster_index(mesh_course_t *course, bool shelves)
 {
@@ -315,6 +331,10 @@ mesh_roster_index(mesh_course_t *course, bool shelves)
                          mesh_roster_name(&key, MESH_ROSTER_WAITED,
                                           mesh_bytes_of(course->request)),
                          shelves);
+
+        if (course->flow->gateway.len != 0 && !course->filed.waited) {
+            mesh_roster_announce(course);
+        }
     }
 }
 

@@ -6,13 +6,14 @@
 #include "flow/roster.h"
 #include "flow/stage.h"
 #include "flow/stride.h"
+#include "flow/suspense.h"
 #include "flow/sway.h"
 
 
 #define MESH_RUN_SCAN 8192 /* runs that one walk examines */
 
 
-static bool
+bool
 mesh_run_has_key(const mesh_run_draft_t *draft)
 {
     static const mesh_likeness_t none;
@@ -23,7 +24,7 @@ mesh_run_has_key(const mesh_run_draft_t *draft)
 
 /* An entry that is sent again may be given another session. */
 
-static bool
+bool
 mesh_run_digest(const mesh_run_draft_t *draft, mesh_likeness_t *request)
 {
     const mesh_run_t *run = &draft->run;
@@ -44,11 +45,11 @@ mesh_run_digest(const mesh_run_draft_t *draft, mesh_likeness_t *request)
 
 
 /*
- * Sets "id" if the draft repeats a run.  As in the inbox, a key of its own
- * tells a new dispatch from one that has waited for a person and is over.
+ * As in the inbox, a key of its own tells a new dispatch from one that has
+ * waited for a person and is over.
  */
 
-static mesh_code_t
+mesh_code_t
 mesh_run_recall(mesh_txn_t *txn, const mesh_run_draft_t *draft,
                 const mesh_likeness_t *request, uint32_t *id)
 {
@@ -251,6 +252,24 @@ mesh_run_advance(mesh_flow_t *flow, uint64_t id)
     mesh_course_t course;
 
     if (mesh_roster_open(flow, id, &course)) {
+        mesh_stride_take(&course);
+    }
+
+    mesh_course_free(&course);
+}
+
+
+void
+mesh_run_release(mesh_flow_t *flow, uint32_t id)
+{
+    mesh_stint_t *stint;
+    mesh_course_t course;
+
+    if (mesh_roster_open(flow, id, &course)) {
+        mesh_course_each (stint, &course) {
+            mesh_suspense_release(stint);
+        }
+
         mesh_stride_take(&course);
     }
 

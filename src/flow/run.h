@@ -188,6 +188,15 @@ typedef bool (*mesh_leg_visit_pt)(void *data, const mesh_leg_t *leg);
 mesh_code_t mesh_run_begin(mesh_flow_t *flow, const mesh_run_draft_t *draft,
                            uint32_t *id);
 
+bool mesh_run_has_key(const mesh_run_draft_t *draft);
+
+/* Adds what tells its request from others; false if memory runs out. */
+bool mesh_run_digest(const mesh_run_draft_t *draft, mesh_likeness_t *request);
+
+/* Sets "id" if the draft repeats a run, or returns MESH_KEY_REUSED. */
+mesh_code_t mesh_run_recall(mesh_txn_t *txn, const mesh_run_draft_t *draft,
+                            const mesh_likeness_t *request, uint32_t *id);
+
 /* For a task. */
 void mesh_run_report(mesh_flow_t *flow, const mesh_stage_result_t *result);
 
@@ -199,6 +208,9 @@ void mesh_run_wake(mesh_flow_t *flow, uint32_t id);
 
 /* Likewise for each live run of a session. */
 void mesh_run_wake_all(mesh_flow_t *flow, mesh_str_t session);
+
+/* Sends its steps that wait for a resume, whatever the session's row says. */
+void mesh_run_release(mesh_flow_t *flow, uint32_t id);
 
 /*
  * Fails the steps of a session's runs that are not at an agent, and lets no

@@ -209,9 +209,15 @@ mesh_stage_release(mesh_course_t *course, mesh_stint_t *stint)
 void
 mesh_stage_delay(mesh_course_t *course, mesh_stint_t *stint)
 {
+    bool              outage;
     const mesh_leg_t *leg = &stint->leg;
 
-    if (stint->delays >= MESH_STAGE_DELAYS) {
+    /* it waits for the cluster as long as it would for a resume */
+
+    outage = leg->code == MESH_CLUSTER_UNAVAILABLE
+             && course->flow->now.wall - leg->started < course->flow->max_age;
+
+    if (stint->delays >= MESH_STAGE_DELAYS && !outage) {
         mesh_course_fail(course, stint,
                          leg->code ? leg->code : MESH_GATEWAY_ERROR,
                          leg->status ? leg->status : 503, leg->detail);
@@ -222,7 +228,7 @@ mesh_stage_delay(mesh_course_t *course, mesh_stint_t *stint)
     stint->due = course->flow->now.wall
                  + ((mesh_msec_t) MESH_STAGE_PAUSE
                     << mesh_min(stint->delays, MESH_STAGE_DOUBLINGS));
-    stint->delays++;
+    stint->delays += !outage || stint->delays < MESH_STAGE_DOUBLINGS;
 }
 
 

@@ -93,8 +93,10 @@ mesh_stride_review(mesh_course_t *course, mesh_stint_t *stint)
 /* When it is next to be looked at; 0 for never.  Watches share their times. */
 
 static mesh_msec_t
-mesh_stride_due(const mesh_stint_t *stint, mesh_msec_t now)
+mesh_stride_due(const mesh_stint_t *stint, const mesh_flow_t *flow)
 {
+    mesh_msec_t now = flow->now.wall;
+
     switch (stint->leg.state) {
 
     case MESH_LEG_SENT:
@@ -105,7 +107,7 @@ mesh_stride_due(const mesh_stint_t *stint, mesh_msec_t now)
         return stint->due > now ? stint->due : 0;
 
     case MESH_LEG_WAITING:
-        return stint->leg.halted ? stint->due : 0;
+        return stint->leg.halted ? mesh_suspense_due(flow, stint) : 0;
 
     default:
         return 0;
@@ -143,7 +145,7 @@ mesh_stride_survey(const mesh_course_t *course)
             survey.successes += state == MESH_LEG_DONE;
         }
 
-        due = mesh_stride_due(stint, course->flow->now.wall);
+        due = mesh_stride_due(stint, course->flow);
 
         if (due != 0 && (survey.due == 0 || due < survey.due)) {
             survey.due = due;

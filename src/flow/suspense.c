@@ -4,6 +4,7 @@
 #include "flow/deed.h"
 #include "flow/escalation.h"
 #include "flow/inbox.h"
+#include "flow/inquest.h"
 #include "flow/stage.h"
 #include "flow/suspense.h"
 #include "flow/sway.h"
@@ -14,6 +15,11 @@
 
 /* After so many losses even an idempotent step goes to a person. */
 #define MESH_SUSPENSE_LOSSES 8
+
+/* Between looks at a halt in a cluster: while it is fresh, and then. */
+#define MESH_SUSPENSE_FRESH MESH_MINUTE
+#define MESH_SUSPENSE_BRISK MESH_SECOND
+#define MESH_SUSPENSE_SLOW  (10 * MESH_SECOND)
 
 
 static void
@@ -73,7 +79,7 @@ mesh_suspense_wait(mesh_course_t *course, mesh_stint_t *stint, uint32_t item)
 
 /* These halts ask a person to look, where the others are meant to stop it. */
 
-static bool
+bool
 mesh_suspense_is_pause(unsigned cause)
 {
     return cause == MESH_HANDOVER || cause == MESH_OVERDUE
@@ -151,17 +157,71 @@ mesh_suspense_halt(mesh_course_t *course, mesh_stint_t *stint,
 }
 
 
+void
+mesh_suspense_release(mesh_stint_t *stint)
+{
+    if (stint->leg.state == MESH_LEG_WAITING && stint->leg.halted) {
+        stint->leg.state = MESH_LEG_READY;
+        stint->leg.halted = false;
+        stint->due = 0;
+    }
+}
+
+
+/* Looks fall on the same times, and so share their commits. */
+
+mesh_msec_t
+mesh_suspense_due(const mesh_flow_t *flow, const mesh_stint_t *stint)
+{
+    mesh_msec_t now, pace;
+
+    if (flow->gateway.len == 0) {
+        return stint->due;
+    }
+
+    now = flow->now.wall;
+    pace = now - (stint->due - flow->max_age) < MESH_SUSPENSE_FRESH
+               ? MESH_SUSPENSE_BRISK
+               : MESH_SUSPENSE_SLOW;
+
+    return mesh_min(stint->due, now + pace - now % pace);
+}
+
+
+/* No event tells of a resume at another gateway. */
+
+static void
+mesh_suspense_inquire(mesh_course_t *course)
+{
+    mesh_inquest_t *inquest;
+
+    if (course->flow->gateway.len == 0 || course->flow->leaving
+        || course->inquired) {
+        return;
+    }
+
+    course->inquired = true;
+
+    inquest = mesh_inquest_hand_out(course->flow, MESH_INQUEST_HALT,
+                                    course->run.about.session);
+    if (inquest != NULL) {
+        inquest->run = course->run.id;
+    }
+}
+
+
 /* A live run keeps its session, so the wait needs an end of its own. */
 
 static void
 mesh_suspense_attend_halt(mesh_course_t *course, mesh_stint_t *stint)
 {
     if (!mesh_suspense_is_halted(course)) {
-        stint->leg.state = MESH_LEG_READY;
-        stint->leg.halted = false;
-        stint->due = 0;
+        mesh_suspense_release(stint);
 
-    } else if (stint->due <= course->flow->now.wall) {
+    } else if (stint->due > course->flow->now.wall) {
+        mesh_suspense_inquire(course);
+
+    } else {
         course->spared = true;
 
         mesh_course_fail(course, stint, MESH_SESSION_HALTED, 403,

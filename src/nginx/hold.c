@@ -300,18 +300,22 @@ ngx_mesh_hold_review(void)
 void
 ngx_mesh_hold_leave(void)
 {
+    size_t       i;
     ngx_queue_t *holds, *q;
 
     ngx_mesh_holds.leaving = 1;
     ngx_mesh_holds.left = ngx_current_msec;
 
-    holds = &ngx_mesh_holds.wards[NGX_MESH_HOLD_ITEM].holds;
+    for (i = 0; i < NGX_MESH_HOLD_KINDS; i++) {
+        holds = &ngx_mesh_holds.wards[i].holds;
 
-    for (q = ngx_queue_head(holds); q != ngx_queue_sentinel(holds);
-         q = ngx_queue_next(q))
-    {
-        if (((ngx_mesh_hold_t *) q)->guest) {
-            ngx_post_event(((ngx_mesh_hold_t *) q)->event, &ngx_posted_events);
+        for (q = ngx_queue_head(holds); q != ngx_queue_sentinel(holds);
+             q = ngx_queue_next(q))
+        {
+            if (((ngx_mesh_hold_t *) q)->guest) {
+                ngx_post_event(((ngx_mesh_hold_t *) q)->event,
+                               &ngx_posted_events);
+            }
         }
     }
 }

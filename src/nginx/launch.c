@@ -8,13 +8,9 @@
 #include "nginx/zone.h"
 
 
-/* The part that goes to the threads, and may outlive the request. */
+/* Between looks at another gateway's run, which may find that one down. */
+#define NGX_MESH_LAUNCH_ABROAD 4000
 
-typedef struct {
-    ngx_mesh_job_t job;
-    mesh_launch_t  work;
-    u_char        *body;
-} ngx_mesh_launch_job_t;
 
 typedef struct ngx_mesh_launch_s ngx_mesh_launch_t;
 
@@ -32,6 +28,7 @@ struct ngx_mesh_launch_s {
     mesh_way_t               way; /* of an entry point that does not hold */
     mesh_route_t             route;
     ngx_mesh_hold_t          hold;
+    ngx_mesh_lookout_t      *lookout;
     mesh_msec_t              deadline;
 };
 
@@ -92,18 +89,28 @@ ngx_mesh_launch_has_failed(const ngx_mesh_launch_t *launch)
 }
 
 
+ngx_mesh_launch_job_t *
+ngx_mesh_launch_job_new(ngx_log_t *log)
+{
+    ngx_mesh_launch_job_t *job;
+
+    job = ngx_calloc(sizeof(ngx_mesh_launch_job_t), log);
+
+    if (job != NULL) {
+        job->job.free = ngx_mesh_launch_free_job;
+    }
+
+    return job;
+}
+
+
 static ngx_int_t
 ngx_mesh_launch_new_job(ngx_mesh_launch_t *launch)
 {
-    launch->job = ngx_calloc(sizeof(ngx_mesh_launch_job_t),
-                             launch->call.request->connection->log);
-    if (launch->job == NULL) {
-        return NGX_ERROR;
-    }
+    launch->job =
+        ngx_mesh_launch_job_new(launch->call.request->connection->log);
 
-    launch->job->job.free = ngx_mesh_launch_free_job;
-
-    return NGX_OK;
+    return launch->job != NULL ? NGX_OK : NGX_ERROR;
 }
 
 
@@ -173,11 +180,33 @@ ngx_mesh_launch_looked(ngx_mesh_launch_t *launch)
 
     launch->next = ngx_mesh_launch_look;
     launch->hold.key = work->mark;
+    launch->hold.abroad = launch->job->envoy.gateway.len != 0;
+
+    if (launch->hold.abroad) {
+        most = mesh_min(most, NGX_MESH_LAUNCH_ABROAD);
+    }
 
     ngx_mesh_hold_begin(&launch->hold, launch->call.park,
                         (ngx_msec_t) mesh_max(most, 1));
 
+    if (launch->hold.abroad) {
+        launch->lookout = ngx_mesh_lookout_begin(&launch->hold,
+                                                 launch->job->envoy.gateway, 0);
+    }
+
     return NGX_DONE;
+}
+
+
+static void
+ngx_mesh_launch_end_hold(ngx_mesh_launch_t *launch)
+{
+    ngx_mesh_hold_end(&launch->hold);
+
+    if (launch->lookout != NULL) {
+        ngx_mesh_lookout_end(launch->lookout);
+        launch->lookout = NULL;
+    }
 }
 
 
@@ -188,7 +217,7 @@ ngx_mesh_launch_look(ngx_mesh_launch_t *launch)
 
     work = &launch->job->work;
 
-    ngx_mesh_hold_end(&launch->hold);
+    ngx_mesh_launch_end_hold(launch);
 
     launch->call.request->read_event_handler = ngx_http_block_reading;
     launch->hold.seen = mesh_state_board(launch->call.mmcf->state)->advances;
@@ -236,7 +265,7 @@ ngx_mesh_launch_begun(ngx_mesh_launch_t *launch)
     job = launch->job;
 
     if (ngx_mesh_launch_has_failed(launch)) {
-        return ngx_mesh_launch_refuse(launch, MESH_STORE_UNAVAILABLE);
+        return ngx_mesh_launch_refuse(launch, ngx_mesh_envoy_fault(&job->job));
     }
 
     if (job->work.refusal != MESH_OK) {
@@ -281,6 +310,11 @@ ngx_mesh_launch_begin(ngx_mesh_launch_t *launch)
 
     launch->job->job.task.run = ngx_mesh_launch_run_begin;
     launch->job->job.size = work->draft.body.len;
+
+    if (call->mmcf->cluster != NULL) {
+        launch->job->lenient = call->plan.lenient;
+        ngx_mesh_launch_arrange(launch->job, call->mmcf);
+    }
 
     return ngx_mesh_launch_post(launch, ngx_mesh_launch_begun);
 }
@@ -426,7 +460,7 @@ ngx_mesh_launch_cleanup(void *data)
 {
     ngx_mesh_launch_t *launch = data;
 
-    ngx_mesh_hold_end(&launch->hold);
+    ngx_mesh_launch_end_hold(launch);
 
     if (launch->job != NULL) {
         ngx_mesh_job_drop(&launch->job->job);
@@ -488,13 +522,8 @@ ngx_mesh_launch_create(ngx_http_request_t *r, mesh_service_route_t route)
         return NULL;
     }
 
-    launch->job->work.api = (mesh_service_t){
-        .policy = call->mmcf->policy,
-        .keyring = &call->mmcf->keyring,
-        .gateway = ngx_mesh_gateway(call->mmcf),
-        .now = ngx_mesh_zone_now(),
-        .route = route,
-    };
+    ngx_mesh_service_furnish(&launch->job->work.api, call->mmcf);
+    launch->job->work.api.route = route;
 
     return launch;
 }
@@ -563,6 +592,10 @@ ngx_mesh_launch_start(ngx_http_request_t *r, mesh_service_route_t route,
 
     if (route == MESH_SERVICE_TICKET) {
         launch->next = ngx_mesh_launch_await;
+
+        if (launch->call.mmcf->cluster != NULL) {
+            ngx_mesh_launch_arrange(launch->job, launch->call.mmcf);
+        }
 
     } else if (ngx_mesh_launch_plan(launch) != NGX_OK) {
         return NGX_HTTP_INTERNAL_SERVER_ERROR;

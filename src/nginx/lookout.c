@@ -1,7 +1,7 @@
 /*
- * A lookout waits for the decision of an item that another gateway has.  That
- * one holds its question as it would a call, and is asked again if it has
- * nothing to tell in time.
+ * A lookout waits for the decision of an item that another gateway has, or for
+ * news of its run.  That one holds its question as it would a call, and is
+ * asked again if it has nothing to tell in time.
  */
 
 #include "nginx/desk.h"
@@ -21,6 +21,7 @@ struct ngx_mesh_lookout_s {
     ngx_mesh_job_t   job;
     ngx_event_t      event;
     uint32_t         item;
+    uint64_t         mark; /* of a run, in place of an item */
     bool             decided;
     ngx_mesh_envoy_t envoy;
     ngx_mesh_hold_t *call; /* that it waits for */
@@ -35,6 +36,7 @@ static ngx_uint_t ngx_mesh_lookout_twins;
 
 static const mesh_record_field_t ngx_mesh_lookout_asked[] = {
     mesh_record_value(ngx_mesh_lookout_t, item),
+    mesh_record_value(ngx_mesh_lookout_t, mark),
 };
 
 static const mesh_record_field_t ngx_mesh_lookout_told[] = {
@@ -101,7 +103,8 @@ ngx_mesh_lookout_hold_twin(ngx_mesh_job_t *job)
 {
     ngx_mesh_lookout_t *twin = (ngx_mesh_lookout_t *) job;
 
-    twin->hold.key = twin->item;
+    twin->hold.kind = twin->mark ? NGX_MESH_HOLD_RUN : NGX_MESH_HOLD_ITEM;
+    twin->hold.key = twin->mark ? twin->mark : twin->item;
 
     ngx_add_timer(&twin->event,
                   ngx_mesh_lookout_twins++ < NGX_MESH_LOOKOUT_TWINS
@@ -208,6 +211,7 @@ ngx_mesh_lookout_begin(ngx_mesh_hold_t *hold, mesh_str_t home, uint32_t item)
 
     if (lookout != NULL) {
         lookout->item = item;
+        lookout->mark = hold->kind == NGX_MESH_HOLD_RUN ? hold->key : 0;
         lookout->call = hold;
         lookout->envoy.kind = &ngx_mesh_lookout_kind;
         lookout->envoy.job = &lookout->job;

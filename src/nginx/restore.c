@@ -6,7 +6,7 @@
 #include "flow/handback.h"
 
 
-#define NGX_MESH_RESTORE_SCANS 8
+#define NGX_MESH_RESTORE_SCANS 16
 #define NGX_MESH_RESTORE_ROWS  4096 /* that one batch looks at */
 #define NGX_MESH_RESTORE_BATCH 256  /* commands, or a row's worth more */
 

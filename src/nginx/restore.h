@@ -47,7 +47,7 @@ typedef struct {
 } ngx_mesh_restore_t;
 
 
-/* Each worker names its scans as it starts, 8 at most.  They must last. */
+/* Each worker names its scans as it starts, 16 at most.  They must last. */
 void ngx_mesh_restore_add(const ngx_mesh_scan_t *scan);
 
 /* Copies the home, whose "oust" is ignored. */

@@ -81,7 +81,10 @@ ngx_int_t ngx_mesh_redeem_ticket(ngx_mesh_call_t *call);
 
 /* lookout.c */
 
-/* Ends a hold once that gateway's item is decided.  NULL if memory runs out. */
+/*
+ * Ends a hold once that gateway's item is decided or, if it is for a run, its
+ * key is out of date.  NULL if memory runs out.
+ */
 ngx_mesh_lookout_t *ngx_mesh_lookout_begin(ngx_mesh_hold_t *hold,
                                            mesh_str_t home, uint32_t item);
 void                ngx_mesh_lookout_end(ngx_mesh_lookout_t *lookout);

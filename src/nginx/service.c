@@ -13,13 +13,6 @@
 #define NGX_MESH_SERVICE_LULL  MESH_SECOND
 
 
-/* The part that goes to the threads, and may outlive the request. */
-
-typedef struct {
-    ngx_mesh_job_t job;
-    mesh_service_t api;
-} ngx_mesh_service_job_t;
-
 typedef struct ngx_mesh_service_s ngx_mesh_service_t;
 
 struct ngx_mesh_service_s {
@@ -67,6 +60,18 @@ ngx_mesh_service_has_expired(const ngx_mesh_main_conf_t *mmcf,
 }
 
 
+void
+ngx_mesh_service_furnish(mesh_service_t *api, const ngx_mesh_main_conf_t *mmcf)
+{
+    api->policy = mmcf->policy;
+    api->keyring = &mmcf->keyring;
+    api->gateway = ngx_mesh_gateway(mmcf);
+    api->lifetime = mmcf->lifetime;
+    api->now = ngx_mesh_zone_now();
+    api->ring = mesh_state_ring(mmcf->state)->id;
+}
+
+
 /* Reads what the request shows of its caller. */
 
 static ngx_int_t
@@ -98,12 +103,8 @@ ngx_mesh_service_meet(ngx_http_request_t *r, mesh_service_t *service)
         return NGX_ERROR;
     }
 
-    service->policy = mmcf->policy;
-    service->keyring = &mmcf->keyring;
-    service->gateway = ngx_mesh_gateway(mmcf);
-    service->lifetime = mmcf->lifetime;
-    service->now = ngx_mesh_zone_now();
-    service->ring = mesh_state_ring(mmcf->state)->id;
+    ngx_mesh_service_furnish(service, mmcf);
+
     service->session = ngx_mesh_str(session);
     service->verified = mlcf->caller != NULL;
     service->caller = ngx_mesh_str(caller);
@@ -183,18 +184,27 @@ ngx_mesh_service_free_job(ngx_mesh_job_t *job)
 }
 
 
+ngx_mesh_service_job_t *
+ngx_mesh_service_job_new(ngx_log_t *log)
+{
+    ngx_mesh_service_job_t *job;
+
+    job = ngx_calloc(sizeof(ngx_mesh_service_job_t), log);
+
+    if (job != NULL) {
+        job->job.free = ngx_mesh_service_free_job;
+    }
+
+    return job;
+}
+
+
 static ngx_int_t
 ngx_mesh_service_new_job(ngx_mesh_service_t *service)
 {
-    service->job = ngx_calloc(sizeof(ngx_mesh_service_job_t),
-                              service->request->connection->log);
-    if (service->job == NULL) {
-        return NGX_ERROR;
-    }
+    service->job = ngx_mesh_service_job_new(service->request->connection->log);
 
-    service->job->job.free = ngx_mesh_service_free_job;
-
-    return NGX_OK;
+    return service->job != NULL ? NGX_OK : NGX_ERROR;
 }
 
 
@@ -207,7 +217,11 @@ ngx_mesh_service_run_read(ngx_mesh_job_t *job, mesh_txn_t *txn)
         mesh_tickets_answer(api, txn);
 
     } else if (mesh_service_is_state(api)) {
-        mesh_checkpoints_read(api, txn);
+        mesh_checkpoints_check(api, txn);
+
+        if (api->status == 0 && api->route == MESH_SERVICE_GET_STATE) {
+            mesh_checkpoints_get(api, txn);
+        }
 
     } else {
         mesh_help_check(api, txn);
@@ -334,8 +348,16 @@ ngx_mesh_service_ran(ngx_mesh_service_t *service)
 static void
 ngx_mesh_service_read(ngx_mesh_service_t *service)
 {
+    ngx_mesh_main_conf_t *mmcf;
+
+    mmcf = ngx_http_get_module_main_conf(service->request, ngx_mesh_module);
+
     service->next = ngx_mesh_service_ran;
     service->job->job.run = ngx_mesh_service_run_read;
+
+    if (mmcf->cluster != NULL) {
+        ngx_mesh_service_arrange(service->job, mmcf);
+    }
 
     ngx_mesh_park_job(service->park, &service->job->job);
 }

@@ -6,9 +6,32 @@
 #define NGX_MESH_SERVICE_H
 
 
-#include "nginx/module.h"
+#include "nginx/deal.h"
+#include "nginx/envoy.h"
 
 #include "api/service.h"
+
+
+/* What a job does next in a cluster.  Other releases rely on these numbers. */
+typedef enum {
+    NGX_MESH_SERVICE_CHECK = 0,
+    NGX_MESH_SERVICE_TICKET,
+    NGX_MESH_SERVICE_RECALL,
+    NGX_MESH_SERVICE_GET,
+    NGX_MESH_SERVICE_PUT
+} ngx_mesh_service_duty_t;
+
+/* The part that goes to the threads, and may outlive the request. */
+typedef struct {
+    ngx_mesh_job_t job;
+    mesh_service_t api;
+
+    /* In a cluster. */
+    ngx_mesh_main_conf_t   *mmcf;
+    ngx_mesh_service_duty_t duty;
+    ngx_mesh_envoy_t        envoy;
+    ngx_mesh_refresh_t     *refresh;
+} ngx_mesh_service_job_t;
 
 
 ngx_int_t ngx_mesh_service_handler(ngx_http_request_t *r);
@@ -16,6 +39,22 @@ ngx_int_t ngx_mesh_service_handler(ngx_http_request_t *r);
 /* The reply must last as long as the request. */
 ngx_int_t ngx_mesh_service_send(ngx_http_request_t   *r,
                                 const mesh_service_t *api);
+
+/* NULL if memory runs out. */
+ngx_mesh_service_job_t *ngx_mesh_service_job_new(ngx_log_t *log);
+
+/* Sets what it has of the configuration, and the time. */
+void ngx_mesh_service_furnish(mesh_service_t             *api,
+                              const ngx_mesh_main_conf_t *mmcf);
+
+
+/* service_cluster.c */
+
+void ngx_mesh_service_init_worker(ngx_mesh_main_conf_t *mmcf);
+
+/* Has the job find its own way, each time that it is posted. */
+void ngx_mesh_service_arrange(ngx_mesh_service_job_t *job,
+                              ngx_mesh_main_conf_t   *mmcf);
 
 
 #endif /* NGX_MESH_SERVICE_H */

@@ -11,6 +11,7 @@
 #include "nginx/link.h"
 #include "nginx/peer.h"
 #include "nginx/roster.h"
+#include "nginx/service.h"
 #include "nginx/worker.h"
 #include "nginx/writer.h"
 #include "nginx/zone.h"
@@ -268,6 +269,7 @@ ngx_mesh_worker_init(ngx_cycle_t *cycle)
     ngx_mesh_home_init_worker(mmcf);
     ngx_mesh_peer_init_worker(mmcf);
     ngx_mesh_desk_init_worker(mmcf);
+    ngx_mesh_service_init_worker(mmcf);
 
     ngx_mesh_worker.tick.handler = ngx_mesh_worker_tick_handler;
     ngx_mesh_worker.tick.data = ngx_mesh_worker.bell;

@@ -110,6 +110,85 @@ mesh_checkpoint_forget(mesh_txn_t *txn, uint64_t place)
 }
 
 
+uint64_t
+mesh_checkpoint_place(mesh_txn_t *txn, mesh_str_t session, uint64_t generation)
+{
+    mesh_key_t number;
+    mesh_str_t last;
+    mesh_row_t row;
+
+    return mesh_rows_get(txn, session, 0, &row)
+                   && row.session.head.generation == generation
+                   && mesh_store_get(
+                       txn, MESH_TABLE_CHECKPOINTS,
+                       mesh_store_key(&number, row.head.first_event), &last)
+               ? row.head.first_event
+               : mesh_checkpoint_lodge(generation);
+}
+
+
+static mesh_str_t
+mesh_checkpoint_lodging_key(mesh_checkpoint_key_t *memory, uint64_t generation)
+{
+    mesh_buf_t key;
+
+    key = mesh_checkpoint_key(memory, mesh_checkpoint_lodge(generation), 'l');
+
+    return mesh_buf_str(&key);
+}
+
+
+bool
+mesh_checkpoint_get_lodging(mesh_txn_t *txn, uint64_t generation,
+                            mesh_lodging_t *lodging)
+{
+    mesh_checkpoint_key_t key;
+
+    return mesh_store_copy(txn, MESH_TABLE_CHECKPOINTS,
+                           mesh_checkpoint_lodging_key(&key, generation),
+                           lodging, sizeof(*lodging))
+           && lodging->len <= sizeof(lodging->session);
+}
+
+
+void
+mesh_checkpoint_put_lodging(mesh_txn_t *txn, const mesh_lodging_t *lodging)
+{
+    mesh_checkpoint_key_t key;
+
+    mesh_store_put(txn, MESH_TABLE_CHECKPOINTS,
+                   mesh_checkpoint_lodging_key(&key, lodging->generation),
+                   mesh_bytes_of(*lodging));
+}
+
+
+uint64_t
+mesh_checkpoint_owner(mesh_txn_t *txn, mesh_str_t key)
+{
+    uint64_t       place;
+    mesh_str_t     id;
+    mesh_row_t     row;
+    mesh_lodging_t lodging;
+
+    if (key.len != sizeof(mesh_key_t)) {
+        return 0;
+    }
+
+    place = mesh_store_number(key);
+
+    if (place == mesh_checkpoint_lodge(place)) {
+        return mesh_checkpoint_get_lodging(txn, place, &lodging)
+                   ? lodging.generation
+                   : 0;
+    }
+
+    return mesh_store_get(txn, MESH_TABLE_ORDER, key, &id)
+                   && mesh_rows_get(txn, id, 0, &row)
+               ? row.session.head.generation
+               : 0;
+}
+
+
 /* The keys that its agent has in its session. */
 
 static size_t
@@ -154,6 +233,12 @@ mesh_checkpoint_is_stale(mesh_txn_t *txn, uint64_t place,
     mesh_key_t number;
     mesh_str_t id;
     mesh_row_t row;
+
+    /* only the cluster knows, and is asked in time */
+
+    if (place == mesh_checkpoint_lodge(place)) {
+        return false;
+    }
 
     return !mesh_store_get(txn, MESH_TABLE_ORDER,
                            mesh_store_key(&number, place), &id)
