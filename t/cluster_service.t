@@ -144,6 +144,21 @@ scenario 'a call for help, and its ticket' => sub {
     }
 };
 
+scenario 'a heartbeat reaches every gateway' => sub {
+    my @gws = gateways(redis, 3, "agents:\n  indexer: {heartbeat: true}\n");
+
+    my $seen = sub ($gw) { $gw->get('agents/indexer')->{health}{last_seen} };
+
+    is $seen->($gws[0]), undef, 'there has been none';
+
+    $gws[1]->api(POST => 'heartbeat', [], { agent => 'indexer' });
+
+    for my $gw (@gws) {
+        like wait_until('it has been seen', sub { $seen->($gw) }), qr/Z$/,
+          'one is enough';
+    }
+};
+
 scenario 'checkpoints have one home' => sub {
     my $server = redis;
     my @gws    = gateways($server, 3, $PLAIN, workers => 2);
@@ -180,12 +195,12 @@ scenario 'checkpoints have one home' => sub {
 
 scenario 'they last as long as their session does, anywhere' => sub {
     my ($one, $two) =
-      gateways(redis, 2, "mesh: {session_ttl: 300ms}\n$PLAIN", store => 'max_size=16m');
+      gateways(redis, 2, "mesh: {session_ttl: 300ms}\n$PLAIN", store => 'store max_size=16m');
 
     my ($lasting, $brief) = map { busy($one, $_) } qw(lasting brief);
     my $large = '"' . 'x' x 30_000 . '"';
 
-    put($two, $lasting, page => 1);
+    put($two, $_, page => 1) for $lasting, $brief;
 
     my $full = tally(map { put($two, $brief, "k$_", $large) } 1 .. 12);
 
@@ -196,10 +211,10 @@ scenario 'they last as long as their session does, anywhere' => sub {
     wait_until 'the room is given back',
       sub { put($two, $lasting, large => $large) eq '200' };
 
-    is get($two, $brief, 'k1'), '403 ContextExpired', 'once it has ended';
+    is put($two, $brief, k1 => 1), '403 ContextExpired', 'once it has ended';
     is outcome(escalate($two, $brief)), '403 ContextExpired', 'for help too';
     is get($one, $lasting, 'page'), 1, 'a call at another gateway keeps its own';
-    is get($two, busy($two, 'brief'), 'k1'), '404 NotFound',
+    is get($two, busy($two, 'brief'), 'page'), '404 NotFound',
       'a session that is made anew starts with none';
 
     mock->release($_) for qw(lasting brief);
@@ -257,7 +272,7 @@ scenario 'an item keeps alive a session that was never here' => sub {
     is outcome(escalate($two, $asking)), 202, 'help is asked for';
 
     mock->release('asking');
-    $one->await_events(1, type => 'call.completed');
+    $one->await_events(1, type => 'mesh.call.completed');
     mock->release('idle');
 
     wait_until 'a later session has ended',

@@ -398,6 +398,10 @@ ngx_mesh_service_begin(ngx_mesh_service_t *service)
     default:
         if (mesh_vitals_watched(api->agent)) {
             ngx_mesh_health_beat(api->agent);
+
+            if (mmcf->cluster != NULL) {
+                ngx_mesh_pulse_spread(mmcf->policy, api->agent);
+            }
         }
 
         mesh_service_answer_heartbeat(api);
@@ -423,9 +427,7 @@ ngx_mesh_service_seek(ngx_mesh_service_t *service)
     }
 
     if (rc == NGX_ERROR) {
-        mesh_service_refuse(api, MESH_CLUSTER_UNAVAILABLE,
-                            "The cluster's server cannot be reached; try again "
-                            "later.");
+        mesh_service_unreached(api, mesh_str(""));
         ngx_mesh_service_finish(service);
     }
 

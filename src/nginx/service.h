@@ -57,4 +57,13 @@ void ngx_mesh_service_arrange(ngx_mesh_service_job_t *job,
                               ngx_mesh_main_conf_t   *mmcf);
 
 
+/* pulse.c */
+
+extern const ngx_mesh_envoy_kind_t ngx_mesh_pulse_kind;
+
+/* Tells the other gateways of a heartbeat, and waits for none. */
+void ngx_mesh_pulse_spread(const mesh_policy_t *policy,
+                           const mesh_agent_t  *agent);
+
+
 #endif /* NGX_MESH_SERVICE_H */

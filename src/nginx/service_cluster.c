@@ -414,6 +414,7 @@ ngx_mesh_service_init_worker(ngx_mesh_main_conf_t *mmcf)
     if (mmcf->cluster != NULL) {
         ngx_mesh_envoy_serve(mmcf, &ngx_mesh_service_kind);
         ngx_mesh_envoy_serve(mmcf, &ngx_mesh_launch_kind);
+        ngx_mesh_envoy_serve(mmcf, &ngx_mesh_pulse_kind);
         ngx_mesh_inquest_init_worker();
     }
 }
