@@ -103,14 +103,14 @@ static mesh_arena_t arena;
 
 
 static inline void
-open_zone(gateway_t *g)
+open_zone(gateway_t *g, size_t size)
 {
     free(g->zone);
 
-    g->zone = calloc(1, ZONE);
+    g->zone = calloc(1, size);
     assert_non_null(g->zone);
 
-    (void) mesh_state_create(g->zone, ZONE, 7, now.wall);
+    (void) mesh_state_create(g->zone, size, 7, now.wall);
     mesh_state_restore(g->zone, NULL, 0, 0);
 
     mesh_state_board(g->zone)->health = MESH_HEALTH_OK;
@@ -180,7 +180,7 @@ start(const char *yaml)
 
     for (i = 0; i < GATEWAYS; i++) {
         gateways[i].worker = workers[i];
-        open_zone(&gateways[i]);
+        open_zone(&gateways[i], ZONE);
     }
 
     if (clustered) {

@@ -362,7 +362,7 @@ test_a_record_is_merged_before_it_is_needed(void **state)
     /* from the store too, after a restart */
 
     empty_server();
-    open_zone(&gateways[1]);
+    open_zone(&gateways[1], ZONE);
 
     is(code_of(.to = "b", .at = 2), MESH_SESSION_HALTED);
     is(code_of(.to = "b", .at = 3), MESH_SESSION_HALTED);
@@ -401,7 +401,7 @@ test_records_are_given_back_in_any_order(void **state)
         }
 
         /* a gateway that has no record of its own to merge */
-        open_zone(&gateways[1]);
+        open_zone(&gateways[1], ZONE);
         session = refresh(&gateways[1], 0, NULL);
 
         is(session->head.generation, root->verdict.generation);
@@ -434,6 +434,62 @@ test_a_full_session_is_given_back(void **state)
     give_back(1, 0);
 
     assert_memory_equal(refresh(&gateways[1], 0, NULL), row, sizeof(*row));
+}
+
+
+static void
+test_a_copy_that_grows_needs_room(void **state)
+{
+    uint32_t        i;
+    unsigned        n;
+    call_t         *first;
+    mesh_session_t *row;
+
+    start(MESH(""));
+    open_zone(&gateways[1], MESH_STATE_MIN_SIZE);
+
+    for (n = 0; n < 2; n++) {
+        succeeds(call(.to = "a", .session = n, .at = 2));
+        succeeds(call(.to = "a", .session = n, .at = 1));
+
+        row = &gateways[0].rows[n];
+
+        for (i = 0; i < MESH_SESSION_COUNTERS; i++) {
+            mesh_session_set(row, UINT64_MAX - i, 0, 1);
+        }
+
+        give_back(1, n);
+    }
+
+    /* the least zone has counters for only one of them */
+
+    first = call(.to = "c", .session = 0, .at = 2);
+
+    is(gateways[1].rows[0].head.ncounters, MESH_SESSION_COUNTERS);
+    is(code_of(.to = "a", .session = 1, .at = 2), MESH_GATEWAY_FULL);
+    is(refresh(gateways, 1, NULL)->head.in_flight, 0);
+
+    succeeds(first);
+    is(code_of(.to = "a", .session = 1, .at = 2), MESH_OK);
+}
+
+
+static void
+test_a_late_probe_does_not_undo_an_order(void **state)
+{
+    call_t *probe;
+
+    start(MESH("circuit_breaker: {failure_threshold: 1, cooldown: 30s}"));
+
+    ends(call(.to = "b", .at = 1), FAILURE);
+    elapse(30 * MESH_SECOND);
+
+    probe = call(.to = "b", .at = 1);
+    order_at(2, MESH_EVENT_ADMIN_OPEN, "b");
+    succeeds(probe);
+
+    is(code_of(.to = "b", .at = 1), MESH_CIRCUIT_OPEN);
+    is(code_of(.to = "b", .at = 3), MESH_CIRCUIT_OPEN);
 }
 
 
@@ -596,6 +652,9 @@ main(void)
         cmocka_unit_test_teardown(test_records_are_given_back_in_any_order,
                                   stop),
         cmocka_unit_test_teardown(test_a_full_session_is_given_back, stop),
+        cmocka_unit_test_teardown(test_a_copy_that_grows_needs_room, stop),
+        cmocka_unit_test_teardown(test_a_late_probe_does_not_undo_an_order,
+                                  stop),
         cmocka_unit_test_teardown(
             test_a_halt_on_record_holds_whatever_came_since, stop),
         cmocka_unit_test_teardown(
