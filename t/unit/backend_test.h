@@ -284,7 +284,7 @@ drain(gateway_t *g)
         mesh_ring_read(ring, &position, &record);
         assert_true(mesh_event_unpack(&record.event, &event));
 
-        if (event.head.type != MESH_RING_MUTE) {
+        if (event.head.type < MESH_EVENT_TYPES) {
             seen[event.head.type]++;
             seen_alone += (event.head.flags & MESH_EVENT_ALONE) != 0;
             transcribe(&event);
