@@ -238,7 +238,7 @@ for my $signal (qw(QUIT TERM)) {
         is_deeply $gw->flood(3, critic => context => $context{busy}),
           { 200 => 2, '508 ChainCapExceeded' => 1 }, 'the count goes on';
 
-        my @ids = map { $_->{id} } $gw->events;
+        my @ids = map { $_->{id} } $gw->items('events');
 
         is_deeply \@ids, [ 1 .. @ids ], 'and so do the event ids';
 
