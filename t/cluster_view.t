@@ -400,9 +400,11 @@ scenario 'a gateway or a server that is silent is not waited for' => sub {
 
     kill CONT => $gws[1]->workers;
 
-    is_deeply [ $page->{missing}, [ sort { $a cmp $b } ids($page->{items}->@*)->@* ] ],
-      [ ['b'], [qw(a.1 c.1)] ], 'a paused gateway is left out';
-    like refusal($item), qr/^503 ClusterUnavailable Gateway "b"/, 'and named';
+    is_deeply [ sort map { $_->{id} } $page->{items}->@* ], [qw(a.1 c.1)],
+      'a paused gateway is left out';
+    is_deeply $page->{missing}, ['b'], 'and named';
+    like refusal($item), qr/^503 ClusterUnavailable Gateway "b"/,
+      'as it is for an item of its own';
 
     for my $fault ([qw(pause resume)], [qw(stop start)]) {
         my ($begin, $end) = @$fault;
@@ -417,7 +419,10 @@ scenario 'a gateway or a server that is silent is not waited for' => sub {
         has $gws[0]->get('sessions/one'), { missing => [qw(b c)] },
           'of a session too';
         has $gws[0]->get('status'),
-          { status => 'degraded', cluster => { state => 'lost', fault => qr/\w/ } },
+          {
+            status  => 'degraded',
+            cluster => { state => 'lost', fault => qr/\w/ }
+          },
           'and says why';
         like refusal($gws[0]->admin(POST => 'sessions/one/halt')),
           qr/^503 ClusterUnavailable/, 'a halt is refused';
@@ -428,6 +433,31 @@ scenario 'a gateway or a server that is silent is not waited for' => sub {
     }
 
     $await_view->('');
+};
+
+scenario 'a reload loses no answer' => sub {
+    my @gws = trio(workers => 2);
+    my @seen;
+
+    chain(\@gws, 'one');
+
+    my $rerun = $gws[2]->open_connection;
+
+    mock->plan(writer => 'hold=late');
+    $rerun->request(
+        POST => '/admin/v1/sessions/one/agents/writer/rerun?wait=60',
+        [ Authorization => 'Bearer token-of-ada' ]
+    );
+    mock->await(writer => 2);
+
+    $_->reload(sub { push @seen, $gws[1]->get('sessions/one') })
+      for @gws[ 0, 2 ];
+    mock->release('late');
+
+    is_deeply [ map { $_->{missing}->@* } @seen ], [],
+      'no gateway is missed meanwhile';
+    has $rerun->reply->json, { status => 'completed' },
+      'and leaving workers finish what one has asked of another';
 };
 
 scenario 'without a cluster, nothing names a gateway' => sub {

@@ -60,14 +60,15 @@ mesh_blend_status(mesh_admin_t *admin, mesh_txn_t *txn)
 }
 
 
-/* "sign" says whether the later of the two times is kept, or the earlier. */
+/* Keeps the later of two times, or the earlier. */
 
 static void
 mesh_blend_extend(mesh_admin_t *admin, json_t *sum, const json_t *group,
-                  const char *key, int sign)
+                  const char *key, bool later)
 {
-    if (sign * strcmp(mesh_blend_text(group, key), mesh_blend_text(sum, key))
-        > 0) {
+    if ((strcmp(mesh_blend_text(group, key), mesh_blend_text(sum, key)) > 0)
+        == later)
+    {
         mesh_render_set(admin, sum, key,
                         json_string(mesh_blend_text(group, key)));
     }
@@ -97,8 +98,8 @@ mesh_blend_group(mesh_admin_t *admin, json_t *sums, json_t *group)
     } else {
         mesh_blend_add(admin, sum, group, "count");
         mesh_blend_add(admin, sum, group, "unknown");
-        mesh_blend_extend(admin, sum, group, "first", -1);
-        mesh_blend_extend(admin, sum, group, "last", 1);
+        mesh_blend_extend(admin, sum, group, "first", false);
+        mesh_blend_extend(admin, sum, group, "last", true);
     }
 
     json_decref(key);

@@ -317,7 +317,7 @@ test_an_inquiry_is_held_to_its_scope(void **state)
 {
     static const struct {
         mesh_scope_kind_t scope;
-        size_t            cut;
+        unsigned          cut;
         unsigned          status;
     } cases[] = {
         { MESH_SCOPE_ALL, 0, 0 },
