@@ -83,6 +83,25 @@ mesh_aloft_count_call(mesh_work_t *work, const mesh_plan_t *plan,
 }
 
 
+/* Beside the longest texts, another gateway's item has no room. */
+
+static void
+mesh_aloft_name(mesh_call_slot_t *call, const mesh_event_t *subject)
+{
+    mesh_event_t shorter;
+
+    if (subject->home.len != 0 && mesh_event_size(subject) > MESH_SUBJECT_MAX) {
+        shorter = *subject;
+        shorter.item = 0;
+        shorter.home.len = 0;
+
+        subject = &shorter;
+    }
+
+    mesh_event_pack(subject, call->subject);
+}
+
+
 uint32_t
 mesh_aloft_launch(mesh_work_t *work, const mesh_plan_t *plan,
                   uint32_t allowance)
@@ -110,7 +129,7 @@ mesh_aloft_launch(mesh_work_t *work, const mesh_plan_t *plan,
         .pid = work->step->pid,
     };
 
-    mesh_event_pack(&plan->subject, call->subject);
+    mesh_aloft_name(call, &plan->subject);
 
     return n;
 }

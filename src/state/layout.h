@@ -19,7 +19,7 @@
 #define MESH_STATE_FOLDS   64
 
 /* A packed event with the texts that name a call, at their longest. */
-#define MESH_SUBJECT_MAX 560
+#define MESH_SUBJECT_MAX 512
 
 /* The position of a session whose last change found no room in the ring. */
 #define MESH_UNRECORDED UINT64_MAX
