@@ -576,6 +576,10 @@ test_a_breaker_has_one_probe(void **state)
 
     elapse(30 * MESH_SECOND);
     ends(probe(), GONE);
+
+    /* those that were refused have spent nothing */
+    is(succeeds(call(.to = "a"))->verdict.turn, 2);
+
     ends(probe(), FAILURE);
     is(call(.to = "c")->verdict.retry_after, 30);
 
