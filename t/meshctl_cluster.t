@@ -118,6 +118,8 @@ two 'the server is away' => sub ($one, $, $server) {
     wait_until 'it is lost',
       sub { meshctl('status')->{out} =~ /^cluster +lost; on_error=local$/m };
 
+    like meshctl('status')->{out}, qr/^b +unknown /m, 'b may well be up';
+
     $one->call('shop');
     $one->settle;
 

@@ -18,9 +18,9 @@ mesh_blend_add(mesh_admin_t *admin, json_t *sum, const json_t *more,
 
 
 static json_t *
-mesh_blend_inbox(const json_t *status)
+mesh_blend_counts(const json_t *status, const char *key)
 {
-    return json_object_get(json_object_get(status, "store"), "inbox");
+    return json_object_get(json_object_get(status, "store"), key);
 }
 
 
@@ -36,10 +36,10 @@ mesh_blend_status(mesh_admin_t *admin, mesh_txn_t *txn)
     }
 
     status = json_incref(admin->cluster.self->part);
-    sum = mesh_blend_inbox(status);
+    sum = mesh_blend_counts(status, "inbox");
 
     mesh_blend_each (gateway, admin) {
-        inbox = mesh_blend_inbox(gateway->part);
+        inbox = mesh_blend_counts(gateway->part, "inbox");
         gateway->missing |= inbox == NULL;
 
         if (sum == NULL || inbox == sum) {
@@ -48,6 +48,9 @@ mesh_blend_status(mesh_admin_t *admin, mesh_txn_t *txn)
 
         mesh_blend_add(admin, sum, inbox, "open");
         mesh_blend_add(admin, sum, inbox, "overdue");
+        mesh_blend_add(admin, mesh_blend_counts(status, "dead_letters"),
+                       mesh_blend_counts(gateway->part, "dead_letters"),
+                       "open");
 
         for (kind = 0; kind < MESH_ITEM_KINDS; kind++) {
             mesh_blend_add(admin, json_object_get(sum, "open_by_kind"),

@@ -7,8 +7,7 @@
 static const char mesh_fleet_format[] =
     "\ngateway\t{name}\n"
     "cluster\t{state}; on_error={on_error}\n"
-    "[fault\t{fault}\n]"
-    "\tthe figures above are this gateway's alone\n";
+    "[fault\t{fault}\n]";
 
 /* The routes that no gateway merges, and what in their replies is its own. */
 
@@ -20,6 +19,7 @@ static const struct {
     { "events", "without --session or --correlation-id, the events" },
     { "inbox/stats", "these figures" },
     { "routes", "these rates" },
+    { "routes/reset", "the forgotten rates" },
     { "traffic", "these figures" },
 };
 
@@ -27,16 +27,29 @@ static const struct {
 void
 mesh_fleet_view(mesh_buf_t *out, const json_t *status)
 {
+    const char   *state;
     const json_t *cluster;
 
     cluster = json_object_get(status, "cluster");
+    state = json_string_value(json_object_get(cluster, "state"));
 
-    if (json_is_object(cluster)) {
-        mesh_format_add(out, mesh_fleet_format, cluster);
-        mesh_format_each(out, "\nGATEWAY\tSTATE\tSEEN\n",
-                         "{name}\t[up{up:yes}][down{up:no}]\t{seen}\n",
-                         json_object_get(cluster, "gateways"));
+    if (state == NULL) {
+        return;
     }
+
+    mesh_format_add(out, mesh_fleet_format, cluster);
+    mesh_buf_printf(out, "figures\tthis gateway's alone%s\n",
+                    json_object_get(status, "missing") != NULL
+                        ? ", but for the open dead letters"
+                        : "");
+
+    /* a gateway that is cut off cannot tell how the others are */
+
+    mesh_format_each(out, "\nGATEWAY\tSTATE\tSEEN\n",
+                     strcmp(state, "lost") == 0
+                         ? "{name}\t[up{up:yes}][unknown{up:no}]\t{seen}\n"
+                         : "{name}\t[up{up:yes}][down{up:no}]\t{seen}\n",
+                     json_object_get(cluster, "gateways"));
 }
 
 
@@ -54,7 +67,7 @@ mesh_fleet_say_own(mesh_exchange_t *exchange, const char *own)
 
     if (name != NULL) {
         mesh_term_error("%s are those of gateway %s alone; --gateway NAME "
-                        "shows another's",
+                        "asks another",
                         own, name);
     }
 

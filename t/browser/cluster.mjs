@@ -40,6 +40,7 @@ suite("a cluster", () => {
     const letter = await other.lose({}, from(mesh, "triage"));
 
     await sees(callTo(page, "mailer"), "on b");
+    await link(page, /Dead letters 1 open/).waitFor();
     assert.equal(await callTo(page, "mailer").getAttribute("aria-level"), "2");
 
     await callTo(page, "mailer").click();
