@@ -131,6 +131,14 @@ scenario 'a call for help, and its ticket' => sub {
 
     my $run = $two->enter('print')->json->{ticket};
 
+    my @strangers = map {
+        $_->open_connection->request(
+            GET => '/agent-api/v1/tickets/' . $run =~ s/b$/old/r)
+    } $one, $two;
+
+    is_deeply [ map { outcome($_->reply) } @strangers ], [ '404 NotFound', 200 ],
+      "under a name that no gateway has, it is tried on one's own store";
+
     $two->stop;
 
     wait_until 'it is known to be down', sub {
