@@ -4,7 +4,7 @@
 The cases take turns under the same load, so each round yields a ratio to plain
 proxy_pass that the machine's moods affect little. With --held, the ratio is of
 a gateway that holds that many calls for review to one that holds none. BUILD
-is the folder with the module, and NGINX is the nginx to run.
+is the folder with the module; NGINX and REDIS are the servers to run.
 """
 
 import argparse
@@ -22,12 +22,14 @@ from pathlib import Path
 from statistics import median
 
 from held import allow_descriptors, held_calls
-from rig import NGINX, PATIENCE, Broken, Case, Nginx, gateway, upstream
+from rig import (NGINX, PATIENCE, Broken, Case, Nginx, Redis, gateway, redis,
+                 upstream)
 
 # A case's baseline is the first that speaks its protocol.
 CASES = (
     Case("plain proxy_pass", mesh=False),
     Case("mesh"),
+    Case("mesh_cluster", cluster=True),
     Case("A2A plain proxy_pass", mesh=False, protocol="a2a"),
     Case("A2A mesh", protocol="a2a"),
 )
@@ -46,12 +48,14 @@ SEND_MESSAGE = (
 class Sample:
     cpu: float  # microseconds for a hop
     rate: float  # hops in a second
+    server: float  # microseconds of the cluster's server for a hop
 
 
 @dataclass
 class Subject:
     case: Case
     nginx: Nginx
+    state: Redis
     contexts: Path
     body: Path
     samples: list[Sample] = field(default_factory=list)
@@ -160,9 +164,11 @@ def measure(subject: Subject, connections: int, seconds: int) -> Sample:
 
     hops_before, events_before = settle(subject)
     cpu_before = subject.nginx.cpu_seconds()
+    server_before = subject.state.cpu_seconds()
     counts = load(subject, connections, seconds)
     hops_after, events_after = settle(subject)
     cpu_after = subject.nginx.cpu_seconds()
+    server = subject.state.cpu_seconds() - server_before
 
     replies = counts["replies"]
     hops, events = hops_after - hops_before, events_after - events_before
@@ -178,7 +184,8 @@ def measure(subject: Subject, connections: int, seconds: int) -> Sample:
 
     cpu = sum(cpu_after.values()) - sum(cpu_before.values())
 
-    return Sample(cpu * 1e6 / replies, replies * 1e6 / counts["microseconds"])
+    return Sample(cpu * 1e6 / replies, replies * 1e6 / counts["microseconds"],
+                  server * 1e6 / replies)
 
 
 def cases_of(held: int) -> tuple[Case, ...]:
@@ -191,16 +198,17 @@ def cases_of(held: int) -> tuple[Case, ...]:
 def set_up(stack: ExitStack, folder: Path, cases: tuple[Case, ...],
            workers: int) -> list[Subject]:
     agents = stack.enter_context(upstream(folder / "upstream"))
+    state = stack.enter_context(redis(folder / "redis"))
     gateways = {
         case: stack.enter_context(
-            gateway(folder / f"gateway{n}", case, agents, workers))
+            gateway(folder / f"gateway{n}", case, agents, state, workers))
         for n, case in enumerate(cases)}
     contexts = {c: open_sessions(g) for c, g in gateways.items() if c.mesh}
 
     # A case with no gate gets the contexts of the first that has one.
     borrowed = next(iter(contexts.values()))
 
-    return [Subject(case, nginx, contexts.get(case, borrowed),
+    return [Subject(case, nginx, state, contexts.get(case, borrowed),
                     write_body(case, nginx))
             for case, nginx in gateways.items()]
 
@@ -257,6 +265,19 @@ def report(subjects: list[Subject]) -> None:
         print("  ".join(map(str.ljust, row, widths)).rstrip())
 
 
+def server_costs(subject: Subject) -> str:
+    """What a hop and a session cost the cluster's server."""
+    before = int(subject.state.info()["used_memory"])
+    open_sessions(subject.nginx)
+    settle(subject)
+    info = subject.state.info()
+
+    return (f"The server ({info['redis_version']}) took "
+            f"{spread([s.server for s in subject.samples], '.1f')} us of CPU "
+            f"a hop, and {(int(info['used_memory']) - before) // SESSIONS} "
+            "bytes a session.")
+
+
 def take_turns(subjects: list[Subject], options: argparse.Namespace) -> None:
     for subject in subjects:
         measure(subject, options.connections, 1)  # to warm up
@@ -290,8 +311,12 @@ def run(options: argparse.Namespace) -> None:
                 busy.nginx, busy.contexts.read_text().split(), options.held))
 
         take_turns(subjects, options)
+        costs = [server_costs(s) for s in subjects if s.case.cluster]
 
     report(subjects)
+
+    for line in costs:
+        print(f"\n{line}")
 
 
 def up_to(most: int) -> Callable[[str], int]:

@@ -1,4 +1,4 @@
-"""The benchmark's servers: an upstream nginx, and a gateway for each case."""
+"""The benchmark's servers: an upstream, a Redis, and each case's gateway."""
 
 import json
 import os
@@ -8,7 +8,7 @@ import socket
 import subprocess
 import time
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import AbstractContextManager, closing, contextmanager
 from dataclasses import dataclass
 from http.client import HTTPConnection
 from pathlib import Path
@@ -17,6 +17,7 @@ from typing import Any
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("BUILD") or ROOT / "build").resolve()
 NGINX = os.environ.get("NGINX") or shutil.which("nginx") or "/usr/sbin/nginx"
+REDIS = os.environ.get("REDIS") or "redis-server"
 
 TOKEN = secrets.token_hex(24)
 PATIENCE = 30.0
@@ -97,6 +98,7 @@ class Case:
     store: str = ""  # mesh_store's parameters
     events_per_hop: int = 2
     holds: int = 0  # calls to "payments" that it has room to hold
+    cluster: bool = False
 
     @property
     def path(self) -> str:
@@ -147,6 +149,27 @@ class Nginx:
         return seconds
 
 
+@dataclass(frozen=True)
+class Redis:
+    port: int
+
+    def info(self) -> dict[str, str]:
+        with socket.create_connection(("127.0.0.1", self.port),
+                                      PATIENCE) as link:
+            link.sendall(b"INFO\r\n")
+
+            with link.makefile("rb") as reply:
+                text = reply.read(int(reply.readline()[1:])).decode()
+
+        return {name: value for name, _, value in
+                (line.partition(":") for line in text.splitlines())}
+
+    def cpu_seconds(self) -> float:
+        info = self.info()
+
+        return float(info["used_cpu_user"]) + float(info["used_cpu_sys"])
+
+
 def free_port() -> int:
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
@@ -166,16 +189,11 @@ def make_folder(folder: Path) -> Path:
 
 
 @contextmanager
-def nginx(folder: Path, workers: int, server: str, http: str = "",
-          main: str = "", connections: int = CONNECTIONS) -> Iterator[Nginx]:
-    port = free_port()
-    (folder / "nginx.conf").write_text(CONF.format(
-        main=main, workers=workers, http=http, port=port, server=server,
-        connections=connections))
-
+def serving(folder: Path, port: int, *command: str) -> Iterator[int]:
+    """Runs a server that listens on that port, and gives its pid."""
     # nginx would take NGINX for a list of sockets to inherit.
     process = subprocess.Popen(
-        [NGINX, "-p", f"{folder}/", "-e", "stderr", "-c", "nginx.conf"],
+        command, cwd=folder,
         env={k: v for k, v in os.environ.items() if k != "NGINX"})
 
     try:
@@ -183,10 +201,10 @@ def nginx(folder: Path, workers: int, server: str, http: str = "",
 
         while not listens(port):
             if process.poll() is not None or time.monotonic() > deadline:
-                raise Broken(f"the nginx for {folder.name} did not start")
+                raise Broken(f"the server for {folder.name} did not start")
             time.sleep(0.02)
 
-        yield Nginx(folder, port, process.pid)
+        yield process.pid
 
     finally:
         process.terminate()
@@ -194,13 +212,33 @@ def nginx(folder: Path, workers: int, server: str, http: str = "",
 
 
 @contextmanager
-def upstream(folder: Path) -> Iterator[Nginx]:
-    with nginx(make_folder(folder), 1, UPSTREAM) as server:
-        yield server
+def nginx(folder: Path, workers: int, server: str, http: str = "",
+          main: str = "", connections: int = CONNECTIONS) -> Iterator[Nginx]:
+    port = free_port()
+    (folder / "nginx.conf").write_text(CONF.format(
+        main=main, workers=workers, http=http, port=port, server=server,
+        connections=connections))
+
+    with serving(folder, port, NGINX, "-p", f"{folder}/", "-e", "stderr",
+                 "-c", "nginx.conf") as master:
+        yield Nginx(folder, port, master)
+
+
+def upstream(folder: Path) -> AbstractContextManager[Nginx]:
+    return nginx(make_folder(folder), 1, UPSTREAM)
 
 
 @contextmanager
-def gateway(folder: Path, case: Case, agents: Nginx,
+def redis(folder: Path) -> Iterator[Redis]:
+    port = free_port()
+
+    with serving(make_folder(folder), port, REDIS, "--bind", "127.0.0.1",
+                 "--port", str(port), "--logfile", "log", "--save", ""):
+        yield Redis(port)
+
+
+@contextmanager
+def gateway(folder: Path, case: Case, agents: Nginx, state: Redis,
             workers: int) -> Iterator[Nginx]:
     make_folder(folder)
     main, http, server = "", PROXY.format(port=agents.port), ""
@@ -222,6 +260,13 @@ def gateway(folder: Path, case: Case, agents: Nginx,
         main += "load_module modules/ngx_mesh_module.so;"
         http += f"mesh_policy mesh.yaml; mesh_store store {case.store};"
         server += "location /admin/ { mesh_admin admin.tokens; }"
+
+    if case.cluster:
+        (folder / "mesh.key").touch(0o600)
+        (folder / "mesh.key").write_text(TOKEN)
+
+        http += (f"mesh_cluster redis://127.0.0.1:{state.port};"
+                 "mesh_secret_file mesh.key;")
 
     with nginx(folder, workers, server, http, main,
                CONNECTIONS + case.holds) as running:
