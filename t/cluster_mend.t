@@ -301,7 +301,13 @@ scenario 'the records of a gateway that was restarted' => sub {
     $east->post('agents/critic/open');
     await_known($east->restart('KILL'), $west);
 
+    kill STOP => $east->workers;
     $server->ask('FLUSHALL');
+
+    is $west->call(writer => session => 'halted')->verdict,
+      '503 ClusterUnavailable', 'the other waits for it';
+
+    kill CONT => $east->workers;
 
     is enter($west, 'halted'),         $HALTED,           'its halt stands';
     is enter($west, undef, 'critic'), '503 CircuitOpen', 'so does its breaker';
