@@ -43,7 +43,9 @@ ngx_mesh_call_prepare(ngx_mesh_call_t *call)
         }
     }
 
-    if (!call->plan.observe && ngx_mesh_call_needs_body(call)) {
+    if (call->plan.to != NULL && !call->plan.observe
+        && ngx_mesh_call_needs_body(call))
+    {
         rc = ngx_mesh_handoff_read(call);
 
         if (rc == NGX_OK && call->plan.to->keep_inputs) {
