@@ -21,6 +21,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from statistics import median
 
+from fleet import measure_fleet
 from held import allow_descriptors, held_calls
 from rig import (NGINX, PATIENCE, Broken, Case, Nginx, Redis, gateway, redis,
                  upstream)
@@ -232,10 +233,7 @@ def describe(options: argparse.Namespace, folder: Path) -> None:
           f"store on {disk}\n"
           f"{len(os.sched_getaffinity(0))} x "
           f"{models[0] if models else os.uname().machine}; "
-          f"load average {os.getloadavg()[0]:.1f}\n"
-          f"{BODY_BYTES}-byte handoffs in {SESSIONS} sessions, over "
-          f"{options.connections} connections; "
-          f"{options.rounds} x {options.seconds}s for each case\n", flush=True)
+          f"load average {os.getloadavg()[0]:.1f}", flush=True)
 
 
 def spread(values: list[float], style: str) -> str:
@@ -279,6 +277,10 @@ def server_costs(subject: Subject) -> str:
 
 
 def take_turns(subjects: list[Subject], options: argparse.Namespace) -> None:
+    print(f"{BODY_BYTES}-byte handoffs in {SESSIONS} sessions, over "
+          f"{options.connections} connections; "
+          f"{options.rounds} x {options.seconds}s for each case\n", flush=True)
+
     for subject in subjects:
         measure(subject, options.connections, 1)  # to warm up
 
@@ -298,6 +300,10 @@ def run(options: argparse.Namespace) -> None:
             prefix="mesh-bench-", dir=options.dir))).resolve()
         folder.chmod(0o755)
         describe(options, folder)
+
+        if options.gateways:
+            print(measure_fleet(folder, options.gateways, options.workers))
+            return
 
         if options.held:
             allow_descriptors(options.held)
@@ -339,6 +345,8 @@ def main() -> int:
     option("--connections", type=up_to(1000), default=32, help="from wrk")
     option("--workers", type=up_to(64), default=1, help="in each gateway")
     option("--held", type=up_to(10000), help="calls to hold for review")
+    option("--gateways", type=up_to(256),
+           help="instead, measure an idle cluster of that many")
     option("--dir", default="/var/tmp",
            help="a folder on a disk, which nginx's workers can reach")
 

@@ -99,6 +99,7 @@ class Case:
     events_per_hop: int = 2
     holds: int = 0  # calls to "payments" that it has room to hold
     cluster: bool = False
+    http: str = ""  # more directives
 
     @property
     def path(self) -> str:
@@ -259,6 +260,7 @@ def gateway(folder: Path, case: Case, agents: Nginx, state: Redis,
 
         main += "load_module modules/ngx_mesh_module.so;"
         http += f"mesh_policy mesh.yaml; mesh_store store {case.store};"
+        http += case.http
         server += "location /admin/ { mesh_admin admin.tokens; }"
 
     if case.cluster:
