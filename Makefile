@@ -211,8 +211,8 @@ test:
 	@$(BUILD_ALL) $(UNITS)
 	@$(MAKE) -s --no-print-directory unit schemas
 	node --test --test-reporter=spec t/console/*.mjs
-	env -u NGINX prove -j2 t/*.t
-	env -u NGINX TEST_MESH_CLUSTER=1 prove -j2 t/limits.t t/breaker.t
+	env -u NGINX prove -j4 t/*.t
+	env -u NGINX TEST_MESH_CLUSTER=1 prove -j4 t/limits.t t/breaker.t
 
 unit: $(UNITS)
 	@for test in $^; do $$test || exit 1; done
