@@ -7,7 +7,7 @@
 # make browser  the console, in Chromium
 # make trial    the README's steps, from the package and from "make install"
 # make lint     formatters, linters and the include rule
-# make bench    the module beside plain proxy_pass
+# make bench    the module beside plain proxy_pass and two rivals (BENCH=large)
 #
 # NGINX_SRC=DIR builds for another nginx, and NGINX=FILE runs another one.
 
@@ -241,8 +241,12 @@ browser:
 
 bench:
 	@tools/need bench
-	@$(BUILD_ALL)
-	@t/bench/run
+	@$(BUILD_ALL) $(BUILD)/bench/load
+	@t/bench/run $(BENCH)
+
+$(BUILD)/bench/load: t/bench/load.c
+	@mkdir -p $(@D)
+	$(CC) $(LANGUAGE) $(WARNINGS) -O2 -o $@ $<
 
 lint:
 	@tools/need lint

@@ -1,34 +1,26 @@
 """What a cluster of many gateways costs its server while no call is made."""
 
 import time
-from contextlib import ExitStack
-from pathlib import Path
 from statistics import median
 
-from rig import (PATIENCE, Broken, Case, Nginx, Redis, gateway, redis,
-                 upstream)
+from gateways import Case
+from report import Figure
+from rig import Broken, Redis, Server, wait_for
+from stage import Stage
 
 MEMBER = Case("member", cluster=True, http="mesh_zone 1m;")
 IDLE_SECONDS = 10
 VIEWS = 11
 
 
-def await_members(nginx: Nginx, count: int) -> None:
-    deadline = time.monotonic() + PATIENCE
+def has_members(nginx: Server, count: int) -> bool:
+    cluster = nginx.admin("status")["cluster"]
 
-    while time.monotonic() < deadline:
-        cluster = nginx.admin("status")["cluster"]
-
-        if (cluster["state"] == "joined"
-                and sum(g["up"] for g in cluster["gateways"]) == count):
-            return
-
-        time.sleep(0.1)
-
-    raise Broken(f"the {count} gateways did not all join")
+    return bool(cluster["state"] == "joined"
+                and sum(g["up"] for g in cluster["gateways"]) == count)
 
 
-def view(nginx: Nginx, state: Redis) -> tuple[float, float]:
+def view(nginx: Server, state: Redis) -> tuple[float, float]:
     """The seconds that a view of all gateways takes, and the server's."""
     start, before = time.monotonic(), state.cpu_seconds()
 
@@ -38,26 +30,24 @@ def view(nginx: Nginx, state: Redis) -> tuple[float, float]:
     return time.monotonic() - start, state.cpu_seconds() - before
 
 
-def measure_fleet(folder: Path, count: int, workers: int) -> str:
-    with ExitStack() as stack:
-        agents = stack.enter_context(upstream(folder / "upstream"))
-        state = stack.enter_context(redis(folder / "redis"))
-        members = [
-            stack.enter_context(gateway(folder / f"gateway{n}", MEMBER,
-                                        agents, state, workers))
-            for n in range(count)]
-
-        await_members(members[-1], count)
+def fleet(stage: Stage, count: int) -> list[Figure]:
+    """an idle cluster of many gateways"""
+    with stage.subjects([MEMBER] * count) as members:
+        state = members[0].site.state
+        wait_for(f"{count} gateways to join",
+                 lambda: has_members(members[-1].server, count))
 
         before = state.cpu_seconds()
         time.sleep(IDLE_SECONDS)
         idle = (state.cpu_seconds() - before) / IDLE_SECONDS
 
         info = state.info()
-        views = [view(members[0], state) for _ in range(VIEWS)]
+        views = [view(members[0].server, state) for _ in range(VIEWS)]
 
-    return (f"{count} idle gateways took {idle:.1%} of a core of the server "
-            f"({info['redis_version']}), {info['connected_clients']} "
-            f"connections and {info['used_memory_human']}.\n"
-            f"A view of all took {median(v[0] for v in views) * 1e3:.1f} ms, "
-            f"and {median(v[1] for v in views) * 1e3:.1f} ms of its CPU.")
+    print(f"{count} idle gateways took {idle:.1%} of a core of the server "
+          f"({info['redis_version']}), {info['connected_clients']} "
+          f"connections and {info['used_memory_human']}.\n"
+          f"A view of all took {median(v[0] for v in views) * 1e3:.1f} ms, "
+          f"and {median(v[1] for v in views) * 1e3:.1f} ms of its CPU.")
+
+    return []

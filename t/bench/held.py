@@ -9,7 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing, contextmanager
 from http.client import HTTPConnection, HTTPException
 
-from rig import CONNECTIONS, PATIENCE, Broken, Nginx
+from rig import CONNECTIONS, PATIENCE, Broken, Server
 
 BATCH = 200  # calls that connect at once, well within nginx's backlog
 APPROVERS = 16
@@ -26,7 +26,7 @@ def allow_descriptors(held: int) -> None:
     resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, needed), hard))
 
 
-def open_items(nginx: Nginx, after: str = "") -> list[str]:
+def open_items(nginx: Server, after: str = "") -> list[str]:
     cursor = f"&after={after}" if after else ""
     page = nginx.admin(f"inbox?kind=pause&state=open&limit=1000{cursor}")
     ids = [item["id"] for item in page["items"]]
@@ -34,7 +34,7 @@ def open_items(nginx: Nginx, after: str = "") -> list[str]:
     return ids + open_items(nginx, page["next"]) if page["next"] else ids
 
 
-def await_items(nginx: Nginx, count: int) -> None:
+def await_items(nginx: Server, count: int) -> None:
     deadline = time.monotonic() + PATIENCE
 
     while (found := len(open_items(nginx))) < count:
@@ -65,11 +65,11 @@ def is_paid(call: HTTPConnection) -> bool:
         return False
 
 
-def passed(nginx: Nginx) -> int:
+def passed(nginx: Server) -> int:
     return int(nginx.admin("agents/payments")["calls"]["with_context"])
 
 
-def release(nginx: Nginx, calls: list[HTTPConnection]) -> None:
+def release(nginx: Server, calls: list[HTTPConnection]) -> None:
     items = open_items(nginx)
     waiting = sum(map(is_waiting, calls))
 
@@ -96,7 +96,7 @@ def release(nginx: Nginx, calls: list[HTTPConnection]) -> None:
 
 
 @contextmanager
-def held_calls(nginx: Nginx, contexts: list[str],
+def held_calls(nginx: Server, contexts: list[str],
                count: int) -> Iterator[None]:
     """Each call has a connection and an item of its own."""
     with ExitStack() as stack:

@@ -1,4 +1,4 @@
-"""The benchmark's servers: an upstream, a Redis, and each case's gateway."""
+"""The benchmark's servers: how one is started, asked and timed."""
 
 import json
 import os
@@ -7,10 +7,11 @@ import shutil
 import socket
 import subprocess
 import time
-from collections.abc import Iterator
-from contextlib import AbstractContextManager, closing, contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import (AbstractContextManager, closing, contextmanager,
+                        suppress)
 from dataclasses import dataclass
-from http.client import HTTPConnection
+from http.client import HTTPConnection, HTTPMessage
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +22,7 @@ REDIS = os.environ.get("REDIS") or "redis-server"
 
 TOKEN = secrets.token_hex(24)
 PATIENCE = 30.0
+LONGEST = 900  # seconds that any one command may take
 
 CONF = """
 {main}
@@ -32,6 +34,7 @@ events {{ worker_connections {connections}; }}
 http {{
     access_log off;
     keepalive_requests 1000000000;
+    client_body_buffer_size 128k;
     client_body_temp_path temp;
     proxy_temp_path temp;
     fastcgi_temp_path temp;
@@ -45,11 +48,19 @@ http {{
 }}
 """
 
-# The planner hands its context back, for wrk to send on the planner's behalf.
+# The planner hands its context back, for the client to send on its behalf.
 UPSTREAM = """
 default_type application/json;
 location /agents/planner/ { return 200 $http_mesh_context; }
-location /agents/writer/ { return 200 '{"accepted": true}'; }
+location /agents/planner/task { return 200 '{"accepted": true}'; }
+location /free/ { return 200 '{"accepted": true}'; }
+location /agents/ { return 200 '{"accepted": true}'; }
+location /agents/writer/fail { return 503; }
+location /agents/writer/headers {
+    return 200 '$http_mesh_context|$http_mesh_session|$http_mesh_caller|\
+$http_mesh_depth|$http_mesh_budget|$http_x_correlation_id|$http_traceparent|\
+$http_mesh_ticket';
+}
 location /agents/payments/ { return 200 '{"paid": true}'; }
 location /agents/writer/a2a {
     return 200 '{"jsonrpc":"2.0","id":1,"result":{"task":{
@@ -61,27 +72,6 @@ location /agents/writer/a2a {
 }
 """
 
-PROXY = """
-upstream agents {{
-    server 127.0.0.1:{port};
-    keepalive 1024;
-    keepalive_requests 1000000000;
-}}
-proxy_http_version 1.1;
-proxy_set_header Connection "";
-"""
-
-POLICY = """
-entry_points: [{{name: plan, target: planner}}]
-mesh: {{max_chain_events: 1000000}}
-agents:
-  planner:
-    can_call: [{{agent: writer, condition: {condition}}}, payments]
-  writer: {{}}
-  payments: {{{review}}}
-"""
-
-REVIEW = "review: {when: amount > 10000, hold: 1h}"
 CONNECTIONS = 4096  # of a worker, besides those that are held
 
 
@@ -90,64 +80,53 @@ class Broken(Exception):
 
 
 @dataclass(frozen=True)
-class Case:
-    name: str
-    mesh: bool = True
-    protocol: str = "http"  # the writer's
-    condition: str = "approved == false and score >= 0.5"
-    store: str = ""  # mesh_store's parameters
-    events_per_hop: int = 2
-    holds: int = 0  # calls to "payments" that it has room to hold
-    cluster: bool = False
-    http: str = ""  # more directives
-
-    @property
-    def path(self) -> str:
-        return "/agents/writer/" + ("a2a" if self.protocol == "a2a" else "")
+class Reply:
+    status: int
+    headers: HTTPMessage
+    body: str
 
 
 @dataclass(frozen=True)
-class Nginx:
+class Server:
     folder: Path
     port: int
-    master: int
+    pid: int
 
-    def fetch(self, method: str, path: str, headers: dict[str, str],
-              sent: str | None = None) -> str:
+    def ask(self, method: str, path: str, headers: dict[str, str],
+            sent: str | bytes | None = None) -> Reply:
         with closing(HTTPConnection("127.0.0.1", self.port, PATIENCE)) as http:
             http.request(method, path, sent, headers)
             reply = http.getresponse()
-            body = reply.read().decode()
 
-        if reply.status != 200:
-            raise Broken(f"{method} {path} gave {reply.status}: {body}")
-
-        return body
+            return Reply(reply.status, reply.headers, reply.read().decode())
 
     def admin(self, route: str, sent: str | None = None) -> Any:
-        headers = {"Authorization": f"Bearer {TOKEN}"}
+        reply = self.ask("POST" if sent else "GET", f"/admin/v1/{route}",
+                         {"Authorization": f"Bearer {TOKEN}"}, sent)
 
-        return json.loads(self.fetch("POST" if sent else "GET",
-                                     f"/admin/v1/{route}", headers, sent))
+        if reply.status != 200:
+            raise Broken(f"{route} gave {reply.status}: {reply.body}")
+
+        return json.loads(reply.body)
+
+    def processes(self) -> list[int]:
+        """Itself, and then its children."""
+        found = [self.pid]
+
+        for pid in (int(n) for n in os.listdir("/proc") if n.isdigit()):
+            with suppress(OSError):
+                stat = Path(f"/proc/{pid}/stat").read_bytes()
+
+                if int(stat.rpartition(b")")[2].split()[1]) == self.pid:
+                    found.append(pid)
+
+        return found
 
     def cpu_seconds(self) -> dict[int, float]:
         """User and system time by process, each with all of its threads."""
-        seconds = {}
-
-        for pid in (int(n) for n in os.listdir("/proc") if n.isdigit()):
-            try:
-                stat = Path(f"/proc/{pid}/stat").read_bytes()
-            except OSError:
-                continue
-
-            # proc(5) counts from 1, and the name before these is field 2.
-            field = dict(enumerate(stat.rpartition(b")")[2].split(), 3))
-
-            if self.master in (pid, int(field[4])):
-                ticks = int(field[14]) + int(field[15])
-                seconds[pid] = ticks / os.sysconf("SC_CLK_TCK")
-
-        return seconds
+        # This is the clock that clock_getcpuclockid(3) names.
+        return {pid: time.clock_gettime(~pid << 3 | 2)
+                for pid in self.processes()}
 
 
 @dataclass(frozen=True)
@@ -177,13 +156,32 @@ def free_port() -> int:
         return int(probe.getsockname()[1])
 
 
+def wait_for(what: str, condition: Callable[[], bool]) -> None:
+    deadline = time.monotonic() + PATIENCE
+
+    while not condition():
+        if time.monotonic() > deadline:
+            raise Broken(f"gave up waiting for {what}")
+        time.sleep(0.02)
+
+
+def output_of(*command: str | Path) -> str:
+    done = subprocess.run(command, stdout=subprocess.PIPE, text=True,
+                          stderr=subprocess.STDOUT, timeout=LONGEST + PATIENCE)
+
+    if done.returncode:
+        raise Broken(f"{command[0]} failed: {done.stdout.strip()}")
+
+    return done.stdout.strip()
+
+
 def listens(port: int) -> bool:
     with socket.socket() as probe:
         return probe.connect_ex(("127.0.0.1", port)) == 0
 
 
 def make_folder(folder: Path) -> Path:
-    folder.mkdir()
+    folder.mkdir(exist_ok=True)
     folder.chmod(0o755)
 
     return folder
@@ -214,18 +212,19 @@ def serving(folder: Path, port: int, *command: str) -> Iterator[int]:
 
 @contextmanager
 def nginx(folder: Path, workers: int, server: str, http: str = "",
-          main: str = "", connections: int = CONNECTIONS) -> Iterator[Nginx]:
+          main: str = "", connections: int = CONNECTIONS,
+          under: tuple[str, ...] = ()) -> Iterator[Server]:
     port = free_port()
     (folder / "nginx.conf").write_text(CONF.format(
         main=main, workers=workers, http=http, port=port, server=server,
         connections=connections))
 
-    with serving(folder, port, NGINX, "-p", f"{folder}/", "-e", "stderr",
-                 "-c", "nginx.conf") as master:
-        yield Nginx(folder, port, master)
+    with serving(folder, port, *under, NGINX, "-p", f"{folder}/",
+                 "-e", "stderr", "-c", "nginx.conf") as master:
+        yield Server(folder, port, master)
 
 
-def upstream(folder: Path) -> AbstractContextManager[Nginx]:
+def upstream(folder: Path) -> AbstractContextManager[Server]:
     return nginx(make_folder(folder), 1, UPSTREAM)
 
 
@@ -236,40 +235,3 @@ def redis(folder: Path) -> Iterator[Redis]:
     with serving(make_folder(folder), port, REDIS, "--bind", "127.0.0.1",
                  "--port", str(port), "--logfile", "log", "--save", ""):
         yield Redis(port)
-
-
-@contextmanager
-def gateway(folder: Path, case: Case, agents: Nginx, state: Redis,
-            workers: int) -> Iterator[Nginx]:
-    make_folder(folder)
-    main, http, server = "", PROXY.format(port=agents.port), ""
-
-    for name, protocol in (("planner", "http"), ("writer", case.protocol),
-                           ("payments", "http")):
-        gate = f"mesh_agent {name} protocol={protocol};" if case.mesh else ""
-        server += (f"location /agents/{name}/ "
-                   f"{{ {gate} proxy_pass http://agents; }}\n")
-
-    if case.mesh:
-        policy = POLICY.format(condition=json.dumps(case.condition),
-                               review=REVIEW if case.holds else "")
-        (folder / "mesh.yaml").write_text(policy)
-        (folder / "admin.tokens").touch(0o600)
-        (folder / "admin.tokens").write_text(f"bench:{TOKEN}\n")
-        (folder / "modules").symlink_to(BUILD)
-
-        main += "load_module modules/ngx_mesh_module.so;"
-        http += f"mesh_policy mesh.yaml; mesh_store store {case.store};"
-        http += case.http
-        server += "location /admin/ { mesh_admin admin.tokens; }"
-
-    if case.cluster:
-        (folder / "mesh.key").touch(0o600)
-        (folder / "mesh.key").write_text(TOKEN)
-
-        http += (f"mesh_cluster redis://127.0.0.1:{state.port};"
-                 "mesh_secret_file mesh.key;")
-
-    with nginx(folder, workers, server, http, main,
-               CONNECTIONS + case.holds) as running:
-        yield running
