@@ -318,6 +318,9 @@ mesh_scribe_round(mesh_scribe_t *scribe, mesh_round_t *round)
     round->decided = false;
     round->abandoned = 0;
 
+    /* if this fails, so does the transaction, with the same error */
+    (void) mesh_store_mend(scribe->store);
+
     /* a reader that was killed would keep freed pages from being reused */
     (void) mdb_reader_check(scribe->store->env, &dead);
 

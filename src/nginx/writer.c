@@ -166,7 +166,7 @@ ngx_mesh_writer_work(ngx_mesh_news_t *news)
     round->now.wall = ngx_mesh_writer_clock(CLOCK_REALTIME);
     round->now.mono = ngx_mesh_writer_clock(CLOCK_MONOTONIC);
 
-    news->error = ngx_mesh_writer.store.env ? 0 : ngx_mesh_writer_open(news);
+    news->error = ngx_mesh_writer.store.dir ? 0 : ngx_mesh_writer_open(news);
 
     if (news->error == 0) {
         news->error = mesh_scribe_round(ngx_mesh_writer.scribe, round);
@@ -452,7 +452,7 @@ ngx_mesh_writer_stop(void)
                       head - ngx_mesh_writer.ring->tail);
     }
 
-    if (ngx_mesh_writer.store.env != NULL) {
+    if (ngx_mesh_writer.store.dir != NULL) {
         mesh_store_close(&ngx_mesh_writer.store);
     }
 

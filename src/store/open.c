@@ -178,7 +178,46 @@ mesh_store_open(mesh_store_t *store, const char *dir, uint64_t max_size,
 
     if (error != 0) {
         mesh_store_close(store);
+        return error;
     }
+
+    store->dir = dir;
+
+    return 0;
+}
+
+
+/* A process may have a store open only once, so the old one is closed first. */
+
+int
+mesh_store_mend(mesh_store_t *store)
+{
+    int          error;
+    mesh_store_t fresh;
+
+    if (store->broken == 0) {
+        return 0;
+    }
+
+    (void) pthread_rwlock_wrlock(&store->remap);
+
+    mdb_env_close(store->env);
+    store->env = NULL;
+
+    (void) pthread_rwlock_unlock(&store->remap);
+
+    error = mesh_store_open(&fresh, store->dir, store->max_size, store->id);
+
+    if (error == 0) {
+        store->env = fresh.env;
+        store->file_size = fresh.file_size;
+        memcpy(store->tables, fresh.tables, sizeof(store->tables));
+
+        (void) pthread_rwlock_destroy(&fresh.remap);
+    }
+
+    /* no other thread looks at the rest until this is 0 */
+    store->broken = error;
 
     return error;
 }
@@ -189,6 +228,7 @@ mesh_store_close(mesh_store_t *store)
 {
     mdb_env_close(store->env);
     store->env = NULL;
+    store->dir = NULL;
 
     (void) pthread_rwlock_destroy(&store->remap);
 }

@@ -42,33 +42,56 @@ mesh_store_found(mesh_txn_t *txn, int rc)
 }
 
 
-void
-mesh_store_begin(mesh_txn_t *txn, mesh_store_t *store, bool writes)
-{
-    unsigned flags;
+/* After a failed write of its header, LMDB refuses all until it is reopened. */
 
-    *txn = (mesh_txn_t){ .store = store, .writes = writes };
-    flags = writes ? 0 : MDB_RDONLY;
+static void
+mesh_store_start(mesh_txn_t *txn)
+{
+    mesh_store_t *store;
+
+    store = txn->store;
 
     (void) pthread_rwlock_rdlock(&store->remap);
 
-    txn->error = mdb_txn_begin(store->env, NULL, flags, &txn->txn);
+    txn->error = store->broken;
 
-    /* the workers of a configuration with a larger max_size have grown it */
+    if (txn->error == 0) {
+        txn->error = mdb_txn_begin(store->env, NULL,
+                                   txn->writes ? 0 : MDB_RDONLY, &txn->txn);
 
-    if (txn->error == MDB_MAP_RESIZED) {
-        (void) pthread_rwlock_unlock(&store->remap);
-        (void) pthread_rwlock_wrlock(&store->remap);
-
-        txn->error = mdb_env_set_mapsize(store->env, 0);
-
-        (void) pthread_rwlock_unlock(&store->remap);
-        (void) pthread_rwlock_rdlock(&store->remap);
-
-        if (txn->error == 0) {
-            txn->error = mdb_txn_begin(store->env, NULL, flags, &txn->txn);
+        if (txn->error == MDB_PANIC) {
+            store->broken = MDB_PANIC;
         }
     }
+}
+
+
+void
+mesh_store_begin(mesh_txn_t *txn, mesh_store_t *store, bool writes)
+{
+    *txn = (mesh_txn_t){ .store = store, .writes = writes };
+
+    mesh_store_start(txn);
+
+    if (txn->error != MDB_MAP_RESIZED) {
+        return;
+    }
+
+    /*
+     * The workers of a configuration with a larger max_size have grown it.  If
+     * the new map cannot be made, LMDB is left with none.
+     */
+
+    (void) pthread_rwlock_unlock(&store->remap);
+    (void) pthread_rwlock_wrlock(&store->remap);
+
+    if (store->broken == 0) {
+        store->broken = mdb_env_set_mapsize(store->env, 0);
+    }
+
+    (void) pthread_rwlock_unlock(&store->remap);
+
+    mesh_store_start(txn);
 }
 
 

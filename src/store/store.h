@@ -12,6 +12,7 @@
 
 #include <lmdb.h>
 #include <pthread.h>
+#include <stdatomic.h>
 
 #include "base/time.h"
 
@@ -62,7 +63,9 @@ typedef enum {
 } mesh_table_t;
 
 typedef struct {
+    const char      *dir; /* NULL unless it is open */
     MDB_env         *env;
+    atomic_int       broken; /* why "env" is of no more use; or 0 */
     MDB_dbi          tables[MESH_TABLES];
     uint64_t         id; /* random, from its creation */
     uint64_t         max_size;
@@ -94,11 +97,14 @@ typedef struct {
 /*
  * Opens the store in "dir", or creates one there with "id".  It may block on
  * another process's transaction.  Returns 0 or an error, having changed no
- * data.
+ * data.  "dir" must last until the store is closed.
  */
 int  mesh_store_open(mesh_store_t *store, const char *dir, uint64_t max_size,
                      uint64_t id);
 void mesh_store_close(mesh_store_t *store);
+
+/* Opens a store anew if it is broken.  For the thread that writes. */
+int mesh_store_mend(mesh_store_t *store);
 
 const char *mesh_store_error(int error);
 

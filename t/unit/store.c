@@ -2,6 +2,11 @@
  * Opening a store, its rows, and the bytes that it keeps on disk.
  */
 
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+
 #include "store_test.h"
 
 #include "base/buf.h"
@@ -184,6 +189,87 @@ test_an_error_sticks(void **state)
 }
 
 
+static int
+put_mark(mesh_str_t value)
+{
+    begin(true);
+    mesh_store_put(&txn, MESH_TABLE_FORCED, mesh_str("mark"), value);
+
+    return mesh_store_end(&txn);
+}
+
+
+/* LMDB writes its header through the one descriptor that has O_DSYNC. */
+
+static void
+test_a_failed_header_is_got_over(void **state)
+{
+    int  fd, flags, unwritable;
+    char aside[PATH_MAX];
+
+    assert_int_equal(
+        mesh_store_open(&store, folder, MESH_STORE_MIN_SIZE, STORE_ID), 0);
+
+    for (fd = 3; (flags = fcntl(fd, F_GETFL)) == -1 || !(flags & O_DSYNC); fd++)
+    {
+        assert_true(fd < 1024);
+    }
+
+    unwritable = open(data_file, O_RDONLY | O_CLOEXEC);
+    assert_int_equal(dup2(unwritable, fd), fd);
+    assert_int_equal(close(unwritable), 0);
+
+    assert_int_equal(put_mark(mesh_str("a")), EBADF);
+    assert_int_equal(put_mark(mesh_str("a")), MDB_PANIC);
+
+    /* the first try may fail too */
+
+    (void) snprintf(aside, sizeof(aside), "%s.aside", folder);
+
+    assert_int_equal(rename(folder, aside), 0);
+    assert_int_equal(mesh_store_mend(&store), ENOENT);
+    assert_int_equal(put_mark(mesh_str("a")), ENOENT);
+    assert_int_equal(rename(aside, folder), 0);
+
+    assert_int_equal(mesh_store_mend(&store), 0);
+    assert_int_equal(rows_in(MESH_TABLE_FORCED), 0);
+    assert_int_equal(put_mark(mesh_str("a")), 0);
+    assert_int_equal(rows_in(MESH_TABLE_FORCED), 1);
+}
+
+
+static void
+test_a_failed_remap_is_got_over(void **state)
+{
+    static char large[16 * 1024 * 1024];
+
+    int           status;
+    struct rlimit limit;
+
+    open_store(MESH_STORE_MIN_SIZE);
+
+    if (fork() == 0) {
+        _exit(mesh_store_open(&store, folder, 4 * sizeof(large), STORE_ID)
+              || put_mark(mesh_bytes_of(large)));
+    }
+
+    assert_true(wait(&status) > 0 && status == 0);
+
+    assert_int_equal(getrlimit(RLIMIT_AS, &limit), 0);
+    assert_int_equal(
+        setrlimit(RLIMIT_AS, &(struct rlimit){ 1, limit.rlim_max }), 0);
+
+    status = put_mark(mesh_str("a"));
+
+    assert_int_equal(setrlimit(RLIMIT_AS, &limit), 0);
+    assert_int_equal(status, ENOMEM);
+    assert_int_equal(put_mark(mesh_str("a")), ENOMEM);
+
+    assert_int_equal(mesh_store_mend(&store), 0);
+    assert_int_equal(rows_in(MESH_TABLE_FORCED), 1);
+}
+
+
 static void
 test_an_older_zone_lifts_no_halt(void **state)
 {
@@ -350,6 +436,8 @@ main(void)
         store_test(test_truncated),
         store_test(test_fewer_tables),
         store_test(test_an_error_sticks),
+        store_test(test_a_failed_header_is_got_over),
+        store_test(test_a_failed_remap_is_got_over),
         store_test(test_an_older_zone_lifts_no_halt),
         store_test(test_format_of_events),
         store_test(test_format_of_rows),

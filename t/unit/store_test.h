@@ -62,7 +62,7 @@ close_store(void)
         (void) mesh_store_end(&txn);
     }
 
-    if (store.env != NULL) {
+    if (store.dir != NULL) {
         mesh_store_close(&store);
     }
 }
