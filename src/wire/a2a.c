@@ -85,6 +85,31 @@ mesh_a2a_name(mesh_str_t name, mesh_envelope_t *envelope)
 }
 
 
+/* The version may be in the query instead of a header.  With none it is 0.3. */
+
+static bool
+mesh_a2a_is_old(const mesh_request_t *request)
+{
+    mesh_str_t version, query, pair;
+
+    version = request->version;
+    query = request->target;
+
+    (void) mesh_str_cut(&query, '?');
+
+    while (version.len == 0 && query.len != 0) {
+        pair = mesh_str_cut(&query, '&');
+
+        if (mesh_str_caseeq(mesh_str_cut(&pair, '='), mesh_str("A2A-Version")))
+        {
+            version = pair;
+        }
+    }
+
+    return !mesh_str_starts(version, mesh_str("1"));
+}
+
+
 /* "slots" are a message under its two names, in "parent". */
 
 static void
@@ -157,7 +182,7 @@ mesh_a2a_open(const mesh_request_t *request, const mesh_json_scan_t *scan,
     envelope->essence[MESH_A2A_OPERATION] = envelope->name;
     envelope->form = routed || !post ? MESH_A2A_REST : 0;
 
-    if (!mesh_str_starts(request->version, mesh_str("1"))) {
+    if (mesh_a2a_is_old(request)) {
         envelope->form |= MESH_A2A_V03;
     }
 

@@ -26,6 +26,8 @@ static const struct {
 
 /* A task's states that come with no output, as 0.3 and protobuf spell them. */
 static const char *const mesh_a2a_unfinished[] = {
+    "unknown",
+    "TASK_STATE_UNSPECIFIED",
     "submitted",
     "TASK_STATE_SUBMITTED",
     "working",

@@ -129,6 +129,8 @@ static const char *const outputs[][3] = {
       "'artifacts':[{'parts':[{'data':{'data':{}}}]}]}}",
       "{'data':{}}" },
     { "a2a", RESULT("{'status':{'state':'working'}}"), NULL },
+    { "a2a", RESULT("{'status':{'state':'unknown'}}"), NULL },
+    { "a2a", "{'task':{'status':{'state':'TASK_STATE_UNSPECIFIED'}}}", NULL },
     { "a2a", "{'a':1}", "{'a':1}" },
     { "a2a", "<html>", "<html>" },
     { "mcp", RESULT("{'content':[],'structuredContent':{'a':1}}"), "{'a':1}" },
@@ -235,6 +237,33 @@ test_requests(void **state)
     }
 
     assert_null(mesh_protocol_find(mesh_str("http")));
+}
+
+
+static void
+test_version(void **state)
+{
+    size_t i;
+
+    static const struct {
+        const char *line;
+        bool        old;
+    } cases[] = {
+        { "a2a GET /tasks/t", true },
+        { "a2a GET /tasks/t 1.0", false },
+        { "a2a GET /tasks/t?a&A2A-Version=1.0&b=0", false },
+        { "a2a GET /tasks/t?A2A-Version=1.0 0.3", true },
+        { "a2a GET /tasks/t?My-A2A-Version=1.0", true },
+    };
+
+    for (i = 0; i < mesh_countof(cases); i++) {
+        open_text(cases[i].line, "");
+
+        assert_int_equal(
+            mesh_str_is(protocol->refuse(&envelope, &problem, fresh()).type,
+                        "application/json"),
+            cases[i].old);
+    }
 }
 
 
@@ -509,6 +538,7 @@ main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_requests),
+        cmocka_unit_test(test_version),
         cmocka_unit_test(test_amend),
         cmocka_unit_test(test_output),
         cmocka_unit_test(test_readdress),
