@@ -156,6 +156,46 @@ scenario 'a correction is plain JSON, whatever the body was' => sub {
       'and its headers describe the correction';
 };
 
+for my $pattern (qw(pause queue)) {
+    scenario "MCP's headers follow a correction: $pattern" => sub {
+        my $gw = gateway(
+            policy => policy("pattern: $pattern, hold: 1h"),
+            server => 'location ^~ /agents/payments/ {'
+              . 'mesh_agent payments protocol=mcp; proxy_pass http://mock; }'
+        );
+
+        my $arguments = { amount => 20_000, to => 'ACME', memo => 'rent' };
+
+        my $held = $gw->begin(
+            payments => body => {
+                jsonrpc => '2.0',
+                id      => 1,
+                method  => 'tools/call',
+                params  => { name => 'pay', arguments => $arguments }
+            },
+            headers => [
+                'Mcp-Name'       => 'pay',
+                'Mcp-Param-Sum'  => 20_000,
+                'Mcp-Param-To'   => 'ACME',
+                'Mcp-Param-Memo' => 'rent',
+            ]
+        );
+
+        approve($gw, correction => { amount => 9, to => 'ACME' });
+
+        $held->reply;
+        wait_until 'the server has the call', sub { mock->count };
+
+        my $headers = (mock->received)[0]{headers};
+
+        my %mirrors = $headers->%{ grep { /^mcp-|gone/ } keys %$headers };
+
+        is_deeply \%mirrors,
+          { 'mcp-name' => 'pay', 'mcp-param-sum' => 9, 'mcp-param-to' => 'ACME' },
+          'they repeat the arguments as they now are';
+    };
+}
+
 scenario 'a delivery is not queued again for a stand-in' => sub {
     my $gw = gateway(
         policy => policy(

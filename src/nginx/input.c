@@ -1,6 +1,7 @@
 #include "nginx/call.h"
 
 #include "wire/correct.h"
+#include "wire/mirror.h"
 
 
 ngx_mesh_input_t
@@ -92,6 +93,63 @@ ngx_mesh_input_describe(const ngx_list_part_t *part, mesh_str_t length)
 }
 
 
+static ngx_int_t
+ngx_mesh_input_mirror_list(ngx_pool_t *pool, const ngx_list_part_t *part,
+                           mesh_mirror_t mirror)
+{
+    ngx_uint_t       i;
+    mesh_buf_t       out;
+    mesh_str_t       value;
+    ngx_table_elt_t *h;
+    mesh_mirror_rc_t rc;
+
+    for (/* void */; part != NULL; part = part->next) {
+        for (h = part->elts, i = 0; i < part->nelts; i++) {
+            out = (mesh_buf_t){ 0 };
+            rc = mesh_mirror_follow(&mirror, ngx_mesh_str(h[i].key),
+                                    ngx_mesh_str(h[i].value), &out);
+
+            if (ngx_mesh_adopt(pool, &out, &value) != NGX_OK) {
+                return NGX_ERROR;
+            }
+
+            if (rc == MESH_MIRROR_CHANGE) {
+                h[i].value = ngx_mesh_ngx_str(value);
+
+            } else if (rc == MESH_MIRROR_DROP) {
+                /* no header of this kind is passed on */
+                ngx_str_set(&h[i].key, "Mesh-Gone");
+            }
+        }
+    }
+
+    return NGX_OK;
+}
+
+
+static ngx_int_t
+ngx_mesh_input_mirror(ngx_mesh_call_t *call, mesh_str_t before,
+                      mesh_str_t after)
+{
+    mesh_mirror_t mirror;
+
+    if (call->protocol == NULL || call->protocol->dialect != MESH_DIALECT_MCP) {
+        return NGX_OK;
+    }
+
+    mesh_mirror_init(&mirror, before, after);
+
+    if (call->relay != NULL && call->relay->headers.elts != call->headers.elts
+        && ngx_mesh_input_mirror_list(call->pool, &call->relay->headers, mirror)
+               != NGX_OK)
+    {
+        return NGX_ERROR;
+    }
+
+    return ngx_mesh_input_mirror_list(call->pool, &call->headers, mirror);
+}
+
+
 ngx_int_t
 ngx_mesh_input_correct(ngx_mesh_call_t *call, mesh_str_t handoff)
 {
@@ -108,6 +166,13 @@ ngx_mesh_input_correct(ngx_mesh_call_t *call, mesh_str_t handoff)
     placed = mesh_correct_body(call->protocol, call->envelope,
                                call->plan.to->handoff_root, body, handoff,
                                &corrected);
+
+    if (placed && !corrected.failed
+        && ngx_mesh_input_mirror(call, body, mesh_buf_str(&corrected))
+               != NGX_OK)
+    {
+        corrected.failed = true;
+    }
 
     ngx_mesh_handoff_close(call);
 
@@ -134,6 +199,7 @@ ngx_mesh_input_correct(ngx_mesh_call_t *call, mesh_str_t handoff)
 
     ngx_mesh_variables_forget(call->request, "content_type");
     ngx_mesh_variables_forget(call->request, "http_content_");
+    ngx_mesh_variables_forget(call->request, "http_mcp_");
 
     call->handoff = NULL;
 

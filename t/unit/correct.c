@@ -1,11 +1,13 @@
 #include "unit_test.h"
 #include "wire/correct.h"
+#include "wire/mirror.h"
 
 
 #define MCP(method, params)                                                    \
     "{'id':1.0,'method':'" method "','params':{" params "}}"
 
 #define TOOL(rest)  MCP("tools/call", "'name':'pay'" rest)
+#define ARGS(rest)  TOOL(",'arguments':{" rest "}")
 #define SEND(parts) MCP("message/send", "'message':{'parts':[" parts "]}")
 #define DATA(json)  "{'kind':'data','data':" json "}"
 #define TEXT(text)  "{'kind':'text','text':'" text "'}"
@@ -120,14 +122,66 @@ test_mcp(void **state)
 }
 
 
+/* "expected" is NULL if the header is dropped. */
+
+static void
+mirrors(const char *before, const char *after, const char *name,
+        const char *value, const char *expected)
+{
+    char             first[256], second[256];
+    mesh_buf_t       out = { 0 };
+    mesh_mirror_t    mirror;
+    mesh_mirror_rc_t rc;
+
+    mesh_mirror_init(&mirror, requote(before, first, sizeof(first)),
+                     requote(after, second, sizeof(second)));
+
+    rc = mesh_mirror_follow(&mirror, mesh_str(name), mesh_str(value), &out);
+
+    assert_int_equal(rc == MESH_MIRROR_DROP, expected == NULL);
+
+    if (expected != NULL) {
+        reads(rc == MESH_MIRROR_KEEP ? mesh_str(value) : mesh_buf_str(&out),
+              expected);
+    }
+
+    mesh_buf_free(&out);
+}
+
+
+static void
+test_mirrors(void **state)
+{
+    mirrors(ARGS("'a':1,'b':2"), ARGS("'a':2,'b':1"), "Mcp-Param-X", "1", "2");
+    mirrors(ARGS("'a':1"), ARGS("'a':2"), "Other", "1", "1");
+    mirrors(ARGS("'a':1"), ARGS("'a':2"), "Mcp-Param-A", "7", "7");
+    mirrors(ARGS("'a':1,'to_b':1,'c':1"), ARGS("'a':2,'to_b':3,'c':4"),
+            "mcp-param-To-B", "1", "3");
+    mirrors(ARGS("'o':{'a':true}"), ARGS("'o':{'\\u0061':false}"),
+            "Mcp-Param-X", "true", "false");
+    mirrors(ARGS("'a':''"), ARGS("'a':'b'"), "Mcp-Param-A", "", "b");
+
+    mirrors(ARGS("'a':' x'"), ARGS("'a':'y'"), "Mcp-Param-A",
+            "=?base64?IHg=?=", "y");
+    mirrors(ARGS("'a':'x'"), ARGS("'a':'y\\r\\nZ: 1'"), "Mcp-Param-A", "x",
+            "=?base64?eQ0KWjogMQ==?=");
+
+    mirrors(ARGS("'a':1"), ARGS("'a':null"), "Mcp-Param-A", "1", NULL);
+    mirrors(ARGS("'o':{'a':1}"), ARGS("'o':1"), "Mcp-Param-A", "1", NULL);
+
+    mirrors(ARGS("'a':'pay'"), ARGS("'a':'b'"), "Mcp-Name", "pay", "pay");
+    mirrors(MCP("resources/read", "'uri':'a'"),
+            MCP("resources/read", "'uri':'b'"), "Mcp-Name", "a", "b");
+}
+
+
 int
 main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(test_http),
-        cmocka_unit_test(test_a2a_data),
-        cmocka_unit_test(test_a2a_text),
-        cmocka_unit_test(test_mcp),
+        cmocka_unit_test(test_http),     cmocka_unit_test(test_a2a_data),
+        cmocka_unit_test(test_a2a_text), cmocka_unit_test(test_mcp),
+        cmocka_unit_test(test_mirrors),
     };
 
     return cmocka_run_group_tests_name("correct", tests, NULL, NULL);
