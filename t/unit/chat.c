@@ -96,6 +96,10 @@ test_replies(void **state)
         { MESH_CHAT_TEAMS, 200, "1", false, false, 0 },
         { MESH_CHAT_TEAMS, 200, "endpoint returned HTTP error 4", true, false,
           0 },
+        { MESH_CHAT_SLACK, 200, "{\"error\":\"team_not_found\"}", true, true,
+          0 },
+        { MESH_CHAT_SLACK, 200, "{\"error\":\"message_limit_exceeded\"}", true,
+          false, 0 },
         { MESH_CHAT_TELEGRAM, 200, "{\"ok\":false}", true, false, 0 },
         { MESH_CHAT_TELEGRAM, 403, "", true, true, 0 },
     };
