@@ -20,6 +20,8 @@ static const struct {
     { "an alias", "", "put quotes around a value that starts with *" },
     { "an anchor", "", "put quotes around a value that starts with &" },
     { "a tag", "", "put quotes around a value that starts with !" },
+    { "Unicode character escape", "",
+      "write the character itself, or as one \\U with eight digits" },
     { "escape", "", "double the backslash, or use single quotes" },
     { "hexdecimal", "", "double the backslash, or use single quotes" },
     { "quoted scalar", "", "add the closing quote" },

@@ -67,6 +67,7 @@ test_syntax_errors_give_place_and_fix(void **state)
         { "a: {{x}} y", "1:10: error", "holds {{...}}" },
         { "a: \"x\nb: 1\n", "from line 1", "closing quote" },
         { "a: \"\\d\"", "1:5: error", "double the backslash" },
+        { "a: \"\\ud83d\\ude00\"", "1:7: error", "the character itself" },
         { "a: b: c", "1:5: error", "check the indentation" },
         { "a: !done", "1:4: error", "starts with !" },
         { "a: ! done", "1:4: error", "starts with !" },
