@@ -5,9 +5,10 @@ use v5.36;
 ## no critic (ProhibitSubroutinePrototypes) -- they are signatures
 
 use FindBin;
+use List::Util qw(pairmap);
 use lib "$FindBin::Bin/lib";
 use Test::Mesh::Scenario;
-use Test::Mesh::Util qw(run);
+use Test::Mesh::Util qw(listener run);
 use Test::More;
 
 my $POLICY = <<'YAML';
@@ -250,6 +251,40 @@ scenario 'an error_page that another agent serves' => sub {
     has wait_until('the letter needs force',
         sub { ($gw->letters(outcome => 'degraded'))[0] }),
       { fallback => 'second' }, 'and is named in the letter';
+};
+
+# Answers one SCGI request, and returns its variables as "NAME=value".
+sub serve_scgi ($listener, $status) {
+    my $peer = $listener->accept or return;
+    my $size = do { local $/ = ':'; readline $peer };
+
+    read $peer, my $block, ($size =~ tr/://dr) + 1;
+    print {$peer} "Status: $status\r\nContent-Length: 0\r\n\r\n";
+
+    return pairmap { "$a=$b" } split /\0/, $block =~ s/\0,\z//r, -1;
+}
+
+# Since 1.23, nginx joins these through links that it keeps in its header list.
+scenario 'repeated headers reach an SCGI agent alike in each attempt' => sub {
+    my $listener = listener;
+    my $gw = gateway(
+        policy => $POLICY,
+        server => 'location ^~ /agents/reader/ { mesh_agent reader;'
+          . "scgi_pass 127.0.0.1:${\ $listener->sockport }; }"
+    );
+
+    my $call = $gw->begin(
+        reader  => method => 'GET',
+        headers => [ map { (Cookie => "c$_=1", 'X-Tag' => "t$_") } 1 .. 3 ]
+    );
+
+    my @attempts =
+      map { [ grep { /^HTTP_(?:COOKIE|X_TAG)=/ } serve_scgi($listener, $_) ] } 503,
+      200;
+
+    is $call->reply->verdict, 200, 'the retry succeeds';
+    like "$attempts[0]->@*", qr/t1.*t2.*t3/, 'the first attempt had them all';
+    is_deeply $attempts[1], $attempts[0], 'and the second the same';
 };
 
 done_testing;

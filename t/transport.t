@@ -10,7 +10,7 @@ use Test::Mesh::Scenario;
 use Test::More;
 
 use Digest::SHA      qw(sha256_hex);
-use Test::Mesh::Util qw(chunks);
+use Test::Mesh::Util qw(chunks listener spawn);
 
 my $POLICY = <<'YAML';
 entry_points:
@@ -230,6 +230,33 @@ scenario 'a connection lives on after a refusal' => sub {
     is_deeply [ map { $connection->reply->verdict } 1 .. 4 ],
       [ '404 UnknownAgent', '403 ConditionNotMet', '404 UnknownAgent', 200 ],
       'four pipelined calls get their own answers';
+};
+
+scenario 'early hints show no context' => sub {
+    plan skip_all => 'nginx has them since 1.29'
+      unless Test::Mesh::Gateway->at_least('1.29.0');
+
+    my $listener = listener;
+    my $gw = gateway(
+        policy => $POLICY,
+        server => 'location ^~ /agents/writer/ { mesh_agent writer;'
+          . "early_hints 1; proxy_pass http://127.0.0.1:${\ $listener->sockport }; }"
+    );
+
+    my $curl = spawn(qw(curl -q -sS -i --noproxy *),
+        "http://127.0.0.1:${\ $gw->port }/agents/writer/");
+
+    my $agent     = $listener->accept;
+    my $request   = do { local $/ = "\r\n\r\n"; readline $agent };
+    my ($context) = $request =~ /^(Mesh-Context: .*\n)/m;
+
+    print {$agent} "HTTP/1.1 103 Early Hints\r\nLink: </a>\r\n$context\r\n",
+      "HTTP/1.1 204 No Content\r\n\r\n";
+
+    my (undef, $output) = $curl->();
+
+    like $output,   qr{ 103 .*Link: </a>.* 204 }s, 'the hint passes';
+    unlike $output, qr/Mesh-Context/,              'without it';
 };
 
 done_testing;

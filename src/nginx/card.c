@@ -113,10 +113,7 @@ ngx_mesh_card_ask(ngx_http_request_t *r)
     in = &r->headers_in;
     sent = in->headers.part;
 
-    if (ngx_list_init(&in->headers, r->pool, sent.nelts + 1,
-                      sizeof(ngx_table_elt_t))
-        != NGX_OK)
-    {
+    if (ngx_mesh_headers_renew(r, sent.nelts + 1) != NGX_OK) {
         return NGX_ERROR;
     }
 

@@ -16,6 +16,10 @@
 static ngx_http_output_header_filter_pt ngx_mesh_next_header_filter;
 static ngx_http_output_body_filter_pt   ngx_mesh_next_body_filter;
 
+#ifdef NGX_HTTP_EARLY_HINTS
+static ngx_http_output_header_filter_pt ngx_mesh_next_hints_filter;
+#endif
+
 
 /* The caller reads these as they come, and they need not end. */
 
@@ -528,9 +532,31 @@ ngx_mesh_filter_body(ngx_http_request_t *r, ngx_chain_t *in)
 }
 
 
+#ifdef NGX_HTTP_EARLY_HINTS
+
+/* A reply of status 103 does not pass the header filters. */
+
+static ngx_int_t
+ngx_mesh_filter_hints(ngx_http_request_t *r)
+{
+    if (r == r->main && ngx_mesh_call_find(r) != NULL) {
+        ngx_mesh_headers_conceal(&r->headers_out.headers);
+    }
+
+    return ngx_mesh_next_hints_filter(r);
+}
+
+#endif
+
+
 void
 ngx_mesh_filter_init(void)
 {
+#ifdef NGX_HTTP_EARLY_HINTS
+    ngx_mesh_next_hints_filter = ngx_http_top_early_hints_filter;
+    ngx_http_top_early_hints_filter = ngx_mesh_filter_hints;
+#endif
+
     ngx_mesh_next_header_filter = ngx_http_top_header_filter;
     ngx_http_top_header_filter = ngx_mesh_filter_header;
 

@@ -319,6 +319,19 @@ ngx_mesh_headers_keeps(ngx_mesh_header_kind_t kind, const mesh_str_t *values)
 }
 
 
+ngx_int_t
+ngx_mesh_headers_renew(ngx_http_request_t *r, ngx_uint_t n)
+{
+#if (nginx_version >= 1023000)
+    /* or FastCGI, SCGI and uwsgi would follow links that no longer hold */
+    r->headers_in.multi_linked = 0;
+#endif
+
+    return ngx_list_init(&r->headers_in.headers, r->pool, n,
+                         sizeof(ngx_table_elt_t));
+}
+
+
 /*
  * A header cannot be taken out of nginx's list, so the list is made anew.  The
  * old elements stay where they are, and nginx's pointers to them stay valid.
@@ -342,7 +355,7 @@ ngx_mesh_headers_rebuild(ngx_http_request_t *r, const ngx_list_part_t *sent,
 
     list = &r->headers_in.headers;
 
-    if (ngx_list_init(list, r->pool, n, sizeof(ngx_table_elt_t)) != NGX_OK) {
+    if (ngx_mesh_headers_renew(r, n) != NGX_OK) {
         return NGX_ERROR;
     }
 
@@ -574,15 +587,37 @@ ngx_mesh_headers_letter(ngx_http_request_t *r, uint32_t letter)
 }
 
 
-ngx_int_t
-ngx_mesh_headers_answer(ngx_mesh_call_t *call)
+/* An agent may echo its own request, or relay the reply that it got. */
+
+void
+ngx_mesh_headers_conceal(ngx_list_t *list)
 {
     ngx_uint_t             i;
-    mesh_str_t             values[NGX_MESH_OUT_HEADERS] = { 0 };
-    ngx_list_t            *list;
     ngx_table_elt_t       *h;
     ngx_list_part_t       *part;
     ngx_mesh_header_kind_t kind;
+
+    for (part = &list->part; part != NULL; part = part->next) {
+        for (h = part->elts, i = 0; i < part->nelts; i++) {
+            kind = h[i].hash ? ngx_mesh_headers_kind(&h[i])
+                             : NGX_MESH_HEADER_OTHER;
+
+            if (kind >= NGX_MESH_HEADER_CORRELATION
+                || (kind == NGX_MESH_HEADER_BAGGAGE
+                    && mesh_trace_find_context(ngx_mesh_str(h[i].value)).len))
+            {
+                h[i].hash = 0;
+            }
+        }
+    }
+}
+
+
+ngx_int_t
+ngx_mesh_headers_answer(ngx_mesh_call_t *call)
+{
+    mesh_str_t  values[NGX_MESH_OUT_HEADERS] = { 0 };
+    ngx_list_t *list;
 
     values[NGX_MESH_OUT_SESSION] = call->plan.subject.session;
     values[NGX_MESH_OUT_CALL] = mesh_bytes_of(call->id);
@@ -603,21 +638,7 @@ ngx_mesh_headers_answer(ngx_mesh_call_t *call)
 
     list = &call->request->headers_out.headers;
 
-    /* an agent may echo its own request, or relay the reply that it got */
-
-    for (part = &list->part; part != NULL; part = part->next) {
-        for (h = part->elts, i = 0; i < part->nelts; i++) {
-            kind = h[i].hash ? ngx_mesh_headers_kind(&h[i])
-                             : NGX_MESH_HEADER_OTHER;
-
-            if (kind >= NGX_MESH_HEADER_CORRELATION
-                || (kind == NGX_MESH_HEADER_BAGGAGE
-                    && mesh_trace_find_context(ngx_mesh_str(h[i].value)).len))
-            {
-                h[i].hash = 0;
-            }
-        }
-    }
+    ngx_mesh_headers_conceal(list);
 
     return ngx_mesh_headers_put(list, values);
 }

@@ -51,6 +51,12 @@ ngx_int_t ngx_mesh_headers_strip(ngx_http_request_t *r);
 ngx_int_t ngx_mesh_headers_revert(ngx_http_request_t    *r,
                                   const ngx_list_part_t *sent);
 
+/* Like ngx_list_init(), for the request's headers. */
+ngx_int_t ngx_mesh_headers_renew(ngx_http_request_t *r, ngx_uint_t n);
+
+/* Takes out of a reply's headers those that only the gateway may set. */
+void ngx_mesh_headers_conceal(ngx_list_t *list);
+
 /* Makes the reply's headers what the caller is to see. */
 ngx_int_t ngx_mesh_headers_answer(ngx_mesh_call_t *call);
 

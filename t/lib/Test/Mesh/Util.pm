@@ -23,7 +23,7 @@ use Time::HiRes qw(sleep time);
 our @EXPORT_OK = qw(
   PATIENCE checkout module_file meshctl_file nginx_file scratch free_port
   read_file write_file run wait_until from_json to_json has log_is_clean
-  chunks spawn
+  chunks spawn listener
 );
 
 # Seconds before a wait gives up.  Only a failing test ever waits this long.
@@ -102,6 +102,15 @@ sub free_port () {
     }
 
     croak 'no free port';
+}
+
+# For a test that plays an agent which the mock cannot.
+sub listener () {
+    return IO::Socket::INET->new(
+        LocalAddr => '127.0.0.1',
+        Listen    => 1,
+        Timeout   => PATIENCE
+    ) // croak "cannot listen: $!";
 }
 
 # A file that is not there reads as empty.
