@@ -5,9 +5,13 @@
 
 #include "nginx/envoy.h"
 #include "nginx/roster.h"
+#include "nginx/zone.h"
 
 
 #define NGX_MESH_ENVOY_KINDS 16
+
+/* Strangers' tickets have the roster renewed once in this time, at most. */
+#define NGX_MESH_ENVOY_ROLL 50
 
 
 /* A question that this worker is answering. */
@@ -152,14 +156,6 @@ ngx_mesh_envoy_member(mesh_str_t gateway)
 }
 
 
-ngx_flag_t
-ngx_mesh_envoy_is_stranger(mesh_str_t gateway)
-{
-    return ngx_mesh_roster_epoch() != 0
-           && ngx_mesh_envoy_member(gateway) == NULL;
-}
-
-
 static void ngx_mesh_envoy_search(ngx_mesh_envoy_t *envoy);
 
 
@@ -299,6 +295,57 @@ ngx_mesh_envoy_send(ngx_mesh_envoy_t *envoy, ngx_mesh_job_pt then)
 }
 
 
+/* One that has just joined is on the roster only from the next beat. */
+
+static void
+ngx_mesh_envoy_call_roll(ngx_event_t *ev)
+{
+    mesh_msec_t       now;
+    ngx_flag_t        stranger, current;
+    ngx_mesh_envoy_t *envoy;
+
+    envoy = (ngx_mesh_envoy_t *) ((u_char *) ev
+                                  - offsetof(ngx_mesh_envoy_t, pause));
+
+    now = ngx_mesh_zone_now().mono;
+    stranger = envoy->gateway.len != 0 && ngx_mesh_roster_epoch() != 0
+               && ngx_mesh_envoy_member(envoy->gateway) == NULL;
+    current =
+        stranger && ev->timedout && ngx_mesh_roster_is_current(envoy->since);
+
+    if (!stranger || current) {
+        envoy->gateway.len = stranger ? 0 : envoy->gateway.len;
+        ngx_mesh_envoy_go(envoy);
+
+    } else if (now - envoy->since
+               > (mesh_msec_t) ngx_mesh_envoys.mmcf->cluster->timeout
+                     + NGX_MESH_ENVOY_DISK)
+    {
+        ngx_mesh_envoy_end(envoy, NGX_MESH_ENVOY_AWAY);
+
+    } else {
+        ngx_add_timer(ev, NGX_MESH_ENVOY_ROLL
+                              - (ngx_msec_t) now % NGX_MESH_ENVOY_ROLL);
+    }
+}
+
+
+void
+ngx_mesh_envoy_present(ngx_mesh_envoy_t *envoy, ngx_mesh_job_pt then)
+{
+    static ngx_connection_t none = { .fd = (ngx_socket_t) -1 };
+
+    ngx_mesh_envoy_begin(envoy, &(ngx_mesh_home_t){ 0 }, then);
+
+    envoy->since = ngx_mesh_zone_now().mono + 1;
+    envoy->pause = (ngx_event_t){ .handler = ngx_mesh_envoy_call_roll,
+                                  .data = &none,
+                                  .log = ngx_cycle->log };
+
+    ngx_mesh_envoy_call_roll(&envoy->pause);
+}
+
+
 void
 ngx_mesh_envoy_seek(ngx_mesh_envoy_t *envoy, const ngx_mesh_home_t *home,
                     ngx_mesh_job_pt then)
@@ -313,6 +360,10 @@ ngx_mesh_envoy_seek(ngx_mesh_envoy_t *envoy, const ngx_mesh_home_t *home,
 void
 ngx_mesh_envoy_recall(ngx_mesh_envoy_t *envoy)
 {
+    if (envoy->pause.timer_set) {
+        ngx_del_timer(&envoy->pause);
+    }
+
     if (envoy->search != NULL) {
         ngx_mesh_home_forget(envoy->search);
         envoy->search = NULL;

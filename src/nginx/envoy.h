@@ -53,6 +53,8 @@ typedef struct {
     ngx_mesh_home_t      home;
     ngx_mesh_search_t   *search;
     ngx_mesh_question_t *question;
+    ngx_event_t          pause; /* until the roster has been renewed */
+    mesh_msec_t          since;
 } ngx_mesh_envoy_t;
 
 
@@ -70,6 +72,12 @@ void ngx_mesh_envoy_aim(ngx_mesh_envoy_t *envoy, mesh_str_t gateway);
 void ngx_mesh_envoy_send(ngx_mesh_envoy_t *envoy, ngx_mesh_job_pt then);
 
 /*
+ * Likewise, for an envoy that a ticket has aimed.  A name that no gateway has
+ * may be one that this gateway had before, so the job then runs here.
+ */
+void ngx_mesh_envoy_present(ngx_mesh_envoy_t *envoy, ngx_mesh_job_pt then);
+
+/*
  * Likewise, at the home that the directory has, whose key must last.  Without
  * the directory, on_error=local runs it here.
  */
@@ -78,9 +86,6 @@ void ngx_mesh_envoy_seek(ngx_mesh_envoy_t *envoy, const ngx_mesh_home_t *home,
 
 /* Stops waiting for the directory or an answer; "then" is not called. */
 void ngx_mesh_envoy_recall(ngx_mesh_envoy_t *envoy);
-
-/* Whether the roster is in order, and does not have that gateway at all. */
-ngx_flag_t ngx_mesh_envoy_is_stranger(mesh_str_t gateway);
 
 
 /* The refusal of a call whose job is overdue, or has failed; else MESH_OK. */

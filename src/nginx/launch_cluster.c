@@ -267,22 +267,12 @@ ngx_mesh_launch_step(ngx_mesh_job_t *job)
 }
 
 
-/* A name that no gateway has may be one that this gateway had before. */
-
 static void
 ngx_mesh_launch_return(ngx_mesh_job_t *job)
 {
     ngx_mesh_launch_job_t *own = (ngx_mesh_launch_job_t *) job;
 
     if (job->error == NGX_MESH_ENVOY_AWAY) {
-        if (own->work.api.route == MESH_SERVICE_TICKET
-            && ngx_mesh_envoy_is_stranger(own->envoy.gateway))
-        {
-            ngx_mesh_envoy_aim(&own->envoy, mesh_str(""));
-            ngx_mesh_envoy_send(&own->envoy, ngx_mesh_job_finish);
-            return;
-        }
-
         job->error = 0;
         mesh_service_unreached(&own->work.api, own->envoy.gateway);
     }
@@ -296,7 +286,11 @@ ngx_mesh_launch_set_out(ngx_mesh_job_t *job)
 {
     ngx_mesh_launch_job_t *own = (ngx_mesh_launch_job_t *) job;
 
-    if (own->work.id != 0) {
+    if (own->work.api.route == MESH_SERVICE_TICKET) {
+        ngx_mesh_launch_assign(own, NGX_MESH_LAUNCH_LOOK);
+        ngx_mesh_envoy_present(&own->envoy, ngx_mesh_launch_return);
+
+    } else if (own->work.id != 0) {
         ngx_mesh_launch_assign(own, NGX_MESH_LAUNCH_LOOK);
         ngx_mesh_envoy_send(&own->envoy, ngx_mesh_launch_return);
 
@@ -315,5 +309,6 @@ ngx_mesh_launch_arrange(ngx_mesh_launch_job_t *job, ngx_mesh_main_conf_t *mmcf)
     job->envoy.kind = &ngx_mesh_launch_kind;
     job->envoy.job = &job->job;
 
-    ngx_mesh_envoy_aim(&job->envoy, mesh_ticket_gateway(job->work.api.ticket));
+    ngx_mesh_envoy_aim(
+        &job->envoy, mesh_ticket_gateway(&mmcf->keyring, job->work.api.ticket));
 }

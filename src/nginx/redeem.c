@@ -116,30 +116,11 @@ const ngx_mesh_envoy_kind_t ngx_mesh_redeem_kind = {
 };
 
 
-/* A name that no gateway has may be one that this gateway had before. */
-
-static void
-ngx_mesh_redeem_return(ngx_mesh_job_t *job)
-{
-    ngx_mesh_envoy_t *envoy = &((ngx_mesh_redeem_t *) job)->envoy;
-
-    if (job->error == NGX_MESH_ENVOY_AWAY
-        && ngx_mesh_envoy_is_stranger(envoy->gateway))
-    {
-        ngx_mesh_envoy_aim(envoy, mesh_str(""));
-        ngx_mesh_envoy_send(envoy, ngx_mesh_job_finish);
-
-    } else {
-        ngx_mesh_job_finish(job);
-    }
-}
-
-
 static void
 ngx_mesh_redeem_send(ngx_mesh_job_t *job)
 {
-    ngx_mesh_envoy_send(&((ngx_mesh_redeem_t *) job)->envoy,
-                        ngx_mesh_redeem_return);
+    ngx_mesh_envoy_present(&((ngx_mesh_redeem_t *) job)->envoy,
+                           ngx_mesh_job_finish);
 }
 
 
@@ -176,7 +157,8 @@ ngx_mesh_redeem_ask(ngx_mesh_call_t *call)
         redeem->envoy.kind = &ngx_mesh_redeem_kind;
         redeem->envoy.job = &redeem->job;
 
-        ngx_mesh_envoy_aim(&redeem->envoy, mesh_ticket_gateway(call->token));
+        ngx_mesh_envoy_aim(&redeem->envoy,
+                           mesh_ticket_gateway(redeem->keyring, call->token));
     }
 
     call->review->job = &redeem->job;

@@ -221,22 +221,12 @@ static const ngx_mesh_envoy_kind_t ngx_mesh_service_kind = {
 };
 
 
-/* A name that no gateway has may be one that this gateway had before. */
-
 static void
 ngx_mesh_service_return(ngx_mesh_job_t *job)
 {
     ngx_mesh_service_job_t *own = (ngx_mesh_service_job_t *) job;
 
     if (job->error == NGX_MESH_ENVOY_AWAY) {
-        if (own->duty == NGX_MESH_SERVICE_TICKET
-            && ngx_mesh_envoy_is_stranger(own->envoy.gateway))
-        {
-            ngx_mesh_envoy_aim(&own->envoy, mesh_str(""));
-            ngx_mesh_envoy_send(&own->envoy, ngx_mesh_job_finish);
-            return;
-        }
-
         job->error = 0;
         mesh_service_unreached(&own->api, own->envoy.gateway);
 
@@ -378,8 +368,9 @@ ngx_mesh_service_set_out(ngx_mesh_job_t *job)
     if (own->api.route == MESH_SERVICE_TICKET) {
         own->duty = NGX_MESH_SERVICE_TICKET;
 
-        ngx_mesh_envoy_aim(&own->envoy, mesh_ticket_gateway(own->api.ticket));
-        ngx_mesh_envoy_send(&own->envoy, ngx_mesh_service_return);
+        ngx_mesh_envoy_aim(&own->envoy, mesh_ticket_gateway(own->api.keyring,
+                                                            own->api.ticket));
+        ngx_mesh_envoy_present(&own->envoy, ngx_mesh_service_return);
 
     } else if (job->task.run == NULL) {
         own->refresh = ngx_mesh_deal_refresh(own->api.item.about.session, NULL,

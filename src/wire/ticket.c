@@ -4,6 +4,7 @@
 
 
 #define MESH_TICKET_MAC_LEN 26
+#define MESH_TICKET_STAMP   18 /* where a stamp begins in that */
 #define MESH_TICKET_LIKELY  (UINT32_C(1) << 26) /* ids that begin with "A" */
 
 
@@ -45,6 +46,38 @@ mesh_ticket_sign(const mesh_ticket_kind_t *kind, const mesh_mac_key_t *key,
 }
 
 
+/*
+ * Only the store that has a ticket's call can verify it.  So in a cluster the
+ * end of its MAC gives way to one of all that goes before, which any gateway
+ * can check.
+ */
+
+static void
+mesh_ticket_stamp(const mesh_mac_key_t *key, mesh_ticket_raw_t *raw)
+{
+    uint8_t          mac[MESH_MAC_LEN];
+    const mesh_str_t parts[] = {
+        MESH_STR("stamp of a ticket"),
+        { sizeof(raw->id) + MESH_TICKET_STAMP, (const char *) raw },
+    };
+
+    mesh_mac_sign(key, parts, mesh_countof(parts), mac);
+    memcpy(raw->mac + MESH_TICKET_STAMP, mac,
+           sizeof(raw->mac) - MESH_TICKET_STAMP);
+}
+
+
+static bool
+mesh_ticket_is_stamped(const mesh_mac_key_t *key, const mesh_ticket_raw_t *raw)
+{
+    mesh_ticket_raw_t stamped = *raw;
+
+    mesh_ticket_stamp(key, &stamped);
+
+    return mesh_mac_equal(stamped.mac, raw->mac, sizeof(raw->mac));
+}
+
+
 static mesh_str_t
 mesh_ticket_issue(const mesh_ticket_kind_t *kind, const mesh_keyring_t *keyring,
                   mesh_str_t gateway, uint32_t id, uint64_t call, char *out)
@@ -57,6 +90,10 @@ mesh_ticket_issue(const mesh_ticket_kind_t *kind, const mesh_keyring_t *keyring,
 
     raw.id = htobe32(id);
     memcpy(raw.mac, mac, sizeof(raw.mac));
+
+    if (gateway.len != 0) {
+        mesh_ticket_stamp(&keyring->keys[0], &raw);
+    }
 
     memcpy(out, kind->prefix.data, kind->prefix.len);
     mesh_encode_base64(out + kind->prefix.len, &raw, sizeof(raw));
@@ -73,8 +110,8 @@ mesh_ticket_issue(const mesh_ticket_kind_t *kind, const mesh_keyring_t *keyring,
 }
 
 
-mesh_str_t
-mesh_ticket_gateway(mesh_str_t ticket)
+static mesh_str_t
+mesh_ticket_name(mesh_str_t ticket)
 {
     char   c;
     size_t i;
@@ -106,7 +143,7 @@ mesh_ticket_read(const mesh_ticket_kind_t *kind, mesh_str_t ticket,
 
     /* the name is not signed, as no other gateway has an item of that call */
 
-    named = mesh_ticket_gateway(ticket).len;
+    named = mesh_ticket_name(ticket).len;
     ticket.len -= named ? named + 1 : 0;
 
     if (ticket.len != kind->prefix.len + MESH_TICKET_LEN
@@ -138,12 +175,35 @@ mesh_ticket_verify(const mesh_ticket_kind_t *kind,
     for (i = 0; id != 0 && i < keyring->nkeys; i++) {
         mesh_ticket_sign(kind, &keyring->keys[i], id, call, mac);
 
-        if (mesh_mac_equal(mac, raw.mac, sizeof(raw.mac))) {
+        if (mesh_mac_equal(mac, raw.mac, sizeof(raw.mac))
+            || (mesh_ticket_is_stamped(&keyring->keys[i], &raw)
+                && mesh_mac_equal(mac, raw.mac, MESH_TICKET_STAMP)))
+        {
             return true;
         }
     }
 
     return false;
+}
+
+
+mesh_str_t
+mesh_ticket_gateway(const mesh_keyring_t *keyring, mesh_str_t ticket)
+{
+    bool              formed;
+    size_t            i;
+    mesh_ticket_raw_t raw;
+
+    formed = mesh_ticket_read(&mesh_ticket_of_item, ticket, &raw) != 0
+             || mesh_ticket_read(&mesh_ticket_of_run, ticket, &raw) != 0;
+
+    for (i = 0; formed && i < keyring->nkeys; i++) {
+        if (mesh_ticket_is_stamped(&keyring->keys[i], &raw)) {
+            return mesh_ticket_name(ticket);
+        }
+    }
+
+    return mesh_str("");
 }
 
 

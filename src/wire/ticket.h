@@ -40,8 +40,9 @@ uint32_t   mesh_ticket_run(mesh_str_t ticket);
 bool mesh_ticket_opens_run(const mesh_keyring_t *keyring, mesh_str_t ticket,
                            uint64_t call);
 
-/* The gateway that a well-formed one of either kind names; or empty. */
-mesh_str_t mesh_ticket_gateway(mesh_str_t ticket);
+/* The gateway that one of either kind names, if a cluster gave it; or empty. */
+mesh_str_t mesh_ticket_gateway(const mesh_keyring_t *keyring,
+                               mesh_str_t            ticket);
 
 /* Whether it has the form of either kind. */
 bool mesh_ticket_resembles(mesh_str_t word);

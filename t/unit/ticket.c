@@ -110,10 +110,10 @@ test_it_may_name_its_gateway(void **state)
 
     named = mesh_ticket_write(&both, mesh_str("eu-1"), 5, 77, text);
 
-    assert_true(mesh_str_is(mesh_ticket_gateway(named), "eu-1"));
+    assert_true(mesh_str_is(mesh_ticket_gateway(&both, named), "eu-1"));
     assert_true(mesh_ticket_is_genuine(&both, named, 77));
     assert_true(mesh_ticket_resembles(named));
-    assert_int_equal(mesh_ticket_gateway(ticket).len, 0);
+    assert_int_equal(mesh_ticket_gateway(&both, ticket).len, 0);
 
     assert_int_equal(
         mesh_ticket_item((mesh_str_t){ MESH_TICKET_LEN + 1, text }), 0);
@@ -125,12 +125,35 @@ test_it_may_name_its_gateway(void **state)
     named = mesh_ticket_write_run(&both, name, 5, 77, longer);
 
     assert_int_equal(named.len, MESH_TICKET_MAX);
-    assert_true(mesh_str_eq(mesh_ticket_gateway(named), name));
+    assert_true(mesh_str_eq(mesh_ticket_gateway(&both, named), name));
     assert_true(mesh_ticket_opens_run(&both, named, 77));
     assert_true(mesh_ticket_resembles(named));
 
     longer[named.len++] = 'e';
     assert_int_equal(mesh_ticket_run(named), 0);
+}
+
+
+static void
+test_a_forged_one_names_no_gateway(void **state)
+{
+    size_t     i;
+    mesh_str_t named;
+
+    named = mesh_ticket_write(&old, mesh_str("a"), 5, 77, text);
+
+    assert_true(mesh_str_is(mesh_ticket_gateway(&both, named), "a"));
+    assert_int_equal(mesh_ticket_gateway(&new, named).len, 0);
+    assert_true(mesh_ticket_is_genuine(&both, ticket, 77));
+    assert_false(mesh_ticket_is_genuine(&both, named, 78));
+
+    for (i = 0; i < MESH_TICKET_LEN; i++) {
+        mesh_ticket_write(&both, mesh_str("a"), 5, 77, text);
+        text[i] = text[i] == 'B' ? 'C' : 'B';
+
+        assert_int_equal(mesh_ticket_gateway(&both, named).len, 0);
+        assert_false(mesh_ticket_is_genuine(&both, named, 77));
+    }
 }
 
 
@@ -144,6 +167,7 @@ main(void)
         cmocka_unit_test(test_malformed),
         cmocka_unit_test(test_a_run_and_an_item_never_share_one),
         cmocka_unit_test(test_it_may_name_its_gateway),
+        cmocka_unit_test(test_a_forged_one_names_no_gateway),
     };
 
     return cmocka_run_group_tests_name("ticket", tests, make_keys, NULL);
