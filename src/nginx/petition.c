@@ -16,6 +16,23 @@ static const mesh_code_t ngx_mesh_petition_reasons[MESH_ITEM_KINDS] = {
 };
 
 
+/* A new store gives the numbers of the old one's items to other calls. */
+
+static bool
+ngx_mesh_petition_owns(const ngx_mesh_petition_t *petition,
+                       const mesh_item_t         *item)
+{
+    static const mesh_likeness_t any;
+
+    mesh_str_t request = mesh_bytes_of(petition->request);
+
+    return petition->session.len == 0
+           || (mesh_str_eq(item->about.session, petition->session)
+               && (mesh_str_eq(request, mesh_bytes_of(any))
+                   || mesh_str_eq(request, mesh_bytes_of(item->request))));
+}
+
+
 /* A step's last item may have been about a doubt, or for one that stood in. */
 
 static bool
@@ -23,6 +40,7 @@ ngx_mesh_petition_fits(const ngx_mesh_petition_t *petition,
                        const mesh_item_t         *item)
 {
     return item->use != MESH_USE_LAPSED
+           && ngx_mesh_petition_owns(petition, item)
            && (petition->agent.len == 0
                || (item->kind != MESH_ITEM_ESCALATION
                    && mesh_str_eq(item->about.agent, petition->agent)));
@@ -247,6 +265,27 @@ ngx_mesh_petition_draft(ngx_mesh_petition_t *petition, ngx_mesh_call_t *call,
 }
 
 
+static ngx_int_t
+ngx_mesh_petition_vouch(ngx_mesh_petition_t   *petition,
+                        const ngx_mesh_call_t *call)
+{
+    if (call->plan.subject.home.len == 0) {
+        return NGX_OK;
+    }
+
+    /* a dead letter has its request as it was corrected */
+
+    if (call->plan.subject.letter == 0) {
+        petition->request = call->review->request;
+    }
+
+    petition->session =
+        mesh_arena_copy(&petition->arena, call->plan.subject.session);
+
+    return petition->session.data != NULL ? NGX_OK : NGX_ERROR;
+}
+
+
 ngx_mesh_petition_t *
 ngx_mesh_petition_new(void)
 {
@@ -280,8 +319,10 @@ ngx_mesh_petition_create(ngx_mesh_call_t *call, const mesh_str_t *body)
         petition->agent = call->plan.to->name;
     }
 
-    if (body != NULL
-        && ngx_mesh_petition_draft(petition, call, *body) != NGX_OK) {
+    if (ngx_mesh_petition_vouch(petition, call) != NGX_OK
+        || (body != NULL
+            && ngx_mesh_petition_draft(petition, call, *body) != NGX_OK))
+    {
         ngx_mesh_petition_free(&petition->job);
         return NULL;
     }

@@ -27,6 +27,10 @@ typedef struct {
     uint32_t       known;
     mesh_str_t     agent; /* whose item that must be; empty for any */
 
+    /* Of an item in another store, which may have been replaced since. */
+    mesh_str_t      session;
+    mesh_likeness_t request; /* zero for any */
+
     mesh_inbox_draft_t draft;
     mesh_ledger_key_t  key;
     mesh_buf_t         operation;

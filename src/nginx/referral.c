@@ -52,6 +52,8 @@ static const mesh_record_field_t ngx_mesh_referral_asked[] = {
     ngx_mesh_referral_text(draft.item.skill),
     ngx_mesh_referral_text(draft.item.handoff),
     ngx_mesh_referral_text(draft.item.parcel),
+    ngx_mesh_referral_text(session),
+    ngx_mesh_referral_value(request),
 };
 
 static const mesh_record_field_t ngx_mesh_referral_told[] = {
