@@ -4,7 +4,8 @@ info:
   version: 0.1.0
   description:
     For operators and reviewers; api.md is its manual. A later version may add
-    fields to a reply, and values to its enumerations.
+    fields to a reply, and values to its enumerations. In a cluster, the header
+    `Mesh-Gateway` names the gateway that was asked.
   license: { name: BSD-2-Clause, identifier: BSD-2-Clause }
 
 servers:
@@ -2232,6 +2233,7 @@ components:
         - reason
         - reply
       properties:
+        missing: { $ref: "#/components/schemas/Missing" }
         status: { type: string, enum: [completed, failed, dispatched] }
         agent: { type: string }
         session_id: { type: string }

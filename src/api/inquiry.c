@@ -195,6 +195,17 @@ mesh_inquiry_relay(mesh_admin_t *admin, const mesh_gateway_t *gateway,
         return;
     }
 
+    /* a rerun's target does not know who was missing when it was chosen */
+
+    if (admin->cluster.merge != NULL && answer.status / 100 == 2) {
+        admin->accepted = answer.status == 202;
+        mesh_admin_reply(
+            admin,
+            mesh_blend_close(
+                admin, json_loadb(answer.body.data, answer.body.len, 0, NULL)));
+        return;
+    }
+
     admin->status = answer.status;
     mesh_buf_add_str(&admin->reply, answer.body);
 

@@ -352,6 +352,7 @@ void
 mesh_admin_rerun_answer(mesh_admin_t *admin, const mesh_admin_reply_t *reply)
 {
     bool        replaced;
+    json_t     *answer;
     const char *status = "dispatched";
 
     if (reply != NULL) {
@@ -364,20 +365,22 @@ mesh_admin_rerun_answer(mesh_admin_t *admin, const mesh_admin_reply_t *reply)
     replaced = admin->rerun.new_input.type != MESH_JSON_ABSENT;
     admin->accepted = reply == NULL;
 
-    mesh_admin_reply(
-        admin,
-        mesh_render_object((mesh_member_t[]){
-            { "status", json_string(status) },
-            { "agent", mesh_render_text(admin->agent->name) },
-            { "session_id", mesh_render_text(admin->name) },
-            { "call", reply && reply->call ? mesh_render_call(reply->call)
-                                           : json_null() },
-            { "input_source",
-              json_string(replaced ? "new_input" : "stored_original") },
-            { "reason", mesh_render_text(admin->control.reason) },
-            { "reply", reply ? mesh_admin_rerun_reply(reply) : json_null() },
-            { NULL, NULL },
-        }));
+    answer = mesh_render_object((mesh_member_t[]){
+        { "status", json_string(status) },
+        { "agent", mesh_render_text(admin->agent->name) },
+        { "session_id", mesh_render_text(admin->name) },
+        { "call",
+          reply && reply->call ? mesh_render_call(reply->call) : json_null() },
+        { "input_source",
+          json_string(replaced ? "new_input" : "stored_original") },
+        { "reason", mesh_render_text(admin->control.reason) },
+        { "reply", reply ? mesh_admin_rerun_reply(reply) : json_null() },
+        { NULL, NULL },
+    });
+
+    mesh_admin_reply(admin, admin->cluster.merge != NULL
+                                ? mesh_blend_close(admin, answer)
+                                : answer);
 }
 
 
