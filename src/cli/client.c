@@ -176,6 +176,28 @@ mesh_client_set_headers(mesh_client_t *client, const char *token_file)
 }
 
 
+static size_t
+mesh_client_read_header(char *data, size_t size, size_t n, void *context)
+{
+    mesh_str_t     name, value = { n, data };
+    mesh_client_t *client = context;
+
+    name = mesh_str_cut(&value, ':');
+    value = mesh_str_trim(value);
+
+    if (mesh_str_caseeq(name, mesh_str("Mesh-Next"))) {
+        (void) snprintf(client->next, sizeof(client->next), "%.*s",
+                        MESH_FMT(value));
+
+    } else if (mesh_str_caseeq(name, mesh_str("Mesh-Gateway"))) {
+        (void) snprintf(client->asked, sizeof(client->asked), "%.*s",
+                        MESH_FMT(value));
+    }
+
+    return n;
+}
+
+
 static bool
 mesh_client_configure(mesh_client_t *client, long timeout, const char *cacert)
 {
@@ -185,6 +207,8 @@ mesh_client_configure(mesh_client_t *client, long timeout, const char *cacert)
            && mesh_client_set(client, ERRORBUFFER, client->error)
            && mesh_client_set(client, WRITEFUNCTION, mesh_client_receive)
            && mesh_client_set(client, WRITEDATA, &client->reply)
+           && mesh_client_set(client, HEADERFUNCTION, mesh_client_read_header)
+           && mesh_client_set(client, HEADERDATA, client)
            && (cacert == NULL || mesh_client_set(client, CAINFO, cacert));
 }
 
@@ -413,23 +437,6 @@ mesh_client_gives(const mesh_client_t *client, const char *wanted, long *status)
 }
 
 
-static size_t
-mesh_client_read_header(char *data, size_t size, size_t n, void *context)
-{
-    mesh_str_t     line = { n, data };
-    mesh_client_t *client = context;
-
-    if (mesh_str_caseeq(mesh_str_cut(&line, ':'), mesh_str("Mesh-Next"))) {
-        line = mesh_str_trim(line);
-
-        (void) snprintf(client->next, sizeof(client->next), "%.*s",
-                        MESH_FMT(line));
-    }
-
-    return n;
-}
-
-
 static bool
 mesh_client_get(mesh_client_t *client, const mesh_buf_t *route,
                 const char *type)
@@ -465,13 +472,6 @@ bool
 mesh_client_lines(mesh_client_t *client, const mesh_buf_t *route)
 {
     client->next[0] = '\0';
-
-    if (!mesh_client_set(client, HEADERFUNCTION, mesh_client_read_header)
-        || !mesh_client_set(client, HEADERDATA, client))
-    {
-        mesh_term_error("cannot set up libcurl");
-        return false;
-    }
 
     return mesh_client_get(client, route, "application/x-ndjson");
 }

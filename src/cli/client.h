@@ -14,6 +14,7 @@
 
 
 #define MESH_CLIENT_CURSOR 64
+#define MESH_CLIENT_NAME   64
 
 
 /* Returns false to end the stream. */
@@ -30,8 +31,9 @@ typedef struct {
     long                timeout;
     long                status; /* of the last call; 0 if it had no answer */
     char                next[MESH_CLIENT_CURSOR];
-    bool                has_token;
-    char                error[CURL_ERROR_SIZE];
+    char asked[MESH_CLIENT_NAME]; /* its name in a cluster; or empty */
+    bool has_token;
+    char error[CURL_ERROR_SIZE];
 } mesh_client_t;
 
 

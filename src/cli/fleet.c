@@ -53,28 +53,6 @@ mesh_fleet_view(mesh_buf_t *out, const json_t *status)
 }
 
 
-/* Such a reply is the same in a cluster, so only the status can tell. */
-
-static void
-mesh_fleet_say_own(mesh_exchange_t *exchange, const char *own)
-{
-    json_t     *status;
-    const char *name;
-
-    status = mesh_exchange_route(exchange, "status");
-    name = json_string_value(
-        json_object_get(json_object_get(status, "cluster"), "name"));
-
-    if (name != NULL) {
-        mesh_term_error("%s are those of gateway %s alone; --gateway NAME "
-                        "asks another",
-                        own, name);
-    }
-
-    json_decref(status);
-}
-
-
 void
 mesh_fleet_caveats(mesh_exchange_t *exchange, const json_t *reply)
 {
@@ -93,13 +71,17 @@ mesh_fleet_caveats(mesh_exchange_t *exchange, const json_t *reply)
         return;
     }
 
-    if (cli->options[MESH_OPTION_JSON] || cli->options[MESH_OPTION_GATEWAY]) {
+    if (exchange->client.asked[0] == '\0' || cli->options[MESH_OPTION_JSON]
+        || cli->options[MESH_OPTION_GATEWAY])
+    {
         return;
     }
 
     for (i = 0; i < mesh_countof(mesh_fleet_own); i++) {
         if (strcmp(cli->command->route, mesh_fleet_own[i].route) == 0) {
-            mesh_fleet_say_own(exchange, mesh_fleet_own[i].own);
+            mesh_term_error("%s are those of gateway %s alone; --gateway NAME "
+                            "asks another",
+                            mesh_fleet_own[i].own, exchange->client.asked);
         }
     }
 }

@@ -103,6 +103,16 @@ ngx_mesh_admin_send(ngx_mesh_admin_t *admin)
         }
     }
 
+    /* only a request that was let in has ties */
+
+    if (admin->ties != NULL
+        && ngx_mesh_headers_add(r, &r->headers_out.headers, "Mesh-Gateway",
+                                admin->mmcf->cluster->name)
+               == NULL)
+    {
+        return NGX_ERROR;
+    }
+
     if (api->reply.failed) {
         return NGX_HTTP_INTERNAL_SERVER_ERROR;
     }
