@@ -38,6 +38,12 @@ sub at_last ($gw, @call) {
     };
 }
 
+# A merged list renews the roster, which else takes until the next heartbeat.
+sub await_missing ($gw, @names) {
+    return wait_until "the view lacks [@names]",
+      sub { "@{ $gw->get('inbox')->{missing} }" eq "@names" };
+}
+
 # Makes the gateway the key's home, and leaves the key free.
 sub settle_at ($gw, $agent, @call) {
     mock->plan($agent => 'status=401');
@@ -96,6 +102,7 @@ scenario 'a home that is down' => sub {
     mock->plan($_ => 'body=1', 'body=2', 'body=3') for qw(payer reader);
     $home->call(@$_) for \@PAY, \@READ;
     $home->stop;
+    await_missing($_, 'a') for $guest, $third;
 
     is at_last($guest, @READ), '200 2', "an idempotent agent's key moves";
     is at_last($third, @READ), '200 2 again', 'and is found there';
@@ -106,6 +113,7 @@ scenario 'a home that is down' => sub {
     like $reply->header('Retry-After'), qr/^[1-9]\d*$/, 'for a time';
 
     $home->start;
+    await_missing($guest);
 
     is at_last($guest, @PAY), '200 1 again', 'until its home is back';
     is at_last($home, @READ), '200 2 again', 'which lets the first one stay';
@@ -153,11 +161,13 @@ scenario 'a reply waits for a home that restarts' => sub {
 
     mock->await('payer');
     $home->stop;
+    await_missing($guest, 'a');
     mock->release('work');
 
     is told($call->reply), '200 paid', 'the caller has it';
 
     $home->start;
+    await_missing($guest);
 
     ok wait_until('it is on record',
         sub { told($home->call(@PAY)) eq '200 paid again' }),
@@ -180,6 +190,35 @@ scenario 'a claim whose answer comes too late is given back' => sub {
     is $reply->verdict, '503 ClusterUnavailable', 'the call is refused';
     is at_last($guest, @PAY), '200 paid', 'and its key is not spoilt';
     is mock->count,           1,          'one payment';
+};
+
+scenario 'a claim is void if its key has moved meanwhile' => sub {
+    my $server = redis;
+    my ($home, $guest) = cluster($server, 2, @POLICY, options => 'timeout=20s');
+
+    settle_at($home, @PAY);
+    mock->plan(payer => 'body=paid');
+    $server->ask(qw(CONFIG RESETSTAT));
+
+    my @workers = $home->workers;
+
+    kill STOP => @workers;
+
+    my $call = $guest->begin(@PAY);
+
+    wait_until 'the home has been asked',
+      sub { $server->ask(qw(INFO commandstats)) =~ /rpush:calls/ };
+    $server->ask(
+        EVAL => "redis.call('set', redis.call('keys', '*home:k*')[1], 'b')",
+        0
+    );
+    kill CONT => @workers;
+
+    is $call->reply->verdict, '503 ClusterUnavailable', 'the call is refused';
+    is told($guest->call(@PAY)), '200 paid', 'and passes at the new home';
+    ok wait_until('it is given back', sub { keys_at($home) == 0 }),
+      'the old one does not keep it';
+    is mock->count, 1, 'one payment';
 };
 
 scenario 'a dead letter has the key of its call' => sub {

@@ -6,7 +6,9 @@ use v5.36;
 
 use FindBin;
 use lib "$FindBin::Bin/lib";
+use File::Path qw(remove_tree);
 use Test::Mesh::Scenario;
+use Test::Mesh::Util qw(free_port);
 use Test::More;
 
 my @PAY = (payments => session => 'one', body => { amount => 20_000 });
@@ -20,8 +22,11 @@ sub gateways ($server, $count, $review, %settings) {
         manager: {coordination_rules: {max_retries: 0}}
         agents:
           planner: {can_call: [payments, lawyer]}
+          cheap: {idempotent: true, fallback: [{agent: payments}]}
           lawyer: {agent_type: human, hold: 1h}
-          payments: {review: {when: amount > 10000, $review}}
+          payments:
+            path: /agents/payments/
+            review: {when: amount > 10000, $review}
         YAML
 }
 
@@ -90,12 +95,20 @@ scenario 'paused on one, approved on a second, sent again to a third' => sub {
       { item => $item->{id} }, 'which the third names';
 };
 
-scenario 'sent to all three at once' => sub {
-    my @gws = gateways(redis, 3, 'hold: 0', workers => 2);
+scenario 'sent at once to six that have no names' => sub {
+    my $server = redis;
+    my @gws    = map {
+        gateways(
+            $server, 1, 'hold: 0',
+            workers => 2,
+            cluster => $server->url,
+            port    => free_port
+        )
+    } 1 .. 6;
 
     $gws[0]->call(planner => session => 'one');
 
-    my @calls = map { $_->begin(@PAY) } (@gws) x 4;
+    my @calls = map { $_->begin(@PAY) } (@gws) x 2;
 
     is_deeply [
         values tally(map { $_->reply->header('Mesh-Ticket') } @calls)->%* ],
@@ -104,7 +117,7 @@ scenario 'sent to all three at once' => sub {
     decide($gws[1], 'approve');
     mock->plan(payments => 'hold=work&body=receipt');
 
-    @calls = map { $_->begin(@PAY) } (@gws) x 4;
+    @calls = map { $_->begin(@PAY) } (@gws) x 2;
 
     wait_until 'all but one are answered', sub {
         11 == grep { $_->answered } @calls;
@@ -114,6 +127,9 @@ scenario 'sent to all three at once' => sub {
     is_deeply tally(map { told($_->reply) } @calls),
       { '200 receipt' => 1, '409 ReviewPending' => 11 }, 'one has the approval';
     is scalar paid->@*, 1, 'and reaches the agent';
+    has $_->get('inbox'), { items => [ { outcome => 'done' } ], missing => [] },
+      'as each shows'
+      for @gws;
 };
 
 scenario 'a ticket stands in for the session at any gateway' => sub {
@@ -145,7 +161,12 @@ scenario 'a call is held away from its item' => sub {
 
     ok !$calls[1]->answered, 'it waits';
 
+    $calls[0]->hang_up;
     shift @calls;
+    $home->reload;
+
+    ok !$calls[0]->answered, 'through a reload of the home';
+
     $home->restart;
     decide($home, approve => correction => { amount => 15_000 });
 
@@ -159,6 +180,78 @@ scenario 'a call is held away from its item' => sub {
       { code => 'ReviewRejected', detail => qr/Not that account/ },
       'a rejection reaches each'
       for @calls;
+};
+
+scenario 'a call is held by a gateway that reloads' => sub {
+    my $server = redis;
+    my ($home, $guest) = gateways(
+        $server, 2, 'hold: 1h',
+        workers => 2,
+        main    => 'worker_shutdown_timeout 1s;'
+    );
+    my ($first, $held) = hold_abroad($server, $home, $guest, @PAY);
+
+    $first->hang_up;
+    $guest->reload;
+
+    my $reply = $held->reply;
+
+    is $reply->verdict, '409 ReviewPending', 'it is let go';
+
+    decide($guest, 'approve');
+
+    is $guest->call(@PAY, ticket => $reply->header('Mesh-Ticket'))->verdict,
+      200, 'with a ticket that serves';
+};
+
+scenario "a new store's item is not taken for the old one's" => sub {
+    my $server = redis;
+    my ($home, $guest) = gateways($server, 2, 'hold: 1h');
+    my (undef, $held)  = hold_abroad($server, $home, $guest, @PAY);
+
+    my @workers = $guest->workers;
+
+    $home->stop;
+    kill STOP => @workers;
+    remove_tree(grep { -d } glob "${\ $home->root }/{.,conf}/store");
+    $home->start;
+
+    my @other = (@PAY, body => { amount => 10_001 });
+    my $other = $home->begin(@other);
+
+    $home->await_item;
+    $other->hang_up;
+    $home->await_events(1, type => 'mesh.call.refused');
+
+    my $item =
+      $home->post('inbox/1/decision?gateway=a', { decision => 'approve' });
+
+    kill CONT => @workers;
+
+    is $item->{handoff}{amount}, 10_001, 'another call has its number';
+    is $held->reply->status, 503, 'the held one is told to try again';
+    is_deeply paid, [], 'and nothing is paid';
+};
+
+scenario "a stand-in's approval is at another gateway" => sub {
+    my @gws  = gateways(redis, 3, 'hold: 0');
+    my @call = (cheap => @PAY[ 1 .. $#PAY ], once => 'pay-1');
+
+    mock->plan(cheap    => 'status=500');
+    mock->plan(payments => 'body=receipt', 'body=twice');
+    $gws[0]->post('agents/cheap/open');
+
+    is $_->call(@call)->verdict, '409 ReviewPending', 'it waits' for @gws;
+
+    decide($gws[2], 'approve');
+
+    is told($_->call(@call)), '200 receipt', 'it has its reply'
+      for reverse @gws;
+    is told($gws[1]->call(@call, once => undef)), '200 receipt',
+      'with no key too';
+    is_deeply paid, ['{"amount":20000}'], 'and passed once';
+    has [ $gws[1]->inbox(kind => 'pause') ],
+      [ { id => 'a.1', outcome => 'done' } ], 'by one item';
 };
 
 scenario 'a hold away from its item ends without a decision' => sub {
@@ -304,14 +397,19 @@ scenario 'a home that is down, and a server that is emptied' => sub {
     decide($home, 'approve');
     $home->stop;
 
+    is_deeply $guest->get('inbox')->{missing}, ['a'], 'the home has stopped';
     is $guest->call(@PAY, @$_)->verdict, '503 ClusterUnavailable',
       'without the home it is refused'
       for [], [ ticket => $ticket ];
 
+    my $forged = 'AAAAAQ' . 'x' x 34 . '.a';
+
+    is $guest->call(@PAY, session => 'two', ticket => $forged)->verdict,
+      '409 ReviewPending', 'but a forged ticket is not taken to it';
+
     $home->start;
-    wait_until 'the guest knows that its home is back', sub {
-        2 == grep { $_->{up} } $guest->get('status')->{cluster}{gateways}->@*;
-    };
+    wait_until 'the guest knows that its home is back',
+      sub { !$guest->get('inbox')->{missing}->@* };
     mock->plan(payments => 'body=receipt', 'body=twice');
 
     for my $item (qw(live finished)) {

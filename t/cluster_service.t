@@ -145,11 +145,26 @@ scenario 'a call for help, and its ticket' => sub {
         grep { !$_->{up} } $one->get('status')->{cluster}{gateways}->@*;
     };
 
+    is outcome($one->api(GET => "tickets/$forged")), '404 NotFound',
+      'a forged one is refused with no question to its gateway';
+
     for my $lost (map { $one->api(GET => "tickets/$_") } $ticket, $run) {
         is outcome($lost), $AWAY, 'a gateway that is down';
         like $lost->json->{detail}, qr/"b"/, 'is named';
         ok $lost->header('Retry-After'), 'with a time to try again';
     }
+};
+
+scenario "a run's results name its dead letter" => sub {
+    my ($one, $two) = gateways(redis, 2,
+        "manager: {coordination_rules: {max_retries: 0}}\n$PLAIN");
+
+    mock->plan(print => 'status=500');
+
+    my $results = $one->await_results($two->enter('print'))->{results};
+
+    has $results, [ { dead_letter => 'b.1' } ], 'with its gateway';
+    is $one->get('dead-letters/b.1')->{run}, 'b.1', 'and it is found anywhere';
 };
 
 scenario 'a heartbeat reaches every gateway' => sub {

@@ -326,10 +326,23 @@ scenario 'a rollback and a rerun find what other gateways keep' => sub {
     $gws[1]->settle->call(writer => session => 'one', body => 'new');
 
     has $_->post('sessions/one/agents/writer/rerun'),
-      { status => 'completed', input_source => 'stored_original' }, 'a rerun'
+      {
+        status       => 'completed',
+        input_source => 'stored_original',
+        missing      => []
+      },
+      'a rerun'
       for @gws[ 0, 2 ];
     is_deeply [ map { $_->{body} } mock->received('writer') ],
       [qw(old new new new)], 'sends the latest input, wherever that is';
+
+    $gws[1]->stop;
+
+    has $_->post('sessions/one/agents/writer/rerun'),
+      { status => 'completed', missing => ['b'] },
+      'or says who may have a later'
+      for @gws[ 0, 2 ];
+    is((mock->received('writer'))[-1]{body}, 'old', 'than the one it sent');
 };
 
 scenario 'the view says which gateway is missing' => sub {
@@ -470,6 +483,8 @@ scenario 'without a cluster, nothing names a gateway' => sub {
     is $gw->admin(GET => $_)->status, 400, $_
       for qw(inbox?gateway=a inbox?after=a.1);
     is $gw->admin(GET => 'inbox/a.1')->status, 404, 'an id is a number';
+    is $gw->admin(GET => 'status')->header('Mesh-Gateway'), undef,
+      'no header names one';
     is_deeply gauges($gw), {}, 'and there are no gauges';
 };
 
