@@ -6,7 +6,6 @@ use v5.36;
 
 use FindBin;
 use lib "$FindBin::Bin/lib";
-use File::Path qw(remove_tree);
 use Test::Mesh::Scenario;
 use Test::Mesh::Util qw(free_port);
 use Test::More;
@@ -213,8 +212,7 @@ scenario "a new store's item is not taken for the old one's" => sub {
 
     $home->stop;
     kill STOP => @workers;
-    remove_tree(grep { -d } glob "${\ $home->root }/{.,conf}/store");
-    $home->start;
+    $home->lose_store->start;
 
     my @other = (@PAY, body => { amount => 10_001 });
     my $other = $home->begin(@other);

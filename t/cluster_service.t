@@ -379,6 +379,34 @@ scenario 'a key finds its run' => sub {
     is reached, 'draft edit print', 'each step was sent once';
 };
 
+scenario "a new store's run is not taken for the old one's" => sub {
+    my $server = redis;
+    my ($home, $guest) = gateways($server, 2, $PLAIN, options => 'timeout=20s');
+
+    mock->plan(print => 'hold=print', 'body=private');
+    $home->enter(print => once => 'k', wait => 0);
+    mock->await('print');
+    $server->ask(qw(CONFIG RESETSTAT));
+
+    my $waiting = $guest->begin_run('entry/print', once => 'k', wait => 60);
+    my @workers = $guest->workers;
+
+    # two questions, their answers, and then the one that waits
+    wait_until 'it waits', sub {
+        $server->ask(qw(INFO commandstats)) =~ /rpush:calls=(\d+)/ && $1 >= 5;
+    };
+    kill STOP => @workers;
+    mock->release('print');
+    $home->stop;
+
+    my $other = $home->lose_store->start->enter('print');
+
+    kill CONT => @workers;
+
+    is $other->json->{run},      'a.1',          'another run has its number';
+    is outcome($waiting->reply), '404 NotFound', 'whose results are its own';
+};
+
 scenario 'a dispatch that waited for a person is found again' => sub {
     my $server = redis;
     my ($one, $two, $three) = gateways($server, 3, $REVIEWED);

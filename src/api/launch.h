@@ -39,6 +39,7 @@ typedef struct {
     bool leaving; /* the worker cannot wait any longer */
 
     /* Set by a look that leaves no reply. */
+    uint64_t    call; /* tells it from a run of that number in a new store */
     uint64_t    mark;
     mesh_msec_t until; /* when to look again, if nothing changes; or 0 */
 

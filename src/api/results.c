@@ -497,6 +497,7 @@ mesh_results_look(mesh_launch_t *launch, mesh_txn_t *txn)
     api = &launch->api;
 
     if (txn->error != 0 || !mesh_run_get(txn, launch->id, &memory, &run)
+        || (launch->call != 0 && launch->call != run.about.head.call)
         || (api->route == MESH_SERVICE_TICKET
             && !mesh_ticket_opens_run(api->keyring, api->ticket,
                                       run.about.head.call)))
@@ -508,6 +509,9 @@ mesh_results_look(mesh_launch_t *launch, mesh_txn_t *txn)
                || mesh_results_is_ready(launch, txn, &run))
     {
         mesh_results_write(launch, txn, &run);
+
+    } else {
+        launch->call = run.about.head.call;
     }
 
     mesh_buf_free(&memory);

@@ -28,6 +28,7 @@ typedef struct {
     mesh_str_t  ticket;
     mesh_str_t  session;
     mesh_str_t  correlation;
+    uint64_t    call;
 } ngx_mesh_launch_slip_t;
 
 
@@ -53,6 +54,7 @@ static const mesh_record_field_t ngx_mesh_launch_asked[] = {
     ngx_mesh_launch_value(work.draft.run.origin.generation),
     ngx_mesh_launch_value(work.draft.run.origin.creator),
     ngx_mesh_launch_value(work.draft.run.origin.hop),
+    ngx_mesh_launch_value(work.call),
 };
 
 static const mesh_record_field_t ngx_mesh_launch_told[] = {
@@ -65,6 +67,7 @@ static const mesh_record_field_t ngx_mesh_launch_told[] = {
     mesh_record_text(ngx_mesh_launch_slip_t, ticket, UINT32_MAX),
     mesh_record_text(ngx_mesh_launch_slip_t, session, UINT32_MAX),
     mesh_record_text(ngx_mesh_launch_slip_t, correlation, UINT32_MAX),
+    mesh_record_value(ngx_mesh_launch_slip_t, call),
 };
 
 
@@ -159,6 +162,7 @@ ngx_mesh_launch_report(const ngx_mesh_job_t *twin, mesh_buf_t *answer)
     ngx_mesh_launch_slip_t slip = {
         .id = work->id,
         .refusal = work->refusal,
+        .call = work->call,
         .mark = work->mark,
         .until = work->until,
         .status = work->api.status,
@@ -191,6 +195,7 @@ ngx_mesh_launch_learn(ngx_mesh_job_t *job, mesh_str_t answer)
 
     work->id = slip.id;
     work->refusal = slip.refusal;
+    work->call = slip.call;
     work->mark = slip.mark;
     work->until = slip.until;
 

@@ -10,6 +10,7 @@ use v5.36;
 use parent 'Test::Mesh::Nginx';
 
 use Carp       qw(croak);
+use File::Path qw(remove_tree);
 use List::Util qw(min pairmap);
 
 use Test::Mesh::HTTP;
@@ -160,6 +161,12 @@ sub kill_worker ($self, $pid, @meanwhile) {
 sub restart ($self, $signal = 'QUIT') {
     $self->stop($signal);
     return $self->start;
+}
+
+# While it is stopped.
+sub lose_store ($self) {
+    remove_tree($self->root . '/store') or croak 'no store';
+    return $self;
 }
 
 # Only a graceful stop makes nginx report a request that was never finished.
