@@ -166,7 +166,18 @@ scenario 'a call is held away from its item' => sub {
 
     ok !$calls[0]->answered, 'through a reload of the home';
 
-    $home->restart;
+    $home->stop;
+
+    # the home is to find a question, and answer while it is still thought down
+    wait_until 'the guest has asked again, or never will', sub {
+        $server->ask(LLEN => '{mesh}:questions:a')
+          || grep { !$_->{up} }
+          $guest->get('status?gateway=b')->{cluster}{gateways}->@*;
+    };
+
+    is_deeply $guest->get('inbox')->{missing}, ['a'], 'which then stops';
+
+    $home->start;
     decide($home, approve => correction => { amount => 15_000 });
 
     is $calls[0]->reply->verdict, 200, 'even through a restart of the home';

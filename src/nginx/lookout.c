@@ -178,14 +178,17 @@ const ngx_mesh_envoy_kind_t ngx_mesh_lookout_kind = {
 };
 
 
-/* A home that is away may be back before the call's time is up. */
+/*
+ * A home that is away may be back before the call's time is up.  It may answer
+ * before the roster has it, when the call could not yet ask it for more.
+ */
 
 static void
 ngx_mesh_lookout_hear(ngx_mesh_job_t *job)
 {
     ngx_mesh_lookout_t *lookout = (ngx_mesh_lookout_t *) job;
 
-    if (lookout->decided) {
+    if (lookout->decided && !ngx_mesh_peer_is_down(lookout->envoy.gateway)) {
         lookout->call->decided = 1;
         ngx_post_event(lookout->call->event, &ngx_posted_events);
 

@@ -158,7 +158,7 @@ ngx_mesh_peer_pushed(void *data, const mesh_resp_t *reply)
 
 /* One that is not on the roster may have joined a moment ago. */
 
-static ngx_flag_t
+ngx_flag_t
 ngx_mesh_peer_is_down(mesh_str_t gateway)
 {
     size_t                   n;

@@ -42,6 +42,9 @@ void ngx_mesh_peer_leave(void);
 /* Each worker names its servers as it starts. */
 void ngx_mesh_peer_serve(ngx_mesh_topic_t topic, ngx_mesh_peer_serve_pt serve);
 
+/* Whether the roster says so, which it may for a beat after its return. */
+ngx_flag_t ngx_mesh_peer_is_down(mesh_str_t gateway);
+
 /*
  * "done" is called exactly once, and never from within.  Returns NULL instead
  * if that gateway or the server is known to be down, the text is too long, or
