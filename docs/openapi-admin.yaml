@@ -4,8 +4,7 @@ info:
   version: 0.1.0
   description:
     For operators and reviewers; api.md is its manual. A later version may add
-    fields to a reply, and values to its enumerations. In a cluster, the header
-    `Mesh-Gateway` names the gateway that was asked.
+    fields to a reply, and values to its enumerations.
   license: { name: BSD-2-Clause, identifier: BSD-2-Clause }
 
 servers:
@@ -91,6 +90,8 @@ paths:
       responses:
         "200":
           description: The counts.
+          headers:
+            Mesh-Gateway: { $ref: "#/components/headers/Source" }
           content:
             application/json:
               schema: { $ref: "#/components/schemas/Traffic" }
@@ -163,6 +164,8 @@ paths:
       responses:
         "200":
           description: A page, by caller and then by agent.
+          headers:
+            Mesh-Gateway: { $ref: "#/components/headers/Source" }
           content:
             application/json:
               schema: { $ref: "#/components/schemas/RoutePage" }
@@ -186,6 +189,8 @@ paths:
       responses:
         "200":
           description: How many routes were forgotten.
+          headers:
+            Mesh-Gateway: { $ref: "#/components/headers/Source" }
           content:
             application/json:
               schema: { $ref: "#/components/schemas/RouteReset" }
@@ -209,6 +214,8 @@ paths:
       responses:
         "200":
           description: A page.
+          headers:
+            Mesh-Gateway: { $ref: "#/components/headers/Source" }
           content:
             application/json:
               schema: { $ref: "#/components/schemas/AgentPage" }
@@ -760,6 +767,8 @@ paths:
       responses:
         "200":
           description: The figures.
+          headers:
+            Mesh-Gateway: { $ref: "#/components/headers/Source" }
           content:
             application/json:
               schema: { $ref: "#/components/schemas/Stats" }
@@ -880,6 +889,8 @@ paths:
       responses:
         "200":
           description: A page.
+          headers:
+            Mesh-Gateway: { $ref: "#/components/headers/Source" }
           content:
             application/json:
               schema: { $ref: "#/components/schemas/EventPage" }
@@ -977,6 +988,11 @@ paths:
               schema: { type: string }
 
 components:
+  headers:
+    Source:
+      description: In a cluster, the gateway whose own figures these are.
+      schema: { $ref: "#/components/schemas/Gateway" }
+
   securitySchemes:
     token:
       type: http

@@ -483,7 +483,7 @@ scenario 'without a cluster, nothing names a gateway' => sub {
     is $gw->admin(GET => $_)->status, 400, $_
       for qw(inbox?gateway=a inbox?after=a.1);
     is $gw->admin(GET => 'inbox/a.1')->status, 404, 'an id is a number';
-    is $gw->admin(GET => 'status')->header('Mesh-Gateway'), undef,
+    is $gw->admin(GET => 'traffic')->header('Mesh-Gateway'), undef,
       'no header names one';
     is_deeply gauges($gw), {}, 'and there are no gauges';
 };

@@ -237,6 +237,9 @@ mesh_gateway_t *mesh_spread_find(const mesh_admin_t *admin, mesh_str_t name);
 /* Whether a monitor may be asking, which had better not be kept waiting. */
 bool mesh_spread_is_prompt(const mesh_admin_t *admin);
 
+/* The gateway whose own figures the reply has; empty if it is no such reply. */
+mesh_str_t mesh_spread_source(const mesh_admin_t *admin);
+
 /* Whether it may concern other gateways than this. */
 bool mesh_spread_is_wide(const mesh_admin_t *admin);
 

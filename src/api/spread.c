@@ -292,6 +292,32 @@ mesh_spread_is_wide(const mesh_admin_t *admin)
 }
 
 
+mesh_str_t
+mesh_spread_source(const mesh_admin_t *admin)
+{
+    static const mesh_view_pt own[] = {
+        mesh_view_agents, mesh_view_events,    mesh_view_stats,
+        mesh_view_routes, mesh_view_forgotten, mesh_view_traffic,
+    };
+
+    size_t                      i;
+    const mesh_admin_cluster_t *cluster = &admin->cluster;
+
+    if (admin->status != 200 || admin->route == NULL || cluster->merge != NULL)
+    {
+        return mesh_str("");
+    }
+
+    for (i = 0; i < mesh_countof(own); i++) {
+        if (admin->route->view == own[i]) {
+            return cluster->target.len ? cluster->target : cluster->name;
+        }
+    }
+
+    return mesh_str("");
+}
+
+
 bool
 mesh_spread_is_prompt(const mesh_admin_t *admin)
 {

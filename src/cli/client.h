@@ -31,7 +31,7 @@ typedef struct {
     long                timeout;
     long                status; /* of the last call; 0 if it had no answer */
     char                next[MESH_CLIENT_CURSOR];
-    char asked[MESH_CLIENT_NAME]; /* its name in a cluster; or empty */
+    char asked[MESH_CLIENT_NAME]; /* its Mesh-Gateway; or empty */
     bool has_token;
     char error[CURL_ERROR_SIZE];
 } mesh_client_t;

@@ -77,6 +77,7 @@ static ngx_int_t
 ngx_mesh_admin_send(ngx_mesh_admin_t *admin)
 {
     size_t              i;
+    mesh_str_t          source;
     mesh_admin_t       *api;
     ngx_http_request_t *r;
 
@@ -103,11 +104,11 @@ ngx_mesh_admin_send(ngx_mesh_admin_t *admin)
         }
     }
 
-    /* only a request that was let in has ties */
+    source = mesh_spread_source(api);
 
-    if (admin->ties != NULL
+    if (source.len != 0
         && ngx_mesh_headers_add(r, &r->headers_out.headers, "Mesh-Gateway",
-                                admin->mmcf->cluster->name)
+                                source)
                == NULL)
     {
         return NGX_ERROR;
