@@ -90,6 +90,8 @@ paths:
       responses:
         "200":
           description: The counts.
+          headers:
+            Mesh-Gateway: { $ref: "#/components/headers/Source" }
           content:
             application/json:
               schema: { $ref: "#/components/schemas/Traffic" }
@@ -162,6 +164,8 @@ paths:
       responses:
         "200":
           description: A page, by caller and then by agent.
+          headers:
+            Mesh-Gateway: { $ref: "#/components/headers/Source" }
           content:
             application/json:
               schema: { $ref: "#/components/schemas/RoutePage" }
@@ -185,6 +189,8 @@ paths:
       responses:
         "200":
           description: How many routes were forgotten.
+          headers:
+            Mesh-Gateway: { $ref: "#/components/headers/Source" }
           content:
             application/json:
               schema: { $ref: "#/components/schemas/RouteReset" }
@@ -208,6 +214,8 @@ paths:
       responses:
         "200":
           description: A page.
+          headers:
+            Mesh-Gateway: { $ref: "#/components/headers/Source" }
           content:
             application/json:
               schema: { $ref: "#/components/schemas/AgentPage" }
@@ -759,6 +767,8 @@ paths:
       responses:
         "200":
           description: The figures.
+          headers:
+            Mesh-Gateway: { $ref: "#/components/headers/Source" }
           content:
             application/json:
               schema: { $ref: "#/components/schemas/Stats" }
@@ -879,6 +889,8 @@ paths:
       responses:
         "200":
           description: A page.
+          headers:
+            Mesh-Gateway: { $ref: "#/components/headers/Source" }
           content:
             application/json:
               schema: { $ref: "#/components/schemas/EventPage" }
@@ -976,6 +988,11 @@ paths:
               schema: { type: string }
 
 components:
+  headers:
+    Source:
+      description: In a cluster, the gateway whose own figures these are.
+      schema: { $ref: "#/components/schemas/Gateway" }
+
   securitySchemes:
     token:
       type: http
@@ -2232,6 +2249,7 @@ components:
         - reason
         - reply
       properties:
+        missing: { $ref: "#/components/schemas/Missing" }
         status: { type: string, enum: [completed, failed, dispatched] }
         agent: { type: string }
         session_id: { type: string }

@@ -145,11 +145,26 @@ scenario 'a call for help, and its ticket' => sub {
         grep { !$_->{up} } $one->get('status')->{cluster}{gateways}->@*;
     };
 
+    is outcome($one->api(GET => "tickets/$forged")), '404 NotFound',
+      'a forged one is refused with no question to its gateway';
+
     for my $lost (map { $one->api(GET => "tickets/$_") } $ticket, $run) {
         is outcome($lost), $AWAY, 'a gateway that is down';
         like $lost->json->{detail}, qr/"b"/, 'is named';
         ok $lost->header('Retry-After'), 'with a time to try again';
     }
+};
+
+scenario "a run's results name its dead letter" => sub {
+    my ($one, $two) = gateways(redis, 2,
+        "manager: {coordination_rules: {max_retries: 0}}\n$PLAIN");
+
+    mock->plan(print => 'status=500');
+
+    my $results = $one->await_results($two->enter('print'))->{results};
+
+    has $results, [ { dead_letter => 'b.1' } ], 'with its gateway';
+    is $one->get('dead-letters/b.1')->{run}, 'b.1', 'and it is found anywhere';
 };
 
 scenario 'a heartbeat reaches every gateway' => sub {
@@ -362,6 +377,34 @@ scenario 'a key finds its run' => sub {
       'an emptied server gets the home back'
       for @gws;
     is reached, 'draft edit print', 'each step was sent once';
+};
+
+scenario "a new store's run is not taken for the old one's" => sub {
+    my $server = redis;
+    my ($home, $guest) = gateways($server, 2, $PLAIN, options => 'timeout=20s');
+
+    mock->plan(print => 'hold=print', 'body=private');
+    $home->enter(print => once => 'k', wait => 0);
+    mock->await('print');
+    $server->ask(qw(CONFIG RESETSTAT));
+
+    my $waiting = $guest->begin_run('entry/print', once => 'k', wait => 60);
+    my @workers = $guest->workers;
+
+    # two questions, their answers, and then the one that waits
+    wait_until 'it waits', sub {
+        $server->ask(qw(INFO commandstats)) =~ /rpush:calls=(\d+)/ && $1 >= 5;
+    };
+    kill STOP => @workers;
+    mock->release('print');
+    $home->stop;
+
+    my $other = $home->lose_store->start->enter('print');
+
+    kill CONT => @workers;
+
+    is $other->json->{run},      'a.1',          'another run has its number';
+    is outcome($waiting->reply), '404 NotFound', 'whose results are its own';
 };
 
 scenario 'a dispatch that waited for a person is found again' => sub {

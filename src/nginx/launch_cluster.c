@@ -28,6 +28,7 @@ typedef struct {
     mesh_str_t  ticket;
     mesh_str_t  session;
     mesh_str_t  correlation;
+    uint64_t    call;
 } ngx_mesh_launch_slip_t;
 
 
@@ -53,6 +54,7 @@ static const mesh_record_field_t ngx_mesh_launch_asked[] = {
     ngx_mesh_launch_value(work.draft.run.origin.generation),
     ngx_mesh_launch_value(work.draft.run.origin.creator),
     ngx_mesh_launch_value(work.draft.run.origin.hop),
+    ngx_mesh_launch_value(work.call),
 };
 
 static const mesh_record_field_t ngx_mesh_launch_told[] = {
@@ -65,6 +67,7 @@ static const mesh_record_field_t ngx_mesh_launch_told[] = {
     mesh_record_text(ngx_mesh_launch_slip_t, ticket, UINT32_MAX),
     mesh_record_text(ngx_mesh_launch_slip_t, session, UINT32_MAX),
     mesh_record_text(ngx_mesh_launch_slip_t, correlation, UINT32_MAX),
+    mesh_record_value(ngx_mesh_launch_slip_t, call),
 };
 
 
@@ -159,6 +162,7 @@ ngx_mesh_launch_report(const ngx_mesh_job_t *twin, mesh_buf_t *answer)
     ngx_mesh_launch_slip_t slip = {
         .id = work->id,
         .refusal = work->refusal,
+        .call = work->call,
         .mark = work->mark,
         .until = work->until,
         .status = work->api.status,
@@ -191,6 +195,7 @@ ngx_mesh_launch_learn(ngx_mesh_job_t *job, mesh_str_t answer)
 
     work->id = slip.id;
     work->refusal = slip.refusal;
+    work->call = slip.call;
     work->mark = slip.mark;
     work->until = slip.until;
 
@@ -267,22 +272,12 @@ ngx_mesh_launch_step(ngx_mesh_job_t *job)
 }
 
 
-/* A name that no gateway has may be one that this gateway had before. */
-
 static void
 ngx_mesh_launch_return(ngx_mesh_job_t *job)
 {
     ngx_mesh_launch_job_t *own = (ngx_mesh_launch_job_t *) job;
 
     if (job->error == NGX_MESH_ENVOY_AWAY) {
-        if (own->work.api.route == MESH_SERVICE_TICKET
-            && ngx_mesh_envoy_is_stranger(own->envoy.gateway))
-        {
-            ngx_mesh_envoy_aim(&own->envoy, mesh_str(""));
-            ngx_mesh_envoy_send(&own->envoy, ngx_mesh_job_finish);
-            return;
-        }
-
         job->error = 0;
         mesh_service_unreached(&own->work.api, own->envoy.gateway);
     }
@@ -296,7 +291,11 @@ ngx_mesh_launch_set_out(ngx_mesh_job_t *job)
 {
     ngx_mesh_launch_job_t *own = (ngx_mesh_launch_job_t *) job;
 
-    if (own->work.id != 0) {
+    if (own->work.api.route == MESH_SERVICE_TICKET) {
+        ngx_mesh_launch_assign(own, NGX_MESH_LAUNCH_LOOK);
+        ngx_mesh_envoy_present(&own->envoy, ngx_mesh_launch_return);
+
+    } else if (own->work.id != 0) {
         ngx_mesh_launch_assign(own, NGX_MESH_LAUNCH_LOOK);
         ngx_mesh_envoy_send(&own->envoy, ngx_mesh_launch_return);
 
@@ -315,5 +314,6 @@ ngx_mesh_launch_arrange(ngx_mesh_launch_job_t *job, ngx_mesh_main_conf_t *mmcf)
     job->envoy.kind = &ngx_mesh_launch_kind;
     job->envoy.job = &job->job;
 
-    ngx_mesh_envoy_aim(&job->envoy, mesh_ticket_gateway(job->work.api.ticket));
+    ngx_mesh_envoy_aim(
+        &job->envoy, mesh_ticket_gateway(&mmcf->keyring, job->work.api.ticket));
 }
