@@ -3,7 +3,8 @@
 
 In a trial, the cases take turns under the same load, so each round yields a
 ratio that the machine's moods affect little. BUILD is the folder with the
-module; NGINX, HAPROXY and REDIS are the servers to run.
+module, and LUA_MODULES the one with nginx's Lua module. NGINX, HAPROXY and
+REDIS are the servers to run.
 """
 
 import argparse
@@ -15,6 +16,7 @@ import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
+import large
 import trials
 from client import Load
 from fleet import fleet
@@ -28,7 +30,9 @@ USUAL: list[Trial] = [
     trials.hop, trials.session, trials.string, trials.dense, trials.latency,
     trials.bystander, trials.zone, trials.a2a, trials.cluster]
 
-NAMED = {trial.__name__: [trial] for trial in USUAL}
+LARGE: list[Trial] = [large.agents, large.sessions, large.events]
+
+NAMED = {trial.__name__: [trial] for trial in USUAL + LARGE} | {"large": LARGE}
 
 
 def describe(options: argparse.Namespace, folder: Path) -> None:
@@ -92,7 +96,8 @@ def parse() -> argparse.Namespace:
         description=__doc__,
         formatter_class=argparse.RawDescriptionHelpFormatter,
         epilog="trials:\n" + "\n".join(
-            f"  {trial.__name__:11}{trial.__doc__}" for trial in USUAL))
+            f"  {trial.__name__:11}{trial.__doc__}" for trial in USUAL + LARGE)
+        + "\n  large      the last three")
     option = parser.add_argument
 
     def number(name: str, most: int, default: int, meaning: str) -> None:
@@ -108,9 +113,9 @@ def parse() -> argparse.Namespace:
     number("--rounds", 50, 11, "turns for each case")
     number("--seconds", 30, 1, "of load in a turn")
     number("--connections", 1000, 32, "from the client")
-    number("--workers", 64, 1, "in each nginx gateway")
+    number("--workers", 64, 1, "in each gateway")
     number("--calls", 100000, 2000, "whose instructions are counted")
-    number("--scale", 100, 100, "percent of the large trials' sizes")
+    number("--scale", 100, 100, "percent of what fills a store or a zone")
     number("--held", 10000, 0, "instead, hold that many calls for review")
     number("--gateways", 256, 0, "instead, an idle cluster of that many")
     option("--dir", default="/var/tmp",

@@ -26,7 +26,7 @@ class Outcome:
 
 
 def request(path: str, header: str, body: bytes | None = None) -> bytes:
-    """The path or the header has "{}", where each call's own line goes."""
+    """Each "{}" in the path or the header takes a field of a line."""
     lines = [f"{'GET' if body is None else 'POST'} {path} HTTP/1.1",
              "Host: gateway", header]
 
@@ -57,15 +57,14 @@ def send(server: Server, text: bytes, lines: Path | None, load: Load,
 
     return Outcome(
         int(calls), int(nanoseconds) / 1e9,
-        [int(n) / 1e3 for n in times.read_text().split() if n]
+        [int(n) / 1e3 for n in times.read_text().split()]
         if load.timed else [])
 
 
-def open_sessions(server: Server, count: int,
-                  path: str = "/agents/planner/") -> list[str]:
+def open_sessions(server: Server, count: int) -> list[str]:
     """Makes real entry calls, and returns the context that each one got."""
     replies = server.folder / "replies"
-    send(server, request(path + "{}", "Accept: */*", b""), None,
+    send(server, request("/agents/planner/", "Accept: */*", b""), None,
          Load(calls=count), replies=replies)
     contexts = replies.read_text().split()
 

@@ -1,6 +1,7 @@
 /*
  * The benchmark's client.  It sends one request over and over to a port on
- * loopback, each time with the next line of a file in place of its first "{}".
+ * loopback, each time with the next line of a file: its fields, which tabs
+ * part, take the place of each "{}" in the request's head.
  *
  *     load PORT REQUEST LINES FIRST CONNECTIONS CALLS MSEC RATE BODIES TIMES
  *
@@ -32,6 +33,7 @@
 #define SECOND          UINT64_C(1000000000)
 #define PATIENCE        30 /* seconds */
 #define CONNECTIONS_MAX 1000
+#define FIELDS_MAX      2
 #define REPLY_MAX       65536
 
 
@@ -43,7 +45,8 @@ typedef struct {
 } link_t;
 
 typedef struct {
-    struct iovec parts[3]; /* of the request: the line is the second */
+    struct iovec parts[2 * FIELDS_MAX + 1]; /* every other one is a field */
+    int          nparts;
     struct iovec lines;
     size_t       next; /* where the next line begins */
 
@@ -130,37 +133,52 @@ create(const char *name)
 static void
 split_request(load_t *load, struct iovec request)
 {
-    char  *mark;
-    size_t head;
+    char *rest, *end, *gap, *mark;
 
-    mark = strstr(request.iov_base, "{}");
-    if (mark == NULL) {
-        errx(2, "the request has no {}");
+    rest = request.iov_base;
+    end = rest + request.iov_len;
+    gap = strstr(rest, "\r\n\r\n");
+
+    while (gap && (mark = strstr(rest, "{}")) != NULL && mark < gap) {
+        if (load->nparts == 2 * FIELDS_MAX) {
+            errx(2, "the request has more than %d of {}", FIELDS_MAX);
+        }
+
+        load->parts[load->nparts] = (struct iovec){ rest, mark - rest };
+        load->nparts += 2;
+        rest = mark + 2;
     }
 
-    head = (size_t) (mark - (char *) request.iov_base);
-
-    load->parts[0] = (struct iovec){ request.iov_base, head };
-    load->parts[2] = (struct iovec){ mark + 2, request.iov_len - head - 2 };
+    load->parts[load->nparts++] = (struct iovec){ rest, end - rest };
 }
 
 
-static struct iovec
-next_line(load_t *load)
+/* Puts the next line's fields in the request, and returns its length. */
+
+static size_t
+take_line(load_t *load)
 {
-    char  *line;
-    size_t len;
+    int    i;
+    char  *field;
+    size_t len, total;
 
-    line = (char *) load->lines.iov_base + load->next;
-    len = (size_t) (strchrnul(line, '\n') - line);
+    total = load->parts[0].iov_len;
 
-    load->next += len + 1;
+    for (i = 1; i < load->nparts; i += 2) {
+        field = (char *) load->lines.iov_base + load->next;
+        len = strcspn(field, "\t\n");
 
-    if (load->next >= load->lines.iov_len) {
-        load->next = 0;
+        load->parts[i] = (struct iovec){ field, len };
+        total += len + load->parts[i + 1].iov_len;
+
+        load->next += len + 1;
+
+        if (load->next >= load->lines.iov_len) {
+            load->next = 0;
+        }
     }
 
-    return (struct iovec){ line, len };
+    return total;
 }
 
 
@@ -248,11 +266,9 @@ send_calls(load_t *load)
         link = load->idle[--load->nidle];
         link->since = due;
 
-        load->parts[1] = next_line(load);
-        len = load->parts[0].iov_len + load->parts[1].iov_len
-              + load->parts[2].iov_len;
+        len = take_line(load);
 
-        if (writev(link->fd, load->parts, 3) != (ssize_t) len) {
+        if (writev(link->fd, load->parts, load->nparts) != (ssize_t) len) {
             err(1, "a request was not taken");
         }
     }
@@ -366,7 +382,7 @@ main(int argc, char **argv)
     load.lines = slurp(argv[3]);
 
     for (n = number(argv[4], UINT32_MAX); n > 0; n--) {
-        next_line(&load);
+        take_line(&load);
     }
 
     load.poller = epoll_create1(0);

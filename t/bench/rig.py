@@ -13,11 +13,13 @@ from contextlib import (AbstractContextManager, closing, contextmanager,
 from dataclasses import dataclass
 from http.client import HTTPConnection, HTTPMessage
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("BUILD") or ROOT / "build").resolve()
 NGINX = os.environ.get("NGINX") or shutil.which("nginx") or "/usr/sbin/nginx"
+HAPROXY = (os.environ.get("HAPROXY") or shutil.which("haproxy")
+           or "/usr/sbin/haproxy")
 REDIS = os.environ.get("REDIS") or "redis-server"
 
 TOKEN = secrets.token_hex(24)
@@ -58,8 +60,7 @@ location /agents/ { return 200 '{"accepted": true}'; }
 location /agents/writer/fail { return 503; }
 location /agents/writer/headers {
     return 200 '$http_mesh_context|$http_mesh_session|$http_mesh_caller|\
-$http_mesh_depth|$http_mesh_budget|$http_x_correlation_id|$http_traceparent|\
-$http_mesh_ticket';
+$http_mesh_depth|$http_mesh_budget|$http_x_correlation_id|$http_traceparent';
 }
 location /agents/payments/ { return 200 '{"paid": true}'; }
 location /agents/writer/a2a {
@@ -98,7 +99,8 @@ class Server:
             http.request(method, path, sent, headers)
             reply = http.getresponse()
 
-            return Reply(reply.status, reply.headers, reply.read().decode())
+            return Reply(reply.status, reply.headers,
+                         reply.read().decode(errors="replace"))
 
     def admin(self, route: str, sent: str | None = None) -> Any:
         reply = self.ask("POST" if sent else "GET", f"/admin/v1/{route}",
@@ -188,11 +190,12 @@ def make_folder(folder: Path) -> Path:
 
 
 @contextmanager
-def serving(folder: Path, port: int, *command: str) -> Iterator[int]:
+def serving(folder: Path, port: int, *command: str | Path,
+            output: IO[bytes] | None = None) -> Iterator[int]:
     """Runs a server that listens on that port, and gives its pid."""
     # nginx would take NGINX for a list of sockets to inherit.
     process = subprocess.Popen(
-        command, cwd=folder,
+        command, cwd=folder, stdout=output,
         env={k: v for k, v in os.environ.items() if k != "NGINX"})
 
     try:

@@ -8,7 +8,7 @@ from tempfile import TemporaryDirectory
 
 import instructions
 from client import Load
-from gateways import Case, Kind, Site, gateway
+from gateways import ZONE_FULL, Case, Kind, Site, Traffic, gateway
 from report import Figure, Target, print_costs, print_counts, ratios
 from rig import make_folder, redis, upstream
 from subject import Subject
@@ -61,6 +61,13 @@ class Stage:
 
         with self.subjects(cases) as subjects:
             give_sessions(subjects)
+
+            # For most of its life, such a gateway has to evict to admit.
+            for subject in subjects:
+                if (subject.case.traffic is Traffic.ENTRY
+                        and subject.case.kind is Kind.MESH):
+                    subject.measure(Load(calls=ZONE_FULL * self.scale // 100))
+
             self.take_turns(subjects)
 
         return subjects

@@ -1,6 +1,7 @@
 """A running gateway, and a turn of load that it must account for."""
 
 from dataclasses import dataclass, field
+from itertools import cycle
 from pathlib import Path
 
 from client import (CONTEXT, Load, Outcome, open_sessions, request, send,
@@ -9,6 +10,8 @@ from gateways import SESSIONS, Case, Kind, Site, Traffic
 from rig import Broken, Server, wait_for
 
 EVENTS_PER_CALL = 2
+RECORDS_PER_CALL = {Kind.PLAIN: 0, Kind.MESH: EVENTS_PER_CALL, Kind.LUA: 1,
+                    Kind.HAPROXY: 1}
 
 
 @dataclass(frozen=True)
@@ -27,13 +30,28 @@ class Subject:
     contexts: Path | None = None
     count: int = 1  # of contexts
     sent: int = 0
+    logged: int = 0  # a rival's records
+    unlogged: int = 0  # its calls whose records are yet to be seen
+    offset: int = 0  # how much of its log has been read
     samples: list[Sample] = field(default_factory=list)
 
+    @property
+    def audit(self) -> Path:
+        return self.server.folder / "audit.log"
+
     def use(self, contexts: list[str]) -> None:
-        self.contexts = write_lines(self.server.folder / "contexts", contexts)
+        """The hops take these in turn, and with them any extra writers."""
+        if names := self.case.extras:
+            contexts = [f"{name}\t{context}"
+                        for name, context in zip(cycle(names), contexts)]
+
+        self.contexts = write_lines(
+            self.server.folder / f"{self.case.name}.contexts", contexts)
         self.count = len(contexts)
 
     def open_sessions(self) -> list[str]:
+        self.unlogged += SESSIONS
+
         return open_sessions(self.server, SESSIONS)
 
     def is_at_rest(self) -> bool:
@@ -44,10 +62,25 @@ class Subject:
 
         return not (status["zone"]["calls"] or status["zone"]["ring_bytes"])
 
+    def has_logged_all(self) -> bool:
+        with self.audit.open("rb") as log:
+            log.seek(self.offset)
+            text = log.read()
+
+        self.offset += len(text)
+        self.logged += text.count(b"\n")
+        self.unlogged -= text.count(b"\n")
+
+        return self.unlogged <= 0
+
     def records(self) -> int:
         """Waits until all is stored, and counts the audit trail."""
         if self.case.kind is Kind.PLAIN:
             return 0
+
+        if self.case.kind is not Kind.MESH:
+            wait_for(f"{self.case.name}'s audit log", self.has_logged_all)
+            return self.logged
 
         wait_for("the gateway to come to rest", self.is_at_rest)
 
@@ -55,25 +88,22 @@ class Subject:
 
     def send(self, load: Load) -> Outcome:
         case = self.case
+        header = CONTEXT if case.traffic is Traffic.HOP else "Accept: */*"
+        outcome = send(self.server, request(case.path, header, case.body),
+                       self.contexts, load, self.sent % self.count)
 
-        if case.traffic is Traffic.HOP:
-            text, lines = request(case.path, CONTEXT, case.body), self.contexts
-        else:
-            text = request(case.path + "{}", "Accept: */*", case.body)
-            lines = None
-
-        outcome = send(self.server, text, lines, load, self.sent % self.count)
         self.sent += outcome.calls
+        self.unlogged += outcome.calls
 
         return outcome
 
     def await_records(self, before: int, calls: int) -> None:
         """Fails unless each call has left its records, and no others came."""
-        unrecorded = (self.case.kind is Kind.PLAIN
-                      or self.case.traffic is Traffic.FREE)
+        each = (0 if self.case.traffic is Traffic.FREE
+                else RECORDS_PER_CALL[self.case.kind])
         gained = self.records() - before
 
-        if gained != (0 if unrecorded else calls * EVENTS_PER_CALL):
+        if gained != calls * each:
             raise Broken(f"{self.case.name}: {calls} calls left {gained} "
                          "records")
 

@@ -7,10 +7,12 @@ import bodies
 from client import open_sessions
 from gateways import SESSIONS, Case, Kind, Traffic
 from held import allow_descriptors, held_calls
+from parity import examine, with_low_limits
 from report import Figure, Target, p99, print_table, ratios, spread
 from stage import Stage, give_sessions
 
 MESH = Case("mesh")
+RIVALS = Case("lua", Kind.LUA), Case("haproxy", Kind.HAPROXY)
 FIXED_RATE = 3000
 LIVE_SESSIONS = 100000
 
@@ -33,8 +35,28 @@ def against_plain(stage: Stage, case: Case,
 
 
 def hop(stage: Stage) -> list[Figure]:
-    """a 1 KiB hop with a condition"""
-    return against_plain(stage, MESH, 1.2)
+    """a 1 KiB hop with a condition, also through the two rivals"""
+    if not stage.rivals:
+        return against_plain(stage, MESH, 1.2)
+
+    with stage.subjects([with_low_limits(c) for c in (MESH, *RIVALS)]) as few:
+        for subject in few:
+            examine(subject)
+
+    print("Each gate has passed its checks, which open a breaker.", flush=True)
+
+    cases = plain(MESH), MESH, *RIVALS
+    subjects = stage.time(cases)
+    stage.count(cases)
+
+    if not subjects:
+        return []
+
+    baseline, mesh, *rivals = subjects
+
+    return [stage.compare("CPU", mesh, baseline, Target("at most", 1.2)),
+            *(stage.compare("throughput", mesh, rival, Target("at least", 1.8))
+              for rival in rivals)]
 
 
 def a2a(stage: Stage) -> list[Figure]:
