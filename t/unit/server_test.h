@@ -68,9 +68,8 @@ start_server(void)
     if (server.pid == 0) {
         (void) prctl(PR_SET_PDEATHSIG, SIGKILL);
         (void) execlp("redis-server", "redis-server", "--port", "0",
-                      "--unixsocket", server.address.sun_path, "--dir",
-                      server.folder, "--save", "", "--logfile", "/dev/null",
-                      (char *) NULL);
+                      "--unixsocket", server.address.sun_path, "--dir", "/",
+                      "--save", "", "--logfile", "/dev/null", (char *) NULL);
         _exit(127);
     }
 
@@ -81,6 +80,11 @@ start_server(void)
 
         (void) usleep(2000);
     }
+
+    /* the connection outlasts them, and a test that aborts leaves nothing */
+
+    assert_int_equal(unlink(server.address.sun_path), 0);
+    assert_int_equal(rmdir(server.folder), 0);
 
     server.reader = mesh_resp_reader_create();
     assert_non_null(server.reader);
@@ -95,8 +99,6 @@ stop_server(void)
     assert_int_equal(close(server.fd), 0);
     assert_int_equal(kill(server.pid, SIGKILL), 0);
     assert_int_equal(waitpid(server.pid, NULL, 0), server.pid);
-    assert_int_equal(unlink(server.address.sun_path), 0);
-    assert_int_equal(rmdir(server.folder), 0);
 }
 
 
