@@ -317,6 +317,24 @@ scenario 'the records of a gateway that was restarted' => sub {
     is hops_left($west, $counted), 2, 'and its count';
 };
 
+scenario 'an emptied server waits for a gateway that has just joined' => sub {
+    my $server = redis;
+    my ($west) = await_event(joined => 1, member($server, 'west'));
+
+    wait_until 'its heartbeats are a second apart', sub {
+        my ($began, $beaten) =
+          split ' ', $server->ask(qw(HMGET {mesh}:term began beaten));
+        return $beaten - $began >= 1500;
+    };
+
+    my $east = member($server, 'east');
+
+    halt($east, 'halted');
+    $server->ask('FLUSHALL');
+
+    is enter($west, 'halted'), $HALTED, 'the very next call is refused';
+};
+
 scenario 'the later order for a breaker wins, through restarts' => sub {
     my $server = redis;
     my ($east, $west) = pair($server);

@@ -1,8 +1,7 @@
 #include "flow/muster.h"
 
 
-#define MESH_MUSTER_BRISK 100
-#define MESH_MUSTER_REST  250 /* before what has failed is tried again */
+#define MESH_MUSTER_REST 250 /* before what has failed is tried again */
 
 
 static bool
@@ -189,9 +188,9 @@ mesh_muster_attend(mesh_attendee_t *me, uint64_t epoch)
         muster->since = me->now.mono;
     }
 
-    /* gateways tend to start together, and should soon know of each other */
+    /* until the others have heard of it, they wait for it only for a lull */
 
-    if (me->now.mono - muster->since < MESH_MUSTER_BEAT) {
+    if (me->now.mono - muster->since < MESH_MUSTER_LOSS) {
         muster->due = me->now.mono + MESH_MUSTER_BRISK;
     }
 

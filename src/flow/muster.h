@@ -23,14 +23,11 @@
 #define MESH_MUSTER_NAME_MAX 40
 
 #define MESH_MUSTER_BEAT  MESH_SECOND
-#define MESH_MUSTER_HASTE 20 /* between beats while an epoch is opening */
-#define MESH_MUSTER_LOSS                                                       \
-    1500                       /* of silence, after which a failure is a loss  \
-                                */
-#define MESH_MUSTER_GRACE 3000 /* for a gateway to show itself */
-#define MESH_MUSTER_LEASE                                                      \
-    (10 * MESH_SECOND) /* of a worker that has stalled                         \
-                        */
+#define MESH_MUSTER_HASTE 20    /* between beats while an epoch is opening */
+#define MESH_MUSTER_BRISK 100   /* and while a gateway is new to the others */
+#define MESH_MUSTER_LOSS  1500  /* of silence, before a failure is a loss */
+#define MESH_MUSTER_GRACE 3000  /* for a gateway to show itself */
+#define MESH_MUSTER_LEASE 10000 /* of a worker that has stalled */
 
 
 /* What the script says. */
@@ -139,7 +136,7 @@ typedef struct {
 /* A command, with the memory that it points into.  Free "text" after it. */
 typedef struct {
     mesh_resp_command_t command;
-    mesh_str_t          args[14];
+    mesh_str_t          args[15];
     mesh_buf_t          text;
 } mesh_muster_call_t;
 

@@ -8,6 +8,7 @@ local epoch_key, term_key, members_key = KEYS[1], KEYS[2], KEYS[3]
 local verb, server, fresh, name, zone, store, prints, given, remembered =
     unpack(ARGV, 1, 9)
 local patience, grace = tonumber(ARGV[10]), tonumber(ARGV[11])
+local lull = tonumber(ARGV[12])
 
 -- As mesh_muster_word_t has them.
 local OPEN, AWAITING, OWING, CLEAR, NAME, SECRET, FULL = 0, 1, 2, 3, 4, 5, 6
@@ -146,9 +147,10 @@ local function read_term()
     end
 
     redis.call('DEL', epoch_key, term_key)
-    redis.call('HSET', term_key, 'server', server, 'epoch', fresh, 'began', now)
+    redis.call('HSET', term_key, 'server', server, 'epoch', fresh, 'began', now,
+        'lull', lull)
 
-    return { epoch = fresh, began = now, beaten = 0 }
+    return { epoch = fresh, began = now, lull = lull, beaten = 0 }
 end
 
 -- Those that this gateway last saw up are awaited until "ends".
@@ -171,7 +173,12 @@ local function recall(ends)
     end
 end
 
+-- The lull is for a gateway that joined too late for the others to know of it.
 local function is_anyone_awaited(term)
+    if now - term.began < tonumber(term.lull) then
+        return true
+    end
+
     for who, member in pairs(members) do
         if member.ends > now and not term['given:' .. who] then
             return now - term.began < LONGEST

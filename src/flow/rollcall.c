@@ -23,6 +23,23 @@ mesh_rollcall_patience(const mesh_attendee_t *me)
 }
 
 
+/*
+ * How long an epoch that this gateway begins stays closed at least.  A newcomer
+ * that it has not heard of beats briskly, but may have to connect first.
+ */
+
+static uint64_t
+mesh_rollcall_lull(const mesh_attendee_t *me)
+{
+    if (me->muster->epoch == 0) {
+        return 0;
+    }
+
+    return me->muster->server == me->server ? 3 * MESH_MUSTER_BRISK
+                                            : MESH_MUSTER_BEAT;
+}
+
+
 static void
 mesh_rollcall_begin(mesh_muster_call_t *call, const mesh_script_t *script,
                     size_t nkeys)
@@ -159,6 +176,7 @@ mesh_rollcall_report(mesh_muster_call_t *call, const mesh_attendee_t *me,
     mesh_rollcall_add_fellows(call, me);
     mesh_rollcall_add_number(call, mesh_rollcall_patience(me));
     mesh_rollcall_add_number(call, MESH_MUSTER_GRACE);
+    mesh_rollcall_add_number(call, mesh_rollcall_lull(me));
 
     return mesh_rollcall_end(call);
 }
