@@ -122,6 +122,34 @@ for my $name (sort keys %FAULTS) {
     };
 }
 
+scenario 'a halt whose reply is lost is still told' => sub {
+    my $server = redis->losing(qr/max_chain_events/);
+    my @gws    = pair($server, 'timeout=500ms', 'max_chain_events: 1');
+
+    await_service(@gws);
+
+    my $context = $gws[0]->context_of(writer => session => 'one');
+
+    is_deeply [ map { $_->call(critic => context => $context)->verdict }
+          @gws[ 0, 0, 1 ] ],
+      [ 200, $AWAY, '403 SessionHalted' ], 'the server has made the halt';
+
+    has from_json((mock->await('oncall'))[0]{body}),
+      { reason => 'ChainCapExceeded' }, 'a webhook arrives';
+
+    wait_until 'nothing is untold',
+      sub { !$server->ask(EXISTS => '{mesh}:untold') };
+
+    is sum0(map { scalar $_->events(type => 'session.halted') } @gws), 1,
+      'and the halt is on record once';
+
+    $server->ask('FLUSHALL');
+    await_service(@gws);
+
+    is $gws[1]->call(critic => context => $context)->verdict,
+      '403 SessionHalted', 'so an emptied server does not lift it';
+};
+
 scenario 'a worker serves others while a call waits for the server' => sub {
     my $server = redis;
     my ($gw) = pair($server, 'timeout=25s');

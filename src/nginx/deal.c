@@ -1,4 +1,5 @@
 #include "nginx/deal.h"
+#include "nginx/herald.h"
 #include "nginx/roster.h"
 #include "nginx/stray.h"
 #include "nginx/zone.h"
@@ -237,6 +238,10 @@ ngx_mesh_deal_close(ngx_mesh_deal_t **deal, const mesh_step_t *step,
     const mesh_resp_command_t *parting;
 
     parting = step->dealing ? mesh_share_parting(step->dealing) : NULL;
+
+    if (step->position != 0 && step->dealing != NULL) {
+        ngx_mesh_herald_told(mesh_share_news(step->dealing));
+    }
 
     if (step->dealing != NULL && parting == NULL) {
         ngx_mesh_deal_drop(deal);

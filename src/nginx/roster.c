@@ -1,3 +1,4 @@
+#include "nginx/herald.h"
 #include "nginx/reader.h"
 #include "nginx/restore.h"
 #include "nginx/roster.h"
@@ -176,6 +177,10 @@ ngx_mesh_roster_heard(void *data, const mesh_resp_t *reply)
     }
 
     ngx_mesh_roster_unlock();
+
+    if (ngx_mesh_roster_is_serving() && ngx_mesh_roster_epoch() != 0) {
+        ngx_mesh_herald_look(ngx_mesh_roster.mmcf);
+    }
 
     ngx_mesh_roster.beating = 0;
     ngx_mesh_roster_hurry();

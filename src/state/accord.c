@@ -51,7 +51,14 @@ mesh_accord_ask(mesh_work_t *work, const mesh_topic_t *topic)
 mesh_step_rc_t
 mesh_accord_send(mesh_work_t *work, mesh_asked_t asked)
 {
-    mesh_share_close(work->step->dealing, asked);
+    mesh_dealing_t *dealing = work->step->dealing;
+
+    if (asked == MESH_ASKED_AMEND) {
+        dealing->news = mesh_news_pack(&work->scene.events,
+                                       work->scene.now.wall, dealing->packed);
+    }
+
+    mesh_share_close(dealing, asked);
     mesh_state_commit(work->state);
 
     return MESH_STEP_SHARE;

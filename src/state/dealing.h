@@ -8,6 +8,7 @@
 
 
 #include "core/amend.h"
+#include "state/news.h"
 #include "state/share.h"
 
 
@@ -56,6 +57,7 @@ struct mesh_dealing_s {
     bool         applied; /* the offer or the amendment was carried out */
     bool         offered; /* so the server may have a record of the call */
     bool         pressing;
+    mesh_str_t   news; /* of the last command, in "packed" */
     mesh_known_t known;
 
     /* What the terms rested on, so that the core decides the same once more. */
@@ -67,7 +69,7 @@ struct mesh_dealing_s {
 
     mesh_terms_t        terms;
     mesh_resp_command_t command;
-    mesh_str_t          args[6];
+    mesh_str_t          args[7];
 
     char epoch_text[20];
     char worker[MESH_SHARE_WORKER_MAX];
@@ -80,6 +82,7 @@ struct mesh_dealing_s {
     mesh_session_t  session;
 
     char text[MESH_DEALING_PREAMBLE + MESH_TERMS_MAX * MESH_TERM_SIZE];
+    char packed[MESH_NEWS_MAX];
 };
 
 

@@ -118,6 +118,7 @@ mesh_share_open(mesh_dealing_t *dealing, const mesh_topic_t *topic,
     mesh_terms_pack(p + 40, mesh_share_ttl(lifetime->halted));
 
     dealing->terms.now = now;
+    dealing->news.len = 0;
     (void) mesh_share_reopen(dealing);
 
     return &dealing->terms;
@@ -148,12 +149,14 @@ mesh_share_close(mesh_dealing_t *dealing, mesh_asked_t asked)
     }
 
     dealing->args[5] = mesh_buf_str(&dealing->terms.buf);
+    dealing->args[6] = dealing->news;
 
     dealing->command = (mesh_resp_command_t){
         .script = &mesh_script_terms,
         .nkeys = MESH_SHARE_KEYS,
         .args = dealing->args,
-        .nargs = mesh_countof(dealing->args),
+        .nargs = mesh_countof(dealing->args)
+                 - (asked != MESH_ASKED_AMEND || dealing->news.len == 0),
     };
 
     dealing->asked = asked;
@@ -181,6 +184,13 @@ bool
 mesh_share_is_pressing(const mesh_dealing_t *dealing)
 {
     return dealing->pressing;
+}
+
+
+mesh_str_t
+mesh_share_news(const mesh_dealing_t *dealing)
+{
+    return dealing->news;
 }
 
 
@@ -318,6 +328,7 @@ mesh_share_hear(mesh_dealing_t *dealing, const mesh_resp_t *reply)
         return MESH_SHARE_HEARD;
     }
 
+    dealing->news.len = 0;
     fields = reply->text.data + 1;
 
     mesh_share_read_session(&dealing->session, fields,

@@ -31,7 +31,7 @@ typedef enum {
 
 /*
  * One step's dealings with the server.  It needs no freeing, and must not move.
- * It takes some 16 KB, of which little is touched: keep spare ones.
+ * It takes some 26 KB, of which little is touched: keep spare ones.
  */
 typedef struct mesh_dealing_s mesh_dealing_t;
 
@@ -62,6 +62,12 @@ const mesh_resp_command_t *mesh_share_parting(const mesh_dealing_t *dealing);
  * breaker, an excuse), so that it must be written ahead of the reply.
  */
 bool mesh_share_is_pressing(const mesh_dealing_t *dealing);
+
+/*
+ * After MESH_STEP_DONE: the news that the server keeps as untold for this step,
+ * if any.  Once the step's events are in the ring, see mesh_news_told().
+ */
+mesh_str_t mesh_share_news(const mesh_dealing_t *dealing);
 
 /*
  * After a refresh: the session as the server has it, with the calls in flight

@@ -185,8 +185,8 @@ mesh_step_seek(mesh_state_t *state, mesh_step_t *step, mesh_str_t session,
 
 
 mesh_step_rc_t
-mesh_step_refresh(mesh_state_t *state, mesh_step_t *step, mesh_str_t session,
-                  const mesh_agent_t *agent)
+mesh_step_herald(mesh_state_t *state, mesh_step_t *step, mesh_str_t session,
+                 const mesh_agent_t *agent, const mesh_events_t *news)
 {
     mesh_work_t    work;
     mesh_shift_t   shift;
@@ -213,8 +213,12 @@ mesh_step_refresh(mesh_state_t *state, mesh_step_t *step, mesh_str_t session,
         return rc;
     }
 
+    if (news != NULL) {
+        work.scene.events = *news;
+    }
+
     work.room =
-        work.slot != 0
+        (work.slot != 0 || (news != NULL && session.len != 0))
         && mesh_cache_make_room(state, step, work.slot, &work.scene.session);
 
     mesh_accord_adopt(&work, session);
@@ -222,7 +226,17 @@ mesh_step_refresh(mesh_state_t *state, mesh_step_t *step, mesh_str_t session,
     mesh_work_put_scene(&work);
     mesh_state_commit(state);
 
+    mesh_meter_events(&state->meter, &work.scene.events, 0);
+
     return MESH_STEP_DONE;
+}
+
+
+mesh_step_rc_t
+mesh_step_refresh(mesh_state_t *state, mesh_step_t *step, mesh_str_t session,
+                  const mesh_agent_t *agent)
+{
+    return mesh_step_herald(state, step, session, agent, NULL);
 }
 
 

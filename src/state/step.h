@@ -119,6 +119,11 @@ mesh_step_rc_t mesh_step_control(mesh_state_t *state, mesh_step_t *step,
 mesh_step_rc_t mesh_step_refresh(mesh_state_t *state, mesh_step_t *step,
                                  mesh_str_t session, const mesh_agent_t *agent);
 
+/* A refresh that also records the news (news.h) of that session and agent. */
+mesh_step_rc_t mesh_step_herald(mesh_state_t *state, mesh_step_t *step,
+                                mesh_str_t session, const mesh_agent_t *agent,
+                                const mesh_events_t *news);
+
 /* Needs a dealing.  Finds whether a call is in flight at any gateway. */
 mesh_step_rc_t mesh_step_seek(mesh_state_t *state, mesh_step_t *step,
                               mesh_str_t session, uint64_t call, bool *flying);

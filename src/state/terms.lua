@@ -3,7 +3,8 @@
 --
 -- KEYS: the epoch; the session, a hash of its state under "s" and of a record
 -- under the id of each call in flight; the breaker.
--- ARGV: the epoch, or nothing for any; the worker's id; a preamble and terms.
+-- ARGV: the epoch, or nothing for any; the worker's id; a preamble and terms;
+-- and any news, which is kept as untold if the changes are made (news.lua).
 -- Returns 0 if the epoch is over.  Else, as one string: whether the changes were
 -- made, the calls in flight if the session is old, and the state as it was.
 
@@ -29,6 +30,8 @@ local MAX_COUNT, MAX_COUNTERS, COUNTER_SIZE = 4294967295, 256, 16
 
 -- How much longer a session is kept while it has calls in flight.
 local LONGEST_CALL = 86400000
+
+local UNTOLD_TTL = 86400000
 
 local call, pack, read = redis.call, struct.pack, struct.unpack
 local sub, find = string.sub, string.find
@@ -213,6 +216,13 @@ if v[GENERATION] ~= NO_ID and (session_changed or own_changed or parent and pare
 
     call("HSET", KEYS[2], unpack(writes))
     call("PEXPIRE", KEYS[2], v[RECORDS] > 0 and ttl + LONGEST_CALL or ttl)
+end
+
+if ARGV[4] then
+    local untold = sub(KEYS[1], 1, -6) .. "untold"
+
+    call("HSET", untold, ARGV[4], 0)
+    call("PEXPIRE", untold, UNTOLD_TTL)
 end
 
 return pack("<Bd", 1, flying) .. before .. counters_before

@@ -11,6 +11,7 @@
 #include "policy_test.h"
 #include "server_test.h"
 
+#include "state/news.h"
 #include "state/step.h"
 
 
@@ -363,6 +364,13 @@ begin_step(call_t *c, kind_t kind)
 static inline void
 part(const call_t *c)
 {
+    mesh_news_call_t told;
+
+    if (c->step.dealing && mesh_share_news(c->step.dealing).len != 0) {
+        execute(mesh_news_told(&told, mesh_str(PREFIX),
+                               mesh_share_news(c->step.dealing)));
+    }
+
     if (c->step.dealing && mesh_share_parting(c->step.dealing) != NULL) {
         execute(mesh_share_parting(c->step.dealing));
         partings++;

@@ -24,6 +24,9 @@
     } while (0)
 
 
+extern const mesh_script_t mesh_script_news;
+
+
 static void
 give_back(unsigned at, unsigned session)
 {
@@ -255,6 +258,174 @@ test_a_withdrawn_call_leaves_no_record(void **state)
     mesh_step_reap(c->gateway->zone, now, WORKER, MESH_WORKER_LOST);
 
     is(code_of(.to = "c", .at = 2), MESH_OK);
+}
+
+
+static bool
+is_flying(const call_t *sought, unsigned at)
+{
+    bool    flying = false;
+    call_t *c = create(sought->session, at);
+
+    begin_step(c, REFRESH);
+    c->step.now = clock_of(c->gateway);
+
+    while ((c->rc = mesh_step_seek(c->gateway->zone, &c->step, mesh_str(c->id),
+                                   sought->ticket.call, &flying))
+           != MESH_STEP_DONE)
+    {
+        carry(c);
+    }
+
+    return flying;
+}
+
+
+static void
+test_a_call_is_found_from_any_gateway(void **state)
+{
+    call_t *first, *second;
+
+    start(MESH(""));
+
+    first = call(.to = "a", .at = 1);
+    second = call(.to = "b", .from = first, .at = 2);
+
+    assert_true(is_flying(first, 3));
+    assert_true(is_flying(second, 3));
+
+    succeeds(second);
+    assert_false(is_flying(second, 3));
+
+    redis("DEL", PREFIX "worker:a1");
+    assert_false(is_flying(first, 3));
+}
+
+
+static void
+strike(call_t *c)
+{
+    mesh_lifetime_t limits = lifetime();
+
+    deal(c);
+    execute(mesh_share_strike(c->step.dealing, mesh_str(c->id),
+                              c->plan.to->breaker->key, c->ticket.call,
+                              c->plan.subject.head.parent, &limits,
+                              clock_of(c->gateway)));
+}
+
+
+static void
+test_a_strike_takes_one_record_and_its_probe(void **state)
+{
+    call_t *root, *probe;
+
+    start(MESH("circuit_breaker: {failure_threshold: 1}"));
+
+    ends(call(.to = "b", .session = 1), FAILURE);
+    elapse(10 * MESH_MINUTE);
+
+    root = call(.to = "a", .at = 1);
+    probe = call(.to = "b", .from = root, .at = 2);
+
+    is(probe->verdict.code, MESH_OK);
+    is(code_of(.to = "b", .session = 2, .at = 3), MESH_CIRCUIT_OPEN);
+
+    strike(probe);
+    strike(probe);
+
+    assert_false(is_flying(probe, 3));
+    assert_true(is_flying(root, 3));
+    is(refresh(gateways + 2, 0, NULL)->head.calls, 2);
+    is(code_of(.to = "b", .session = 2, .at = 3), MESH_OK);
+
+    /* its parent waits for it no longer, so has no excuse */
+
+    ends(root, TIMEOUT);
+    is(seen[MESH_EVENT_BREAKER_OPENED], 2);
+}
+
+
+/* Has the third gateway record what is untold; returns how much that was. */
+
+static size_t
+herald(const char *about)
+{
+    char               copy[MESH_NEWS_MAX];
+    call_t            *c;
+    mesh_str_t         news;
+    mesh_events_t      events;
+    mesh_news_call_t   look;
+    const mesh_resp_t *reply;
+
+    reply = execute(mesh_news_look(&look, mesh_str(PREFIX), 0));
+
+    if (reply->nitems == 0) {
+        return 0;
+    }
+
+    is(reply->nitems, 1);
+
+    news = (mesh_str_t){ reply->items[0].text.len, copy };
+    memcpy(copy, reply->items[0].text.data, news.len);
+    assert_true(mesh_news_unpack(news, &events));
+
+    c = create(0, 3);
+    begin_step(c, REFRESH);
+    c->step.now = clock_of(c->gateway);
+
+    while ((c->rc = mesh_step_herald(c->gateway->zone, &c->step,
+                                     events.items[0].session, agent(about),
+                                     &events))
+           != MESH_STEP_DONE)
+    {
+        carry(c);
+    }
+
+    drain(c->gateway);
+    execute(mesh_news_told(&look, mesh_str(PREFIX), news));
+
+    return events.n;
+}
+
+
+static void
+test_news_whose_reply_was_lost_is_told_by_another(void **state)
+{
+    call_t *root, *c;
+
+    start(MESH("max_chain_events: 1, circuit_breaker: {failure_threshold: 1}"));
+    redis("SCRIPT", "LOAD", mesh_script_news.text.data);
+
+    ends(call(.to = "c", .session = 1), FAILURE);
+    is(seen[MESH_EVENT_ESCALATED], 1);
+    is(redis("EXISTS", PREFIX "untold")->number, 0);
+
+    root = call(.to = "a", .at = 1);
+    c = report(call(.to = "b", .from = root, .at = 1),
+               (mesh_outcome_t){ FAILURE });
+
+    carry(c);
+    execute(mesh_share_command(advance(c)->step.dealing));
+
+    assert_true(ttl_of(PREFIX "untold") > 0);
+
+    /* the first look only starts the wait for its teller */
+
+    is(herald("b"), 0);
+    is(herald("b"), 2);
+    is(seen[MESH_EVENT_BREAKER_OPENED], 2);
+
+    c = ask((request_t){ .to = "b", .from = root, .at = 2 });
+
+    carry(c);
+    execute(mesh_share_command(advance(c)->step.dealing));
+
+    is(herald("b"), 0);
+    is(herald("b"), 1 + policy->escalates);
+    is(seen[MESH_EVENT_HALTED], 1);
+    is(gateways[2].rows[0].head.cause, MESH_CHAIN_CAP_EXCEEDED);
+    is(redis("EXISTS", PREFIX "untold")->number, 0);
 }
 
 
@@ -639,6 +810,11 @@ main(void)
         cmocka_unit_test_teardown(test_another_epoch_does_nothing, stop),
         cmocka_unit_test_teardown(test_a_garbled_reply_is_told, stop),
         cmocka_unit_test_teardown(test_a_withdrawn_call_leaves_no_record, stop),
+        cmocka_unit_test_teardown(test_a_call_is_found_from_any_gateway, stop),
+        cmocka_unit_test_teardown(test_a_strike_takes_one_record_and_its_probe,
+                                  stop),
+        cmocka_unit_test_teardown(
+            test_news_whose_reply_was_lost_is_told_by_another, stop),
         cmocka_unit_test_teardown(
             test_a_call_that_the_zone_cannot_record_is_withdrawn, stop),
         cmocka_unit_test_teardown(

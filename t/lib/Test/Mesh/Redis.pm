@@ -8,6 +8,7 @@ use v5.36;
 
 use Carp       qw(croak);
 use File::Path qw(make_path);
+use IO::Select;
 use IO::Socket::INET;
 use POSIX ();
 
@@ -70,6 +71,57 @@ sub stop ($self) {
 
 sub pause  ($self) { return kill STOP => $self->{pid} }
 sub resume ($self) { return kill CONT => $self->{pid} }
+
+sub _relay ($listener, $port, $pattern) {
+    my $ready = IO::Select->new($listener);
+    my %other;
+
+    while (my ($from) = $ready->can_read) {
+        if ($from == $listener) {
+            my $near = $listener->accept;
+            my $far  = IO::Socket::INET->new("127.0.0.1:$port") // last;
+
+            @other{ $near, $far } = ($far, $near);
+            $ready->add($near, $far);
+            next;
+        }
+
+        my ($to, $bytes) = ($other{$from}, '');
+
+        syswrite $to, $bytes if sysread $from, $bytes, 1 << 16;
+
+        next if length $bytes && !($pattern && $bytes =~ $pattern);
+
+        if (length $bytes) {
+            sysread $to, my $lost, 1 << 16;
+            undef $pattern;
+        }
+
+        $ready->remove($from, $to);
+        delete @other{ $from, $to };
+    }
+
+    return;
+}
+
+# The same server by another port.  The first command that matches is carried
+# out, but its connection is closed in place of the reply.
+sub losing ($self, $pattern) {
+    my $listener = IO::Socket::INET->new(LocalAddr => '127.0.0.1', Listen => 64)
+      // croak "listen: $!";
+    my $pid = fork // croak "fork: $!";
+
+    if ($pid == 0) {
+        local $SIG{PIPE} = 'IGNORE';
+        alarm 120;
+        _relay($listener, $self->{port}, $pattern);
+        POSIX::_exit(0);
+    }
+
+    $running{$pid} = 1;
+
+    return bless { port => $listener->sockport, pid => $pid }, ref $self;
+}
 
 # What redis-cli prints for a command.
 sub ask ($self, @command) {
