@@ -206,6 +206,8 @@ mesh_event_text(const mesh_event_t *event, size_t tag)
 }
 
 
+/* Every call packs three events, so these loops are unrolled. */
+
 size_t
 mesh_event_size(const mesh_event_t *event)
 {
@@ -213,11 +215,13 @@ mesh_event_size(const mesh_event_t *event)
 
     size = sizeof(mesh_event_head_t);
 
+#pragma GCC unroll 16
     for (i = 0; i < mesh_countof(mesh_event_texts); i++) {
         len = mesh_event_text(event, i).len;
         size += len ? MESH_EVENT_FIELD_HEAD + len : 0;
     }
 
+#pragma GCC unroll 16
     for (i = 0; i < mesh_countof(mesh_event_numbers); i++) {
         if (*mesh_event_field(const uint32_t, event, mesh_event_numbers[i])) {
             size += MESH_EVENT_FIELD_HEAD + sizeof(uint32_t);
@@ -249,6 +253,7 @@ mesh_event_pack(const mesh_event_t *event, char *out)
 
     p = out + sizeof(head);
 
+#pragma GCC unroll 16
     for (i = 0; i < mesh_countof(mesh_event_texts); i++) {
         text = mesh_event_text(event, i);
 
@@ -257,6 +262,7 @@ mesh_event_pack(const mesh_event_t *event, char *out)
         }
     }
 
+#pragma GCC unroll 16
     for (i = 0; i < mesh_countof(mesh_event_numbers); i++) {
         number =
             *mesh_event_field(const uint32_t, event, mesh_event_numbers[i]);
