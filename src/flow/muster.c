@@ -92,6 +92,8 @@ mesh_muster_miss(mesh_attendee_t *me, const char *why)
 
     muster = me->muster;
 
+    muster->missed = muster->missed ? muster->missed : me->now.mono;
+
     if (mesh_muster_release(me, &muster->beating)) {
         muster->due = me->now.mono + MESH_MUSTER_REST;
     }
@@ -243,6 +245,7 @@ mesh_muster_hear(mesh_attendee_t *me, const mesh_resp_t *reply)
 
     muster->word = (mesh_muster_word_t) reply->items[0].number;
     muster->heard = me->now.mono;
+    muster->missed = 0;
     muster->due = me->now.mono + MESH_MUSTER_BEAT;
 
     if (muster->word > MESH_MUSTER_CLEAR) {

@@ -5,6 +5,7 @@
 
 
 #define MESH_ROLLCALL_PRINT 8 /* bytes of a key's fingerprint */
+#define MESH_ROLLCALL_LULL  300 /* three brisk beats */
 
 /* Lua counts exactly up to here. */
 #define MESH_ROLLCALL_EPOCHS (UINT64_C(1) << 48)
@@ -25,18 +26,23 @@ mesh_rollcall_patience(const mesh_attendee_t *me)
 
 /*
  * How long an epoch that this gateway begins stays closed at least.  A newcomer
- * that it has not heard of beats briskly, but may have to connect first.
+ * that it has not heard of beats briskly, but may have to connect first, and
+ * its pause between tries grows with the outage.
  */
 
 static uint64_t
 mesh_rollcall_lull(const mesh_attendee_t *me)
 {
+    mesh_msec_t outage;
+
     if (me->muster->epoch == 0) {
         return 0;
     }
 
-    return me->muster->server == me->server ? 3 * MESH_MUSTER_BRISK
-                                            : MESH_MUSTER_BEAT;
+    outage = me->muster->missed ? me->now.mono - me->muster->missed : 0;
+
+    return (uint64_t) (mesh_min(mesh_max(outage, 0), MESH_MUSTER_BEAT)
+                       + MESH_ROLLCALL_LULL);
 }
 
 
