@@ -430,4 +430,20 @@ scenario 'a home that is down, and a server that is emptied' => sub {
     is mock->count, 1, 'and it passed once';
 };
 
+scenario 'a caller that hangs up away from its item is on record' => sub {
+
+    # Its step outlives the request, whose memory glibc then overwrites.
+    local $ENV{MALLOC_PERTURB_} = ord '#';
+
+    my $server = redis;
+    my ($home, $guest) = gateways($server, 2, 'hold: 1h');
+    my ($first, $held) = hold_abroad($server, $home, $guest, @PAY);
+
+    $held->hang_up;
+
+    has [ $guest->await_events(1, type => 'mesh.call.refused') ],
+      [ { code => 'ReviewPending', item => $home->await_item->{id} } ],
+      'its event names the item';
+};
+
 done_testing;

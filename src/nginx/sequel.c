@@ -27,21 +27,14 @@ ngx_mesh_sequel_own(ngx_mesh_sequel_t *sequel)
     mesh_event_t *subject = &sequel->plan.subject;
 
     mesh_str_t *const texts[] = {
-        &subject->session,
-        &subject->correlation,
-        &subject->caller,
-        &subject->agent,
-        &subject->rule,
-        &subject->actor,
-        &subject->detail,
-        &subject->key,
-        &sequel->plan.rule,
-        &sequel->plan.why,
-        &sequel->context.agent,
-        &sequel->context.session,
-        &sequel->context.correlation,
-        &sequel->outcome.detail,
-        &sequel->errand.step.quotes,
+        &subject->session,        &subject->correlation,
+        &subject->caller,         &subject->agent,
+        &subject->rule,           &subject->actor,
+        &subject->detail,         &subject->key,
+        &subject->home,           &sequel->plan.rule,
+        &sequel->plan.why,        &sequel->context.agent,
+        &sequel->context.session, &sequel->context.correlation,
+        &sequel->outcome.detail,  &sequel->errand.step.quotes,
     };
 
     for (i = 0; i < mesh_countof(texts); i++) {
