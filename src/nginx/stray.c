@@ -160,6 +160,12 @@ ngx_mesh_stray_handler(ngx_event_t *ev)
 void
 ngx_mesh_stray_hear(void *stray, const mesh_resp_t *reply)
 {
+    /* its epoch was over, but a promoted server may still have the record */
+
+    if (reply != NULL && reply->type == MESH_RESP_NUMBER) {
+        reply = NULL;
+    }
+
     if (reply == NULL) {
         ngx_mesh_roster_owe();
     }
