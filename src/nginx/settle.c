@@ -150,7 +150,6 @@ ngx_mesh_settle_at_once(ngx_mesh_call_t *call)
     bool               acted;
     char               text[MESH_QUOTES_MAX];
     mesh_step_t        step;
-    mesh_step_rc_t     rc;
     ngx_mesh_sequel_t *sequel;
 
     acted = call->ruling.unknown;
@@ -162,13 +161,9 @@ ngx_mesh_settle_at_once(ngx_mesh_call_t *call)
     if (call->park->deal == NULL) {
         ngx_mesh_park_ready(call->park, &step);
 
-        rc = ngx_mesh_settle_take(call, &step);
-
-        if (rc == MESH_STEP_DONE) {
+        if (ngx_mesh_settle_take(call, &step) == MESH_STEP_DONE) {
             return NULL;
         }
-
-        ngx_mesh_deal_send(call->park->deal, rc, &call->park->event);
     }
 
     if (call->mmcf->policy->nquotes != 0) {
