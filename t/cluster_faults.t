@@ -285,6 +285,25 @@ scenario 'local: a gateway goes on by itself, and says so' => sub {
     }
 };
 
+scenario 'local: a session goes on at a gateway that never met it' => sub {
+    my $server = redis;
+    my @gws    = pair($server, 'on_error=local', 'max_chain_events: 3');
+    my @hop = (critic => context => $gws[0]->context_of(writer => session => 'one'));
+
+    $server->stop;
+
+    is_deeply $gws[1]->flood(2, @hop), { 200 => 2 }, 'its hops pass';
+
+    $server->start;
+    $_->await_events(1, type => 'cluster.restored') for @gws;
+    wait_until 'both are back', sub {
+        2 == grep { $_->get('status')->{cluster}{state} eq 'joined' } @gws;
+    };
+
+    is_deeply [ map { $gws[0]->call(@hop)->verdict } 1, 2 ],
+      [ 200, '508 ChainCapExceeded' ], 'and count for all afterwards';
+};
+
 scenario 'local: what was spent alone reaches a server that was paused' => sub {
     my $server = redis;
     my @gws =

@@ -48,7 +48,13 @@ mesh_merge_counts(mesh_terms_t *terms, const mesh_session_t *record)
     mesh_terms_put(terms, MESH_RAISE_TO, MESH_FIELD_TURN, head->turn);
     mesh_terms_put(terms, MESH_RAISE_TO, MESH_FIELD_EXTRA_CALLS,
                    head->extra_calls);
-    mesh_terms_put(terms, MESH_SET_BITS, MESH_FIELD_FLAGS, head->flags);
+    mesh_terms_put(terms, MESH_SET_BITS, MESH_FIELD_FLAGS,
+                   head->flags & ~MESH_SESSION_PRESUMED);
+
+    if (!(head->flags & MESH_SESSION_PRESUMED)) {
+        mesh_terms_put(terms, MESH_SET, MESH_FIELD_CREATOR,
+                       (int64_t) head->creator);
+    }
 
     for (i = 0; i < head->ncounters; i++) {
         counter = &record->counters[i];

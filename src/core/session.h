@@ -23,6 +23,7 @@
 #define MESH_SESSION_TOO_DEEP   0x02 /* the depth limit has escalated */
 #define MESH_SESSION_WOULD_HALT 0x04 /* observe mode has recorded a halt */
 #define MESH_SESSION_ERRING     0x08 /* max_errors_per_session was reached */
+#define MESH_SESSION_PRESUMED   0x10 /* its creator is a lone gateway's guess */
 
 
 typedef enum {

@@ -28,6 +28,36 @@ mesh_arrive_may_be_stored(const mesh_plan_t *plan)
 }
 
 
+/*
+ * Alone, a gateway takes a context's word for a session that it has not met,
+ * unless that could have ended since.  The record of whoever began the session
+ * puts its creator right.
+ */
+
+MESH_ACCORD_APART static void
+mesh_arrive_presume(mesh_work_t *work, const mesh_plan_t *plan)
+{
+    const mesh_context_t *context = plan->context;
+
+    if (context == NULL || plan->resumed
+        || work->scene.session.head.generation != 0
+        || work->scene.now.wall - context->issued >= work->step->lifetime.idle)
+    {
+        return;
+    }
+
+    work->scene.session.head = (mesh_session_head_t){
+        .generation = context->generation,
+        .creator = plan->creator,
+        .created = context->issued,
+        .updated = context->issued,
+        .calls = 1,
+        .turn = context->turn,
+        .flags = MESH_SESSION_PRESUMED,
+    };
+}
+
+
 /* Sets the scene from the zone. */
 
 static mesh_step_rc_t
@@ -46,6 +76,10 @@ mesh_arrive_prepare(mesh_work_t *work, mesh_arrival_t *a)
 
         a->footing.unreadable =
             work->slot == 0 && work->step->loaded == MESH_ROW_UNREADABLE;
+
+        if (work->step->alone && !a->footing.unreadable) {
+            mesh_arrive_presume(work, plan);
+        }
     }
 
     if (plan->to != NULL) {

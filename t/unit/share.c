@@ -773,6 +773,35 @@ test_alone_a_gateway_goes_by_its_copy(void **state)
 
 
 static void
+test_alone_a_gateway_takes_up_a_session_by_its_context(void **state)
+{
+    call_t  *root;
+    unsigned first;
+
+    for (first = 1; first <= 2; first++) {
+        start(MESH("session_ttl: 1m, context_ttl: 1h"));
+
+        root = call(.to = "a", .caller = "b", .at = 1);
+        succeeds(root);
+
+        gateways[1].alone = gateways[2].alone = true;
+        succeeds(call(.to = "b", .from = root, .at = 2));
+        gateways[1].alone = false;
+
+        empty_server();
+        give_back(first, 0);
+        give_back(3 - first, 0);
+
+        is(refresh(gateways, 0, NULL)->head.hops, 1);
+        is(refresh(gateways, 0, NULL)->head.creator, root->plan.creator);
+
+        elapse(MESH_MINUTE);
+        is(code_of(.to = "b", .from = root, .at = 3), MESH_CONTEXT_EXPIRED);
+    }
+}
+
+
+static void
 test_cut_off_a_gateway_admits_and_retries_nothing(void **state)
 {
     call_t *root, *c;
@@ -837,6 +866,8 @@ main(void)
             test_an_old_halt_does_not_bind_the_next_session, stop),
         cmocka_unit_test_teardown(test_the_later_breaker_is_given_back, stop),
         cmocka_unit_test_teardown(test_alone_a_gateway_goes_by_its_copy, stop),
+        cmocka_unit_test_teardown(
+            test_alone_a_gateway_takes_up_a_session_by_its_context, stop),
         cmocka_unit_test_teardown(
             test_cut_off_a_gateway_admits_and_retries_nothing, stop),
     };
