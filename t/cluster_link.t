@@ -338,7 +338,7 @@ scenario 'a server that comes late, stalls or hangs up' => sub {
 
 scenario 'a leaving worker keeps its link for its calls, and no longer' => sub {
     my $server = redis;
-    my $gw     = linked($server->url, workers => 2);
+    my $gw     = linked($server->url . ' timeout=500ms', workers => 2);
     my $held   = $gw->begin(writer => ask => 'hold=reload');
     my @old    = $gw->workers;
 
