@@ -288,7 +288,7 @@ scenario 'local: a gateway goes on by itself, and says so' => sub {
 scenario 'local: a session goes on at a gateway that never met it' => sub {
     my $server = redis;
     my @gws    = pair($server, 'on_error=local', 'max_chain_events: 3');
-    my @hop = (critic => context => $gws[0]->context_of(writer => session => 'one'));
+    my @hop    = (critic => context => $gws[0]->context_of('writer'));
 
     $server->stop;
 

@@ -781,7 +781,7 @@ test_alone_a_gateway_takes_up_a_session_by_its_context(void **state)
     for (first = 1; first <= 2; first++) {
         start(MESH("session_ttl: 1m, context_ttl: 1h"));
 
-        root = call(.to = "a", .caller = "b", .at = 1);
+        root = call(.to = "a", .caller = "portal", .at = 1);
         succeeds(root);
 
         gateways[1].alone = gateways[2].alone = true;
