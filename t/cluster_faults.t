@@ -122,6 +122,34 @@ for my $name (sort keys %FAULTS) {
     };
 }
 
+scenario 'a halt whose reply is lost is still told' => sub {
+    my $server = redis->losing(qr/max_chain_events/);
+    my @gws    = pair($server, 'timeout=500ms', 'max_chain_events: 1');
+
+    await_service(@gws);
+
+    my $context = $gws[0]->context_of(writer => session => 'one');
+
+    is_deeply [ map { $_->call(critic => context => $context)->verdict }
+          @gws[ 0, 0, 1 ] ],
+      [ 200, $AWAY, '403 SessionHalted' ], 'the server has made the halt';
+
+    has from_json((mock->await('oncall'))[0]{body}),
+      { reason => 'ChainCapExceeded' }, 'a webhook arrives';
+
+    wait_until 'nothing is untold',
+      sub { !$server->ask(EXISTS => '{mesh}:untold') };
+
+    is sum0(map { scalar $_->events(type => 'session.halted') } @gws), 1,
+      'and the halt is on record once';
+
+    $server->ask('FLUSHALL');
+    await_service(@gws);
+
+    is $gws[1]->call(critic => context => $context)->verdict,
+      '403 SessionHalted', 'so an emptied server does not lift it';
+};
+
 scenario 'a worker serves others while a call waits for the server' => sub {
     my $server = redis;
     my ($gw) = pair($server, 'timeout=25s');
@@ -255,6 +283,25 @@ scenario 'local: a gateway goes on by itself, and says so' => sub {
           ),
           'a halt that was made alone binds all once the server is back';
     }
+};
+
+scenario 'local: a session goes on at a gateway that never met it' => sub {
+    my $server = redis;
+    my @gws    = pair($server, 'on_error=local', 'max_chain_events: 3');
+    my @hop    = (critic => context => $gws[0]->context_of('writer'));
+
+    $server->stop;
+
+    is_deeply $gws[1]->flood(2, @hop), { 200 => 2 }, 'its hops pass';
+
+    $server->start;
+    $_->await_events(1, type => 'cluster.restored') for @gws;
+    wait_until 'both are back', sub {
+        2 == grep { $_->get('status')->{cluster}{state} eq 'joined' } @gws;
+    };
+
+    is_deeply [ map { $gws[0]->call(@hop)->verdict } 1, 2 ],
+      [ 200, '508 ChainCapExceeded' ], 'and count for all afterwards';
 };
 
 scenario 'local: what was spent alone reaches a server that was paused' => sub {

@@ -1,8 +1,7 @@
 #include "flow/muster.h"
 
 
-#define MESH_MUSTER_BRISK 100
-#define MESH_MUSTER_REST  250 /* before what has failed is tried again */
+#define MESH_MUSTER_REST 250 /* before what has failed is tried again */
 
 
 static bool
@@ -92,6 +91,8 @@ mesh_muster_miss(mesh_attendee_t *me, const char *why)
     mesh_muster_t *muster;
 
     muster = me->muster;
+
+    muster->missed = muster->missed ? muster->missed : me->now.mono;
 
     if (mesh_muster_release(me, &muster->beating)) {
         muster->due = me->now.mono + MESH_MUSTER_REST;
@@ -189,9 +190,9 @@ mesh_muster_attend(mesh_attendee_t *me, uint64_t epoch)
         muster->since = me->now.mono;
     }
 
-    /* gateways tend to start together, and should soon know of each other */
+    /* until the others have heard of it, they wait for it only for a lull */
 
-    if (me->now.mono - muster->since < MESH_MUSTER_BEAT) {
+    if (me->now.mono - muster->since < MESH_MUSTER_LOSS) {
         muster->due = me->now.mono + MESH_MUSTER_BRISK;
     }
 
@@ -244,6 +245,7 @@ mesh_muster_hear(mesh_attendee_t *me, const mesh_resp_t *reply)
 
     muster->word = (mesh_muster_word_t) reply->items[0].number;
     muster->heard = me->now.mono;
+    muster->missed = 0;
     muster->due = me->now.mono + MESH_MUSTER_BEAT;
 
     if (muster->word > MESH_MUSTER_CLEAR) {
