@@ -133,6 +133,29 @@ scenario 'keys are rotated with no gateway leaving' => sub {
     is $pair[0]->call('writer')->status, 200, 'and the other is not';
 };
 
+scenario 'a gateway brings its sessions, and its own old key' => sub {
+    my $server  = redis;
+    my $east    = gateway(policy => $POLICY, cluster => '');
+    my $context = hops($east, 'begun', 4);
+
+    hops($east, 'stopped', 1);
+    $east->post('sessions/stopped/halt');
+
+    my $west = member($server, 'west');
+
+    $east->change(
+        cluster => "${\ $server->url } name=east",
+        secrets => 'cluster.key ' . $east->root . '/store/secret'
+    )->reload;
+    await_known($east, $west);
+
+    is enter($west, 'stopped'), '403 SessionHalted', 'its halt binds others';
+
+    is_deeply [ map { $east->call(critic => context => $context)->verdict }
+          1 .. 2 ],
+      [ 200, '508 ChainCapExceeded' ], 'an old context goes on counting';
+};
+
 scenario 'a name is in use until its gateway stops' => sub {
     my $server   = redis;
     my ($first)  = await_event(joined => 1, member($server, 'east'));
