@@ -25,6 +25,10 @@ mesh_tokens_parse(mesh_str_t line, mesh_token_t *token)
         return "the name is longer than 64 bytes";
     }
 
+    if (memchr(name.data, '\0', name.len) != NULL) {
+        return "the name has a NUL byte; save the file as UTF-8";
+    }
+
     if (scope.len != 0 && !mesh_str_is(scope, "read")
         && !mesh_str_starts(scope, mesh_str("review=")))
     {
