@@ -94,6 +94,7 @@ mesh_opinion_read_grade(mesh_json_value_t value)
 static bool
 mesh_opinion_read_confidence(mesh_json_value_t value, double *confidence)
 {
+    double             given;
     mesh_cond_number_t n;
 
     if (value.type != MESH_JSON_NUMBER || !mesh_cond_number_parse(value.raw, &n)
@@ -102,9 +103,15 @@ mesh_opinion_read_confidence(mesh_json_value_t value, double *confidence)
         return false;
     }
 
-    *confidence = n.kind == MESH_COND_REAL ? n.real : (double) n.integer;
+    given = n.kind == MESH_COND_REAL ? n.real : (double) n.integer;
 
-    return *confidence >= 0 && *confidence <= 1;
+    if (given < 0 || given > 1) {
+        return false;
+    }
+
+    *confidence = given;
+
+    return true;
 }
 
 
