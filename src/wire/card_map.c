@@ -212,7 +212,7 @@ mesh_card_map_is_card(mesh_str_t path)
 
     path = mesh_card_map_trim(mesh_str_cut(&path, ';'));
 
-    for (i = 0; i < mesh_countof(names); i++) {
+    for (i = 0; i < mesh_countof(names) && path.len != 0; i++) {
         end.len = mesh_min(names[i].len, path.len);
         end.data = path.data + path.len - end.len;
 
