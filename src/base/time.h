@@ -15,6 +15,8 @@
 #define MESH_HOUR   (60 * MESH_MINUTE)
 #define MESH_DAY    (24 * MESH_HOUR)
 
+#define MESH_TIME_BOUND ((mesh_msec_t) 1 << 47) /* past the year 6000 */
+
 #define MESH_TIME_LEN (sizeof("2026-01-02T03:04:05.678Z") - 1)
 
 
@@ -25,6 +27,15 @@ typedef struct {
     mesh_msec_t wall; /* since the epoch: for what outlives a restart */
     mesh_msec_t mono; /* never jumps: for cooldowns, leases and durations */
 } mesh_now_t;
+
+
+/* For a time that was stored: however damaged, it then overflows no sum. */
+
+static inline void
+mesh_time_bound(mesh_msec_t *time)
+{
+    *time = mesh_max(mesh_min(*time, MESH_TIME_BOUND), -MESH_TIME_BOUND);
+}
 
 
 /* RFC 3339 in UTC, into at least MESH_TIME_LEN + 1 bytes. */

@@ -313,6 +313,7 @@ mesh_event_unpack(mesh_str_t *packed, mesh_event_t *event)
 
     *event = empty;
     memcpy(&event->head, packed->data, sizeof(event->head));
+    mesh_time_bound(&event->head.time);
 
     if (event->head.size < sizeof(event->head)
         || event->head.size > mesh_min(packed->len, MESH_EVENT_MAX))

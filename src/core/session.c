@@ -15,6 +15,10 @@ mesh_session_read(mesh_session_t *session, mesh_str_t bytes)
 
     memcpy(session, bytes.data, bytes.len);
 
+    mesh_time_bound(&session->head.created);
+    mesh_time_bound(&session->head.updated);
+    mesh_time_bound(&session->head.halted);
+
     return mesh_session_bytes(session).len == bytes.len;
 }
 

@@ -46,6 +46,12 @@ mesh_docket_board(mesh_txn_t *txn)
         memcpy(&board, row.data, mesh_min(row.len, sizeof(board)));
     }
 
+    mesh_time_bound(&board.due);
+    mesh_time_bound(&board.paused);
+    mesh_time_bound(&board.pause);
+    mesh_time_bound(&board.minute);
+    mesh_time_bound(&board.second);
+
     return board;
 }
 
@@ -201,6 +207,7 @@ mesh_docket_seek(mesh_txn_t *txn, uint64_t id, mesh_docket_slip_t *slip)
     }
 
     memcpy(slip, row.data, sizeof(*slip));
+    mesh_time_bound(&slip->filed);
 
     return mesh_store_number((mesh_str_t){ key.len - 1, key.data + 1 });
 }

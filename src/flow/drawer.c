@@ -58,6 +58,7 @@ mesh_drawer_get_tally(mesh_txn_t *txn, mesh_drawer_tally_t *tally)
 
     (void) mesh_store_copy(txn, MESH_TABLE_META, mesh_str("letters"), tally,
                            sizeof(*tally));
+    mesh_time_bound(&tally->alarmed);
 }
 
 

@@ -52,8 +52,15 @@ mesh_ledger_replies(mesh_txn_t *txn)
 static bool
 mesh_ledger_get(mesh_flow_t *flow, mesh_str_t scope, mesh_ledger_row_t *row)
 {
-    return mesh_store_copy(&flow->txn, MESH_TABLE_LEDGER, scope, row,
-                           sizeof(*row));
+    if (!mesh_store_copy(&flow->txn, MESH_TABLE_LEDGER, scope, row,
+                         sizeof(*row))) {
+        return false;
+    }
+
+    mesh_time_bound(&row->wall);
+    mesh_time_bound(&row->clock);
+
+    return true;
 }
 
 

@@ -86,6 +86,8 @@ mesh_outbox_get(mesh_flow_t *flow, mesh_str_t key, mesh_outbox_row_t *row)
 
     if (key.len == MESH_OUTBOX_KEY_LEN && value.len >= sizeof(row->head)) {
         memcpy(&row->head, value.data, sizeof(row->head));
+        mesh_time_bound(&row->head.created);
+        mesh_time_bound(&row->head.due);
 
         row->key = key;
         row->message = (mesh_message_t){ 0 };

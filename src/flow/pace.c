@@ -32,12 +32,14 @@ mesh_pace_get(mesh_pace_t *pace, mesh_flow_t *flow,
 
     if (!mesh_store_copy(&flow->txn, MESH_TABLE_META, mesh_buf_str(&pace->key),
                          &pace->row, sizeof(pace->row))
-        || pace->row.set > flow->now.wall + MESH_PACE_INTERVAL)
+        || pace->row.set > flow->now.wall + MESH_PACE_INTERVAL
+        || (uint64_t) pace->row.waiting > UINT32_MAX)
     {
         pace->row = (mesh_pace_row_t){ 0 };
     }
 
     pace->row.set = flow->now.wall;
+    mesh_time_bound(&pace->row.open);
 }
 
 

@@ -76,6 +76,7 @@ mesh_rate_get(mesh_txn_t *txn, mesh_rate_entry_t *entry)
 
     row->caller[MESH_NAME_MAX] = '\0';
     row->agent[MESH_NAME_MAX] = '\0';
+    mesh_time_bound(&row->due);
 
     return true;
 }

@@ -116,14 +116,23 @@ static bool
 mesh_record_set(const mesh_record_field_t *field, mesh_str_t value,
                 void *object)
 {
+    void *place = (char *) object + field->offset;
+
     if (field->size == 0) {
-        memcpy((char *) object + field->offset, &value, sizeof(value));
+        memcpy(place, &value, sizeof(value));
+        return true;
+    }
 
-    } else if (field->size == value.len) {
-        memcpy((char *) object + field->offset, value.data, value.len);
-
-    } else {
+    if (field->size != value.len
+        || (field->kind == MESH_RECORD_FLAG && (uint8_t) value.data[0] > 1))
+    {
         return false;
+    }
+
+    memcpy(place, value.data, value.len);
+
+    if (field->kind == MESH_RECORD_TIME) {
+        mesh_time_bound(place);
     }
 
     return true;

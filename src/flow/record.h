@@ -14,10 +14,12 @@
 /* clang-format off */
 
 #define mesh_record_value(type, field)                                         \
-    { offsetof(type, field), sizeof(((type *) NULL)->field), 0 }
+    { offsetof(type, field), sizeof(((type *) NULL)->field), 0,                 \
+      _Generic(((type *) NULL)->field, bool: MESH_RECORD_FLAG,                 \
+               mesh_msec_t: MESH_RECORD_TIME, default: MESH_RECORD_BYTES) }
 
 #define mesh_record_text(type, field, most)                                    \
-    { offsetof(type, field), 0, most }
+    { offsetof(type, field), 0, most, MESH_RECORD_BYTES }
 
 #define mesh_record_form(fields)                                               \
     ((mesh_record_form_t){ fields, mesh_countof(fields) })
@@ -25,11 +27,19 @@
 /* clang-format on */
 
 
+/* Not every value of a flag's or a time's bytes is safe to use. */
+typedef enum {
+    MESH_RECORD_BYTES = 0,
+    MESH_RECORD_FLAG,
+    MESH_RECORD_TIME
+} mesh_record_kind_t;
+
 /* A field's place in its table is its tag. */
 typedef struct {
-    size_t offset;
-    size_t size; /* 0 for a text */
-    size_t most; /* a longer text is cut */
+    size_t             offset;
+    size_t             size; /* 0 for a text */
+    size_t             most; /* a longer text is cut */
+    mesh_record_kind_t kind;
 } mesh_record_field_t;
 
 typedef struct {

@@ -68,8 +68,14 @@ static bool
 mesh_replay_get_lane(mesh_flow_t *flow, mesh_str_t agent,
                      mesh_replay_lane_t *lane)
 {
-    return mesh_store_copy(&flow->txn, MESH_TABLE_LANES, agent, lane,
-                           sizeof(*lane));
+    if (!mesh_store_copy(&flow->txn, MESH_TABLE_LANES, agent, lane,
+                         sizeof(*lane))) {
+        return false;
+    }
+
+    mesh_time_bound(&lane->due);
+
+    return true;
 }
 
 

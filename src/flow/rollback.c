@@ -65,6 +65,7 @@ mesh_rollback_get(mesh_flow_t *flow, mesh_book_t book,
 
     rollback->book = book;
     memcpy(&rollback->head, value.data, sizeof(rollback->head));
+    mesh_time_bound(&rollback->head.due);
 
     value.len -= sizeof(rollback->head);
     value.data = memcpy(rollback->memory, value.data + sizeof(rollback->head),

@@ -189,8 +189,16 @@ mesh_score_get(mesh_txn_t *txn, uint64_t week, mesh_str_t agent,
     entry->key = mesh_score_key(entry->memory, week, agent, rule);
     entry->score = (mesh_score_t){ 0 };
 
-    return mesh_store_copy(txn, MESH_TABLE_SCORES, entry->key, &entry->score,
-                           sizeof(entry->score));
+    if (!mesh_store_copy(txn, MESH_TABLE_SCORES, entry->key, &entry->score,
+                         sizeof(entry->score)))
+    {
+        return false;
+    }
+
+    mesh_time_bound(&entry->score.waited);
+    mesh_time_bound(&entry->score.longest);
+
+    return true;
 }
 
 
@@ -409,6 +417,9 @@ mesh_score_unpack(mesh_str_t key, mesh_str_t value, mesh_score_row_t *row)
 
     memcpy(row->rule.len ? (void *) &row->score : (void *) &row->calls,
            value.data, value.len);
+
+    mesh_time_bound(&row->score.waited);
+    mesh_time_bound(&row->score.longest);
 
     return true;
 }

@@ -23,7 +23,7 @@ typedef struct {
 
     /* Of the first that was held; "mixed" if another differs. */
     uint8_t tier;
-    bool    mixed;
+    uint8_t mixed;
     uint8_t skill_len;
     uint8_t unused;
     char    skill[MESH_NAME_MAX];

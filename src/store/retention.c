@@ -87,10 +87,11 @@ mesh_retention_tick(mesh_retention_t *retention, mesh_txn_t *txn,
                     mesh_now_t now)
 {
     bool        known;
-    mesh_msec_t stored, most;
+    mesh_msec_t stored = 0, most;
 
     known = mesh_store_copy(txn, MESH_TABLE_META, mesh_str("clock"), &stored,
                             sizeof(stored));
+    mesh_time_bound(&stored);
 
     if (retention->clock.wall != 0) {
         most = retention->clock.wall + 2 * (now.mono - retention->clock.mono);

@@ -217,6 +217,7 @@ mesh_rows_get_waits(mesh_txn_t *txn, mesh_str_t id)
     mesh_waits_t waits = { 0 };
 
     (void) mesh_store_copy(txn, MESH_TABLE_WAITS, id, &waits, sizeof(waits));
+    mesh_time_bound(&waits.touched);
 
     return waits;
 }
