@@ -6,6 +6,7 @@
 # make interop  the official A2A and MCP SDKs, through nginx
 # make browser  the console, in Chromium
 # make trial    the README's steps, from the package and from "make install"
+# make fuzz     every parser under libFuzzer, for FUZZ_SECONDS each
 # make lint     formatters, linters and the include rule
 # make bench    the module beside plain proxy_pass and two rivals (BENCH=large)
 #
@@ -80,7 +81,8 @@ $(BUILD)/hiredis.stamp: FORCE
 	@mkdir -p $(@D)
 	@echo '$(HIREDIS)' | cmp -s - $@ || echo '$(HIREDIS)' > $@
 
-RESP := $(BUILD)/obj/src/wire/resp.o $(BUILD)/asan/src/wire/resp.o
+RESP := $(BUILD)/obj/src/wire/resp.o $(BUILD)/asan/src/wire/resp.o \
+	$(BUILD)/fuzz/src/wire/resp.o
 
 $(RESP): $(BUILD)/hiredis.stamp
 $(RESP): LANGUAGE += -DMESH_HIREDIS=$(if $(HIREDIS),1,0)
@@ -154,6 +156,27 @@ $(BUILD)/unit/%: $(BUILD)/asan/t/unit/%.o $(BUILD)/asan/libmesh.a
 	$(CC) $(SANITIZE) -o $@ $^ -lcmocka $(LIBS)
 
 
+FUZZ_CC      ?= clang
+FUZZ_SECONDS ?= 600
+FUZZ_TARGETS ?= $(patsubst t/fuzz/%.c,%,$(wildcard t/fuzz/*.c))
+FUZZ_FLAGS   := -O1 -gline-tables-only -fsanitize=fuzzer,address,undefined \
+	-fno-sanitize-recover=all
+FUZZ_COMPILE  = $(FUZZ_CC) $(LANGUAGE) $(WARNINGS) -MMD -MP $(FUZZ_FLAGS)
+
+$(BUILD)/fuzz/%.o: %.c
+	@mkdir -p $(@D)
+	$(FUZZ_COMPILE) -c -o $@ $<
+
+$(BUILD)/fuzz/libmesh.a: $(LIB_SRC:%.c=$(BUILD)/fuzz/%.o) \
+		$(SCRIPTS:%.lua=$(BUILD)/lua/%.lua.o)
+	@rm -f $@
+	$(AR) rcs $@ $^
+
+$(BUILD)/fuzz/bin/%: $(BUILD)/fuzz/t/fuzz/%.o $(BUILD)/fuzz/libmesh.a
+	@mkdir -p $(@D)
+	$(FUZZ_CC) $(FUZZ_FLAGS) -o $@ $^ -lcmocka $(LIBS)
+
+
 PREFIX     ?= /usr/local
 BINDIR      = $(PREFIX)/bin
 MODULESDIR  = $(PREFIX)/lib/nginx/modules
@@ -198,7 +221,7 @@ export TEST_MESHCTL      := $(abspath $(MESHCTL))
 
 BUILD_ALL = $(MAKE) -s --no-print-directory -j$(JOBS) all
 
-.PHONY: demo test unit schemas trial interop browser bench lint
+.PHONY: demo test unit schemas trial interop browser bench fuzz lint
 
 demo:
 	@tools/need demo
@@ -248,6 +271,13 @@ $(BUILD)/bench/load: t/bench/load.c
 	@mkdir -p $(@D)
 	$(CC) $(LANGUAGE) $(WARNINGS) -O2 -o $@ $<
 
+fuzz:
+	@tools/need fuzz
+	@$(MAKE) -s --no-print-directory -j$(JOBS) \
+		$(FUZZ_TARGETS:%=$(BUILD)/fuzz/bin/%)
+	@printf '%s\n' $(FUZZ_TARGETS) | xargs -n 1 -P $(JOBS) \
+		t/fuzz/run $(FUZZ_SECONDS)
+
 lint:
 	@tools/need lint
 	@$(MAKE) -s --no-print-directory $(NGX_TREE)/objs/Makefile node_modules
@@ -259,3 +289,4 @@ node_modules $(patsubst %,t/%/node_modules,browser interop schemas): \
 	@touch $@
 
 -include $(wildcard $(BUILD)/obj/*/*/*.d $(BUILD)/asan/*/*/*.d)
+-include $(wildcard $(BUILD)/fuzz/*/*/*.d)

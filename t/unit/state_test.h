@@ -244,6 +244,7 @@ prepare(attempt_t *a, const request_t *r)
     mesh_str_t       id;
     mesh_buf_t       why;
     mesh_json_scan_t scan;
+    const uint64_t   number = ++serial;
 
     mesh_facts_t facts = {
         .name = mesh_str(r->to),
@@ -252,8 +253,8 @@ prepare(attempt_t *a, const request_t *r)
         .verified = r->caller != NULL,
         .caller = mesh_str(r->caller ? r->caller : ""),
         .correlation = MESH_STR("trace"),
-        .call = ++serial,
-        .generation = serial,
+        .call = number,
+        .generation = number,
         .observe = r->observe,
     };
 

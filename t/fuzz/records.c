@@ -1,0 +1,252 @@
+/*
+ * The records of the store and of a cluster.  An input that starts with "=" is
+ * read as each kind that needs no store.  Any other is a list of changes to the
+ * rows of a real store, which is then read, acted on and left to its timers.
+ */
+
+#include "site.h"
+
+#include "flow/muster.h"
+#include "state/share.h"
+
+
+#define CHANGES 4
+
+
+/* The head of a change; its bytes follow. */
+typedef struct {
+    uint8_t row;
+    uint8_t offset[2];
+    uint8_t len;
+} change_t;
+
+
+static const struct {
+    const char *request;
+    const char *body;
+} requests[] = {
+    { "GET v1/status", "" },
+    { "GET v1/events", "" },
+    { "GET v1/sessions", "" },
+    { "GET v1/sessions/1", "" },
+    { "GET v1/routes", "" },
+    { "GET v1/runs/1", "" },
+    { "GET v1/runs/2", "" },
+    { "GET v1/dead-letters/1", "" },
+    { "GET v1/dead-letters?state=discarded", "" },
+    { "GET v1/inbox", "" },
+    { "GET v1/inbox/4", "" },
+    { "GET v1/inbox/stats", "" },
+    { "GET v1/inbox/feedback", "" },
+    { "POST v1/inbox/4/decision", "{\"decision\":\"approve\"}" },
+    { "POST v1/dead-letters/replay", "{\"all\":true}" },
+    { "POST v1/sessions/1/agents/b/rerun", "{\"feedback\":\"f\"}" },
+    { "POST v1/sessions/1/rollback", "" },
+};
+
+
+static void
+read_event(mesh_str_t bytes)
+{
+    char         packed[MESH_EVENT_MAX], again[MESH_EVENT_MAX];
+    size_t       len;
+    mesh_event_t event;
+
+    while (mesh_event_unpack(&bytes, &event)) {
+        len = mesh_event_pack(&event, packed);
+
+        check(len == mesh_event_size(&event));
+        check(mesh_event_unpack(&(mesh_str_t){ len, packed }, &event));
+        check(mesh_event_pack(&event, again) == len);
+        check(memcmp(packed, again, len) == 0);
+    }
+}
+
+
+static void
+read_item(mesh_str_t bytes)
+{
+    mesh_buf_t  packed = { 0 };
+    mesh_item_t found, again;
+
+    if (mesh_item_unpack(bytes, &found)) {
+        mesh_item_pack(&found, &packed);
+
+        check(mesh_item_unpack(fuzz_take(&packed), &again));
+        check(again.id == found.id && again.state == found.state);
+        check(mesh_str_eq(again.answer.data, found.answer.data));
+    }
+}
+
+
+static void
+read_parcel(mesh_str_t bytes)
+{
+    mesh_buf_t    packed = { 0 }, memory = { 0 };
+    mesh_parcel_t parcel, again;
+
+    if (mesh_parcel_read(&parcel, bytes)) {
+        check(fuzz_is_within(parcel.body, bytes));
+        check(!mesh_parcel_unseal(&parcel, fuzz_keyring(), &memory));
+    }
+
+    parcel = (mesh_parcel_t){ .method = MESH_STR("POST"), .whole = true };
+    parcel.target = fuzz_part(&bytes);
+    parcel.headers = fuzz_part(&bytes);
+    parcel.body = bytes;
+
+    check(mesh_parcel_pack(&parcel, fuzz_keyring(), &packed));
+    check(mesh_parcel_read(&again, fuzz_take(&packed)));
+    check(!fuzz_has(again.target, "?"));
+    check(mesh_parcel_unseal(&again, fuzz_keyring(), &memory));
+    check(mesh_str_eq(again.target, parcel.target)
+          && mesh_str_eq(again.headers, parcel.headers)
+          && mesh_str_eq(again.body, parcel.body));
+
+    mesh_buf_free(&memory);
+}
+
+
+static void
+hear_server(const mesh_resp_t *reply)
+{
+    static mesh_muster_t muster;
+    static void         *dealing;
+
+    _Atomic uint64_t epoch = 0;
+    mesh_attendee_t  me = { .muster = &muster,
+                            .open = &epoch,
+                            .name = MESH_STR("a"),
+                            .pid = WORKER,
+                            .alive = is_alive,
+                            .now = now,
+                            .server = 1 };
+
+    dealing = dealing ? dealing : malloc(mesh_share_size());
+    (void) mesh_share_hear(mesh_share_begin(dealing, mesh_str("p"), 1), reply);
+
+    memset(&muster, 0, sizeof(muster));
+    check(mesh_muster_claim(&me));
+    mesh_muster_hear(&me, reply);
+
+    check(muster.nfellows <= MESH_MUSTER_MAX);
+    check(muster.other.len <= MESH_MUSTER_NAME_MAX);
+}
+
+
+static void
+read_replies(mesh_str_t bytes)
+{
+    const mesh_resp_t  *reply;
+    mesh_resp_reader_t *reader;
+
+    check(fuzz_is_within(mesh_resp_info(bytes, "role"), bytes));
+
+    hear_server(&(mesh_resp_t){ .type = MESH_RESP_TEXT, .text = bytes });
+
+    reader = mesh_resp_reader_create();
+    check(reader != NULL);
+
+    if (mesh_resp_feed(reader, bytes)) {
+        while (mesh_resp_next(reader, &reply) && reply != NULL) {
+            hear_server(reply);
+        }
+    }
+
+    mesh_resp_reader_free(reader);
+}
+
+
+/* The bytes overwrite the row's; with none, the row is cut off there. */
+
+static void
+change_row(mesh_str_t *rest)
+{
+    char             *value;
+    size_t            offset, len;
+    change_t          change;
+    const site_row_t *row;
+
+    memcpy(&change, rest->data, sizeof(change));
+    rest->data += sizeof(change);
+    rest->len -= sizeof(change);
+
+    row = &site_rows[change.row % site_nrows];
+    offset = (change.offset[0] | (size_t) change.offset[1] << 8)
+             % (row->value.len + 1);
+    len = mesh_min(rest->len, change.len % 32);
+
+    value = fuzz_alloc(row->value.len + len);
+    memcpy(value, row->value.data, row->value.len);
+    memcpy(value + offset, rest->data, len);
+
+    mesh_store_put(
+        &txn, row->table, row->key,
+        (mesh_str_t){ len ? mesh_max(row->value.len, offset + len) : offset,
+                      value });
+
+    rest->data += len;
+    rest->len -= len;
+}
+
+
+static void
+use_store(void)
+{
+    size_t       i;
+    mesh_admin_t admin;
+
+    for (i = 0; i < mesh_countof(requests); i++) {
+        admin = site_admin();
+
+        check(site_parse(&admin, mesh_str(requests[i].request),
+                         mesh_str(requests[i].body)));
+
+        if (site_take_action(&admin)) {
+            site_answer(&admin);
+        }
+
+        site_finish(&admin);
+    }
+
+    dead_pid = WORKER;
+    new_scribe(WORKER + 1);
+    elapse(3 * MESH_DAY);
+
+    (void) site_write(NULL, NULL);
+    dead_pid = 0;
+}
+
+
+static void
+fuzz(mesh_str_t input)
+{
+    size_t         n;
+    mesh_session_t session;
+
+    site_reset();
+
+    if (mesh_str_starts(input, mesh_str("="))) {
+        (void) mesh_str_cut(&input, '=');
+
+        check(!mesh_session_read(&session, input)
+              || mesh_session_bytes(&session).len == input.len);
+
+        read_event(input);
+        read_item(input);
+        read_parcel(input);
+        read_replies(input);
+        return;
+    }
+
+    begin(true);
+
+    for (n = 0; n < CHANGES && input.len >= sizeof(change_t); n++) {
+        change_row(&input);
+    }
+
+    end();
+    site_changed = true;
+
+    use_store();
+}
