@@ -4,7 +4,10 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
+#include <stdio.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "store/store.h"
 
@@ -17,6 +20,9 @@
 
 #define MESH_STORE_READERS    2048
 #define MESH_STORE_MAX_TABLES 64
+
+/* A line of the cache for each reader, and a few for the head. */
+#define MESH_STORE_LOCK_SIZE ((off_t) (MESH_STORE_READERS + 4) * 64)
 
 
 typedef struct {
@@ -139,12 +145,53 @@ mesh_store_open_tables(mesh_store_t *store, uint64_t id)
 }
 
 
+/*
+ * LMDB makes its lock file sparse and writes it through a map, so a full disk
+ * would kill the process.  A file that has any block has the one that matters.
+ */
+
+static int
+mesh_store_reserve_lock(const char *dir)
+{
+    int         fd, error;
+    char        path[PATH_MAX];
+    struct stat file;
+
+    if (snprintf(path, sizeof(path), "%s/lock.mdb", dir) >= PATH_MAX) {
+        return ENAMETOOLONG;
+    }
+
+    fd = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
+    if (fd == -1) {
+        return errno;
+    }
+
+    error = fallocate(fd, FALLOC_FL_KEEP_SIZE, 0, MESH_STORE_LOCK_SIZE) == -1
+                ? errno
+                : 0;
+
+    if ((error != ENOSPC && error != EDQUOT)
+        || (fstat(fd, &file) == 0 && file.st_blocks != 0))
+    {
+        error = 0;
+    }
+
+    (void) close(fd);
+
+    return error;
+}
+
+
 static int
 mesh_store_map(mesh_store_t *store, const char *dir)
 {
     int error;
 
-    error = mdb_env_create(&store->env);
+    error = mesh_store_reserve_lock(dir);
+
+    if (error == 0) {
+        error = mdb_env_create(&store->env);
+    }
 
     if (error == 0) {
         (void) mdb_env_set_maxdbs(store->env, MESH_STORE_MAX_TABLES);
