@@ -48,7 +48,18 @@ mesh_flow_is_alive(const mesh_flow_t *flow, uint64_t ring, int32_t pid)
         return (uint64_t) flow->now.wall < ring;
     }
 
-    return ring == flow->ring && flow->alive(pid);
+    return ring == flow->ring
+               ? flow->alive(pid)
+               : mesh_store_is_signed_in(flow->txn.store, ring, pid);
+}
+
+
+bool
+mesh_flow_is_bereft(const mesh_flow_t *flow, uint64_t ring, int32_t pid,
+                    int32_t lost)
+{
+    return (lost != 0 && pid == lost)
+           || (ring != flow->ring && !mesh_flow_is_alive(flow, ring, pid));
 }
 
 

@@ -75,6 +75,10 @@ void *mesh_flow_hand_out(mesh_flow_t *flow, mesh_effect_kind_t kind,
 /* Whether the worker that took something still runs here, or has its lease. */
 bool mesh_flow_is_alive(const mesh_flow_t *flow, uint64_t ring, int32_t pid);
 
+/* Whether it is the worker that was "lost", or of an nginx that is gone. */
+bool mesh_flow_is_bereft(const mesh_flow_t *flow, uint64_t ring, int32_t pid,
+                         int32_t lost);
+
 void mesh_flow_schedule(mesh_flow_t *flow, mesh_msec_t time,
                         mesh_due_kind_t kind, mesh_str_t ref);
 void mesh_flow_cancel(mesh_flow_t *flow, mesh_msec_t time, mesh_due_kind_t kind,

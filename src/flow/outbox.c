@@ -401,7 +401,7 @@ mesh_outbox_wake(mesh_flow_t *flow, int32_t pid)
          more && mesh_outbox_get(flow, rows.key, &row);
          more = mesh_store_move(&rows, MDB_NEXT))
     {
-        if (row.head.ring != flow->ring || (pid != 0 && row.head.pid == pid)) {
+        if (mesh_flow_is_bereft(flow, row.head.ring, row.head.pid, pid)) {
             memcpy(key, row.key.data, sizeof(key));
             row.key.data = key;
 

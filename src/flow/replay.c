@@ -276,7 +276,7 @@ mesh_replay_report(mesh_flow_t *flow, const mesh_replay_result_t *result)
         mesh_replay_settle(flow, &letter, result);
 
     } else if (mesh_replay_succeeded(result)) {
-        /* in a binary upgrade, the other nginx takes this one for dead */
+        /* in a binary upgrade, an older release takes this one for dead */
 
         mesh_replay_dequeue(flow, &letter);
         mesh_replay_end(flow, &letter, result);
@@ -438,7 +438,7 @@ mesh_replay_wake(mesh_flow_t *flow, int32_t pid)
     while (mesh_store_move(&lanes, MDB_NEXT) && lanes.key.len <= sizeof(memory)
            && mesh_replay_get_lane(flow, lanes.key, &lane))
     {
-        if (lane.ring != flow->ring || (pid != 0 && lane.pid == pid)) {
+        if (mesh_flow_is_bereft(flow, lane.ring, lane.pid, pid)) {
             agent = mesh_buf_fixed(memory, sizeof(memory));
             mesh_buf_add_str(&agent, lanes.key);
 

@@ -116,6 +116,8 @@ ngx_mesh_writer_open(ngx_mesh_news_t *news)
         (uint64_t) ngx_mesh_writer.mmcf->max_size,
         mesh_str_hash(mesh_str("store"), ngx_mesh_writer.ring->id));
     if (error == 0) {
+        mesh_store_sign_in(store, ngx_mesh_writer.ring->id, ngx_pid);
+
         mesh_store_begin(&txn, store, false);
         mesh_drain_forced(&txn, &news->forced);
         mesh_store_fail(&txn, news->forced.failed ? NGX_ENOMEM : 0);

@@ -270,6 +270,45 @@ mesh_store_mend(mesh_store_t *store)
 }
 
 
+/* The lock of one byte, which may lie far past the end of data.mdb. */
+
+static int
+mesh_store_sign(const mesh_store_t *store, int command, struct flock *lock,
+                uint64_t ring, int32_t pid)
+{
+    int fd;
+
+    (void) mdb_env_get_fd(store->env, &fd);
+
+    lock->l_whence = SEEK_SET;
+    lock->l_start = (off_t) (mesh_str_hash(mesh_bytes_of(pid), ring)
+                             >> (66 - CHAR_BIT * sizeof(off_t)));
+    lock->l_len = 1;
+
+    return fcntl(fd, command, lock);
+}
+
+
+void
+mesh_store_sign_in(const mesh_store_t *store, uint64_t ring, int32_t pid)
+{
+    struct flock lock = { .l_type = F_RDLCK };
+
+    /* without it the worker is taken for dead, which is the safe mistake */
+    (void) mesh_store_sign(store, F_OFD_SETLK, &lock, ring, pid);
+}
+
+
+bool
+mesh_store_is_signed_in(const mesh_store_t *store, uint64_t ring, int32_t pid)
+{
+    struct flock lock = { .l_type = F_WRLCK };
+
+    return mesh_store_sign(store, F_OFD_GETLK, &lock, ring, pid) == 0
+           && lock.l_type == F_RDLCK && lock.l_len == 1;
+}
+
+
 void
 mesh_store_close(mesh_store_t *store)
 {

@@ -106,6 +106,15 @@ void mesh_store_close(mesh_store_t *store);
 /* Opens a store anew if it is broken.  For the thread that writes. */
 int mesh_store_mend(mesh_store_t *store);
 
+/*
+ * A worker is signed in until it closes the store or dies.  That tells the
+ * other nginx of a binary upgrade that it lives; its pid alone might by now be
+ * another process's.
+ */
+void mesh_store_sign_in(const mesh_store_t *store, uint64_t ring, int32_t pid);
+bool mesh_store_is_signed_in(const mesh_store_t *store, uint64_t ring,
+                             int32_t pid);
+
 const char *mesh_store_error(int error);
 
 void mesh_store_begin(mesh_txn_t *txn, mesh_store_t *store, bool writes);
