@@ -85,6 +85,8 @@ mesh_flow_schedule(mesh_flow_t *flow, mesh_msec_t time, mesh_due_kind_t kind,
 {
     char key[MESH_FLOW_KEY_HEAD + MESH_FLOW_REF_MAX];
 
+    flow->planned = true;
+
     mesh_store_put(&flow->txn, MESH_TABLE_DUE,
                    mesh_flow_key(key, time, kind, ref), mesh_str(""));
 }
@@ -101,15 +103,9 @@ mesh_flow_cancel(mesh_flow_t *flow, mesh_msec_t time, mesh_due_kind_t kind,
 }
 
 
-bool
-mesh_flow_next(mesh_flow_t *flow, mesh_due_t *due)
+static bool
+mesh_flow_read(mesh_flow_t *flow, mesh_str_t key, mesh_due_t *due)
 {
-    mesh_str_t key, value;
-
-    if (!mesh_store_first(&flow->txn, MESH_TABLE_DUE, &key, &value)) {
-        return false;
-    }
-
     if (key.len <= MESH_FLOW_KEY_HEAD
         || key.len > MESH_FLOW_KEY_HEAD + MESH_FLOW_REF_MAX)
     {
@@ -123,4 +119,38 @@ mesh_flow_next(mesh_flow_t *flow, mesh_due_t *due)
     memcpy(due->ref, key.data + MESH_FLOW_KEY_HEAD, due->len);
 
     return true;
+}
+
+
+bool
+mesh_flow_next(mesh_flow_t *flow, mesh_due_t *due)
+{
+    mesh_str_t key, value;
+
+    return mesh_store_first(&flow->txn, MESH_TABLE_DUE, &key, &value)
+           && mesh_flow_read(flow, key, due);
+}
+
+
+bool
+mesh_flow_after(mesh_flow_t *flow, mesh_due_t *due)
+{
+    char       memory[MESH_FLOW_KEY_HEAD + MESH_FLOW_REF_MAX + 1] = "";
+    mesh_str_t key, value;
+
+    /* with a NUL more, it is the least key that is greater */
+
+    key = mesh_flow_key(memory, due->time, due->kind,
+                        (mesh_str_t){ due->len, due->ref });
+    key.len++;
+
+    return mesh_store_near(&flow->txn, MESH_TABLE_DUE, &key, false, &value)
+           && mesh_flow_read(flow, key, due);
+}
+
+
+bool
+mesh_flow_has_rested(const mesh_flow_t *flow, mesh_msec_t until)
+{
+    return flow->hasty || until <= flow->now.wall;
 }

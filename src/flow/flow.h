@@ -36,6 +36,8 @@ typedef struct {
     mesh_effect_t       *effects;  /* that this transaction has handed out */
     bool                 decided;  /* it has decided an item */
     bool                 advanced; /* whoever waits for a run should look */
+    bool                 planned;  /* it has scheduled something */
+    bool                 hasty;    /* the clock was set back: pauses are over */
 
     size_t abandoned; /* escalations given up */
 
@@ -86,6 +88,12 @@ void mesh_flow_cancel(mesh_flow_t *flow, mesh_msec_t time, mesh_due_kind_t kind,
 
 /* The earliest thing that is scheduled, due or not. */
 bool mesh_flow_next(mesh_flow_t *flow, mesh_due_t *due);
+
+/* Moves on to what is scheduled after "due", which need not be any longer. */
+bool mesh_flow_after(mesh_flow_t *flow, mesh_due_t *due);
+
+/* Whether a pause, or the wait between two looks, is over.  No deadline is. */
+bool mesh_flow_has_rested(const mesh_flow_t *flow, mesh_msec_t until);
 
 
 #endif /* MESH_FLOW_FLOW_H */

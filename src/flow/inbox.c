@@ -144,11 +144,13 @@ mesh_inbox_attend(mesh_flow_t *flow, mesh_str_t ref)
         }
 
     } else {
-        if (mesh_inbox_is_due(flow, dossier.act_due)) {
+        if (dossier.act_due != 0 && mesh_flow_has_rested(flow, dossier.act_due))
+        {
             mesh_chore_attend(flow, &dossier);
         }
 
-        if (mesh_inbox_is_due(flow, dossier.use_due)) {
+        if (dossier.use_due != 0 && mesh_flow_has_rested(flow, dossier.use_due))
+        {
             mesh_approval_attend(flow, &dossier);
         }
 

@@ -12,6 +12,11 @@
 
 #define MESH_SCRIBE_DUE 256 /* that one round attends to */
 
+/* A round reads the clock before it waits for the store, so it may lag. */
+#define MESH_SCRIBE_LAG (10 * MESH_SECOND)
+
+#define MESH_SCRIBE_PAUSES (2 * MESH_HOUR) /* none is as long */
+
 
 /* How far the last ring to be drained has been. */
 
@@ -145,11 +150,98 @@ mesh_scribe_replay(mesh_scribe_t *scribe, mesh_round_t *round, mesh_str_t agent)
 
 
 static void
+mesh_scribe_serve(mesh_scribe_t *scribe, mesh_round_t *round,
+                  const mesh_due_t *due)
+{
+    mesh_str_t ref = { due->len, due->ref };
+
+    if (due->kind == MESH_DUE_DELIVERY) {
+        mesh_scribe_send(scribe, round, ref);
+
+    } else if (due->kind == MESH_DUE_REPLAY) {
+        mesh_scribe_replay(scribe, round, ref);
+
+    } else if (due->kind < mesh_countof(mesh_scribe_attendants)
+               && mesh_scribe_attendants[due->kind] != NULL)
+    {
+        mesh_scribe_attendants[due->kind](&scribe->flow, ref);
+    }
+}
+
+
+/*
+ * Looks early at all that may be pausing since "planned".  A row that wants a
+ * new time moves its own entry; a storm knows of none.
+ */
+
+static void
+mesh_scribe_hasten(mesh_scribe_t *scribe, mesh_round_t *round,
+                   mesh_msec_t planned)
+{
+    mesh_str_t   ref;
+    mesh_flow_t *flow;
+    mesh_due_t   due = { .time = round->now.wall + MESH_SCRIBE_LAG };
+
+    flow = &scribe->flow;
+    flow->hasty = true;
+
+    while (mesh_flow_after(flow, &due)
+           && due.time <= planned + MESH_SCRIBE_PAUSES) {
+        ref = (mesh_str_t){ due.len, due.ref };
+
+        if (due.kind == MESH_DUE_STORM) {
+            mesh_flow_cancel(flow, due.time, due.kind, ref);
+        }
+
+        if (due.kind == MESH_DUE_DELIVERY) {
+            mesh_outbox_postpone(flow, ref);
+
+        } else {
+            mesh_scribe_serve(scribe, round, &due);
+        }
+    }
+
+    flow->hasty = false;
+}
+
+
+/*
+ * Times in the due index are the wall clock's.  If that is now behind the last
+ * time when something was scheduled, every pause would be as much longer.
+ */
+
+static void
+mesh_scribe_mind_clock(mesh_scribe_t *scribe, mesh_round_t *round)
+{
+    bool         back;
+    mesh_msec_t  planned;
+    mesh_flow_t *flow;
+
+    flow = &scribe->flow;
+    planned = 0;
+
+    (void) mesh_store_copy(&flow->txn, MESH_TABLE_META, mesh_str("planned"),
+                           &planned, sizeof(planned));
+
+    back = !round->leaving && planned - flow->now.wall > MESH_SCRIBE_LAG;
+
+    if (back) {
+        mesh_scribe_hasten(scribe, round, planned);
+        round->more = true;
+    }
+
+    if (back || (flow->planned && flow->now.wall - planned >= MESH_SECOND)) {
+        mesh_store_put(&flow->txn, MESH_TABLE_META, mesh_str("planned"),
+                       mesh_bytes_of(flow->now.wall));
+    }
+}
+
+
+static void
 mesh_scribe_attend(mesh_scribe_t *scribe, mesh_round_t *round)
 {
     size_t       n;
     mesh_due_t   due;
-    mesh_str_t   ref;
     mesh_flow_t *flow;
 
     flow = &scribe->flow;
@@ -160,20 +252,9 @@ mesh_scribe_attend(mesh_scribe_t *scribe, mesh_round_t *round)
             return;
         }
 
-        ref = (mesh_str_t){ due.len, due.ref };
-        mesh_flow_cancel(flow, due.time, due.kind, ref);
-
-        if (due.kind == MESH_DUE_DELIVERY) {
-            mesh_scribe_send(scribe, round, ref);
-
-        } else if (due.kind == MESH_DUE_REPLAY) {
-            mesh_scribe_replay(scribe, round, ref);
-
-        } else if (due.kind < mesh_countof(mesh_scribe_attendants)
-                   && mesh_scribe_attendants[due.kind] != NULL)
-        {
-            mesh_scribe_attendants[due.kind](flow, ref);
-        }
+        mesh_flow_cancel(flow, due.time, due.kind,
+                         (mesh_str_t){ due.len, due.ref });
+        mesh_scribe_serve(scribe, round, &due);
     }
 }
 
@@ -198,6 +279,7 @@ mesh_scribe_write(mesh_scribe_t *scribe, mesh_round_t *round, size_t batch)
     flow->effects = NULL;
     flow->advanced = false;
     flow->decided = false;
+    flow->planned = false;
     flow->abandoned = 0;
 
     memset(flow->raised, 0, sizeof(flow->raised));
@@ -229,6 +311,7 @@ mesh_scribe_write(mesh_scribe_t *scribe, mesh_round_t *round, size_t batch)
         mesh_scribe_attend(scribe, round);
     }
 
+    mesh_scribe_mind_clock(scribe, round);
     mesh_log_flush(&flow->log);
 
     if (!round->superseded) {

@@ -174,7 +174,8 @@ mesh_stage_hand_out(mesh_course_t *course)
 
     mesh_course_each (stint, course) {
         if (stint->leg.state != MESH_LEG_READY
-            || stint->due > course->flow->now.wall) {
+            || !mesh_flow_has_rested(course->flow, stint->due))
+        {
             continue;
         }
 
