@@ -7,6 +7,8 @@
 # make browser  the console, in Chromium
 # make trial    the README's steps, from the package and from "make install"
 # make fuzz     every parser under libFuzzer, for FUZZ_SECONDS each
+# make faults   kills, reloads, a full disk and more, under load (FAULTS=10)
+# make soak     ten minutes of that load, in which no worker may grow
 # make lint     formatters, linters and the include rule
 # make bench    the module beside plain proxy_pass and two rivals (BENCH=large)
 #
@@ -261,6 +263,18 @@ browser:
 	@tools/need browser
 	@$(BUILD_ALL) t/browser/node_modules
 	node --test --test-reporter=spec --test-concurrency=$(JOBS) t/browser/*.mjs
+
+.PHONY: faults soak
+
+faults:
+	@tools/need faults
+	@$(BUILD_ALL)
+	@t/faults/faults.py $(or $(FAULTS),200) '$(TEST_MESH_ONLY)'
+
+soak:
+	@tools/need faults
+	@$(BUILD_ALL)
+	@t/faults/soak.py $(SOAK)
 
 bench:
 	@tools/need bench
