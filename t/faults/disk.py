@@ -19,10 +19,14 @@ def unshare() -> None:
                    os.environ | {INSIDE: "yes"})
 
 
+def may_mount() -> bool:
+    return os.environ.get(INSIDE) == "yes"
+
+
 class Disk:
     def __init__(self, folder: Path, mount: bool) -> None:
         self.folder = folder
-        self.mounted = mount and os.environ.get(INSIDE) == "yes"
+        self.mounted = mount and may_mount()
         self.means = "a tmpfs" if self.mounted else "a limit on file size"
 
         folder.mkdir()

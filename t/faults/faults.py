@@ -75,6 +75,23 @@ async def reloads(it: Trial) -> str:
     return f"{COUNT} reloads"
 
 
+async def turmoil(it: Trial) -> str:
+    """Kills workers that are leaving, and those that have only just begun."""
+    gateway = it.gateway
+    it.books.may_cut = True
+    rounds = 1 + COUNT // 4
+
+    async with it.slow_work():
+        for _ in range(rounds):
+            await asyncio.sleep(random.uniform(0, 0.3))
+            await gateway.reload()
+
+            for worker in random.sample(gateway.living(), 2):
+                await gateway.kill(worker)
+
+    return f"{rounds} reloads, each followed by two kills"
+
+
 async def upgrade(it: Trial) -> str:
     gateway = it.gateway
     it.books.overlap = it.books.may_forget = True
@@ -123,9 +140,6 @@ async def full_disk(it: Trial) -> str:
 
 async def start_on_full_disk(it: Trial) -> str:
     """A store that was restored from a backup has no lock file yet."""
-    if not it.disk.mounted:
-        return "not tried, as nothing may be mounted here"
-
     async with it.stopped():
         (it.gateway.store / "lock.mdb").unlink()
         it.disk.fill([])
@@ -261,15 +275,15 @@ async def rudeness(it: Trial) -> str:
 
 
 def faults(clocks: Path) -> list[Fault]:
-    return [
+    listed = [
         Fault("kills", kills),
         Fault("reloads", reloads),
+        Fault("turmoil with sync=each", turmoil, Setup("sync=each")),
         Fault("calm", calm),
         Fault("binary upgrade", upgrade),
         Fault("full disk", full_disk, mount=True),
         Fault("full disk with on_full=pass", full_disk,
               Setup("on_full=pass", "256k"), mount=True),
-        Fault("start on a full disk", start_on_full_disk, mount=True),
         Fault("full map", full_map, Setup("max_size=24m")),
         Fault("full zone", full_zone, Setup(zone="256k")),
         Fault("read-only store", read_only),
@@ -280,6 +294,13 @@ def faults(clocks: Path) -> list[Fault]:
               faked_clock(clocks / "back")),
         Fault("slow and vanishing clients", rudeness, Setup(timeout="2s")),
     ]
+
+    if not disk.may_mount():
+        print("skipped: start on a full disk, as nothing may be mounted here")
+        return listed
+
+    return [*listed, Fault("start on a full disk", start_on_full_disk,
+                           mount=True)]
 
 
 async def withstands(fault: Fault, turn: asyncio.Semaphore) -> bool:

@@ -152,6 +152,17 @@ class Gateway:
         return sorted(pid for pid in self._serving - self.killed
                       if self.masters[pid] == self.master)
 
+    def living(self) -> list[int]:
+        """With those that are leaving."""
+        return [pid for pid in self.masters.keys() - self.killed
+                if self._is_ours(pid)]
+
+    def _is_ours(self, pid: int) -> bool:
+        try:
+            return os.getpgid(pid) == self.group
+        except ProcessLookupError:
+            return False
+
     async def staffed(self) -> None:
         await until("every worker has started",
                     lambda: len(self.workers()) == WORKERS)
@@ -199,7 +210,11 @@ class Gateway:
 
     async def kill(self, worker: int) -> None:
         self.killed.add(worker)
-        os.kill(worker, signal.SIGKILL)
+
+        if self._is_ours(worker):
+            with suppress(ProcessLookupError):
+                os.kill(worker, signal.SIGKILL)
+
         await self.staffed()
 
     async def reload(self) -> None:
