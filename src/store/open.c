@@ -261,6 +261,10 @@ mesh_store_mend(mesh_store_t *store)
         memcpy(store->tables, fresh.tables, sizeof(store->tables));
 
         (void) pthread_rwlock_destroy(&fresh.remap);
+
+        if (store->pid != 0) {
+            mesh_store_sign_in(store, store->ring, store->pid);
+        }
     }
 
     /* no other thread looks at the rest until this is 0 */
@@ -290,9 +294,12 @@ mesh_store_sign(const mesh_store_t *store, int command, struct flock *lock,
 
 
 void
-mesh_store_sign_in(const mesh_store_t *store, uint64_t ring, int32_t pid)
+mesh_store_sign_in(mesh_store_t *store, uint64_t ring, int32_t pid)
 {
     struct flock lock = { .l_type = F_RDLCK };
+
+    store->ring = ring;
+    store->pid = pid;
 
     /* without it the worker is taken for dead, which is the safe mistake */
     (void) mesh_store_sign(store, F_OFD_SETLK, &lock, ring, pid);
@@ -304,7 +311,8 @@ mesh_store_is_signed_in(const mesh_store_t *store, uint64_t ring, int32_t pid)
 {
     struct flock lock = { .l_type = F_WRLCK };
 
-    return mesh_store_sign(store, F_OFD_GETLK, &lock, ring, pid) == 0
+    return store->env != NULL
+           && mesh_store_sign(store, F_OFD_GETLK, &lock, ring, pid) == 0
            && lock.l_type == F_RDLCK && lock.l_len == 1;
 }
 

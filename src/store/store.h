@@ -69,6 +69,8 @@ typedef struct {
     MDB_dbi          tables[MESH_TABLES];
     uint64_t         id; /* random, from its creation */
     uint64_t         max_size;
+    uint64_t         ring; /* and "pid", if a worker has signed in */
+    int32_t          pid;
     size_t           page_size;
     uint64_t         file_size; /* as last seen by the writer */
     pthread_rwlock_t remap;     /* held shared by each transaction */
@@ -111,7 +113,7 @@ int mesh_store_mend(mesh_store_t *store);
  * other nginx of a binary upgrade that it lives; its pid alone might by now be
  * another process's.
  */
-void mesh_store_sign_in(const mesh_store_t *store, uint64_t ring, int32_t pid);
+void mesh_store_sign_in(mesh_store_t *store, uint64_t ring, int32_t pid);
 bool mesh_store_is_signed_in(const mesh_store_t *store, uint64_t ring,
                              int32_t pid);
 
