@@ -152,6 +152,7 @@ mesh_cabinet_get(mesh_txn_t *txn, uint64_t id, unsigned parts,
 
     if (!mesh_dossier_unpack((mesh_str_t){ ends[0], memory->data }, dossier)) {
         mesh_store_fail(txn, MDB_CORRUPTED);
+        return false;
     }
 
     for (i = 0; i < mesh_countof(mesh_cabinet_bodies); i++) {

@@ -72,6 +72,10 @@ mesh_input_get(mesh_txn_t *txn, mesh_str_t session, mesh_str_t agent,
     }
 
     generation = mesh_bytes_of(row.session.head.generation);
+    if (memory->len == start) {
+        return false;
+    }
+
     rest = (mesh_str_t){ memory->len - start, memory->data + start };
 
     if (!mesh_str_starts(rest, generation)) {
