@@ -116,15 +116,14 @@ read_ticket(mesh_str_t input)
     check(!mesh_ticket_opens_run(keyring, input, 1));
     check(!(mesh_ticket_item(input) && mesh_ticket_run(input)));
     (void) mesh_ticket_resembles(input);
+    check(mesh_ticket_gateway(keyring, input).len == 0);
 
-    gateway = mesh_ticket_gateway(input);
-    check(fuzz_is_within(gateway, input));
-
+    gateway = mesh_id_is_gateway(input) ? input : mesh_str("");
     id = mesh_ticket_item(input) | mesh_ticket_run(input) | 1;
     ticket = mesh_ticket_write(keyring, gateway, id, 2, text);
 
     check(mesh_ticket_item(ticket) == id);
-    check(mesh_str_eq(mesh_ticket_gateway(ticket), gateway));
+    check(mesh_str_eq(mesh_ticket_gateway(keyring, ticket), gateway));
     check(mesh_ticket_is_genuine(keyring, ticket, 2));
     check(!mesh_ticket_is_genuine(keyring, ticket, 3));
     check(!mesh_ticket_is_genuine(keyring,

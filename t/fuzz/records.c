@@ -12,6 +12,10 @@
 
 #define CHANGES 4
 
+#define OF(table) (UINT64_C(1) << MESH_TABLE_##table)
+#define LETTERS   (OF(LETTERS) | OF(PARCELS) | OF(LANES))
+#define ITEMS     (OF(REVIEWS) | OF(ESCALATIONS) | OF(DECIDED))
+
 
 /* The head of a change; its bytes follow. */
 typedef struct {
@@ -21,27 +25,32 @@ typedef struct {
 } change_t;
 
 
+/* To save time, a request is made only if one of its tables has changed. */
+
 static const struct {
+    uint64_t    tables;
     const char *request;
     const char *body;
 } requests[] = {
-    { "GET v1/status", "" },
-    { "GET v1/events", "" },
-    { "GET v1/sessions", "" },
-    { "GET v1/sessions/1", "" },
-    { "GET v1/routes", "" },
-    { "GET v1/runs/1", "" },
-    { "GET v1/runs/2", "" },
-    { "GET v1/dead-letters/1", "" },
-    { "GET v1/dead-letters?state=discarded", "" },
-    { "GET v1/inbox", "" },
-    { "GET v1/inbox/4", "" },
-    { "GET v1/inbox/stats", "" },
-    { "GET v1/inbox/feedback", "" },
-    { "POST v1/inbox/4/decision", "{\"decision\":\"approve\"}" },
-    { "POST v1/dead-letters/replay", "{\"all\":true}" },
-    { "POST v1/sessions/1/agents/b/rerun", "{\"feedback\":\"f\"}" },
-    { "POST v1/sessions/1/rollback", "" },
+    { OF(META), "GET v1/status", "" },
+    { OF(EVENTS), "GET v1/events", "" },
+    { OF(ORDER) | OF(SESSIONS), "GET v1/sessions", "" },
+    { OF(EVENTS) | OF(SESSIONS) | OF(WAITS), "GET v1/sessions/1", "" },
+    { OF(RATES), "GET v1/routes", "" },
+    { OF(ENDED), "GET v1/runs/1", "" },
+    { OF(RUNS), "GET v1/runs/2", "" },
+    { OF(RUNS) | OF(ENDED), "GET v1/runs", "" },
+    { LETTERS, "GET v1/dead-letters/1", "" },
+    { OF(FINISHED), "GET v1/dead-letters?state=discarded", "" },
+    { ITEMS, "GET v1/inbox", "" },
+    { OF(REVIEWS), "GET v1/inbox/4", "" },
+    { OF(SCORES), "GET v1/inbox/stats", "" },
+    { OF(DECIDED), "GET v1/inbox/feedback", "" },
+    { OF(REVIEWS) | OF(SCORES) | OF(WAITS), "POST v1/inbox/4/decision",
+      "{\"decision\":\"approve\"}" },
+    { LETTERS, "POST v1/dead-letters/replay", "{\"all\":true}" },
+    { OF(INPUTS), "POST v1/sessions/1/agents/b/rerun", "{}" },
+    { OF(DEEDS), "POST v1/sessions/1/rollback", "" },
 };
 
 
@@ -159,7 +168,7 @@ read_replies(mesh_str_t bytes)
 
 /* The bytes overwrite the row's; with none, the row is cut off there. */
 
-static void
+static mesh_table_t
 change_row(mesh_str_t *rest)
 {
     char             *value;
@@ -187,16 +196,22 @@ change_row(mesh_str_t *rest)
 
     rest->data += len;
     rest->len -= len;
+
+    return row->table;
 }
 
 
 static void
-use_store(void)
+use_store(uint64_t changed)
 {
     size_t       i;
     mesh_admin_t admin;
 
     for (i = 0; i < mesh_countof(requests); i++) {
+        if (!(requests[i].tables & changed)) {
+            continue;
+        }
+
         admin = site_admin();
 
         check(site_parse(&admin, mesh_str(requests[i].request),
@@ -222,6 +237,7 @@ static void
 fuzz(mesh_str_t input)
 {
     size_t         n;
+    uint64_t       changed = 0;
     mesh_session_t session;
 
     site_reset();
@@ -242,11 +258,11 @@ fuzz(mesh_str_t input)
     begin(true);
 
     for (n = 0; n < CHANGES && input.len >= sizeof(change_t); n++) {
-        change_row(&input);
+        changed |= UINT64_C(1) << change_row(&input);
     }
 
     end();
     site_changed = true;
 
-    use_store();
+    use_store(changed);
 }
