@@ -5,11 +5,12 @@ use v5.36;
 ## no critic (ProhibitSubroutinePrototypes) -- they are signatures
 
 use FindBin;
+use IO::Socket::INET;
 use lib "$FindBin::Bin/lib";
 use Test::Mesh::Scenario;
 use Test::More;
 
-use Test::Mesh::Util qw(run);
+use Test::Mesh::Util qw(nginx_file read_file run scratch);
 
 my $POLICY = <<'YAML';
 entry_points: [{name: ticket, target: writer}]
@@ -107,6 +108,33 @@ scenario 'HTTP/2, and gzip after the rewrite' => sub {
 
     mock->plan(writer => { body => $CARD, size => 1_100_000, chunked => 1 });
     is from_json($curl->())->{code}, 'CardUnusable', 'a refusal';
+};
+
+scenario 'HTTP/3 has no Host header, and its port counts too' => sub {
+    plan skip_all => 'it needs gtlsclient, and an nginx with HTTP/3'
+      if (run(nginx_file, '-V'))[1] !~ /http_v3_module/
+      || (run(qw(gtlsclient --help)))[0];
+
+    my $folder = scratch;
+    my $port =
+      IO::Socket::INET->new(LocalAddr => '127.0.0.1', Proto => 'udp')->sockport;
+
+    run(
+        qw(openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=gw.example),
+        -keyout => "$folder/key",
+        -out    => "$folder/crt"
+    );
+
+    start(server => "listen 127.0.0.1:$port quic; ssl_certificate $folder/crt;"
+          . "ssl_certificate_key $folder/key;"
+          . location('/w/'));
+
+    run(qw(gtlsclient -q --exit-on-all-streams-close),
+        "--download=$folder", '127.0.0.1', $port,
+        "https://gw.example:8443/w/$NAME");
+
+    is read_file("$folder/agent-card.json"),
+      card('https://gw.example:8443/w/rpc'), 'the card leads back';
 };
 
 scenario 'a signed card with the public URL passes untouched' => sub {

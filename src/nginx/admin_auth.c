@@ -29,7 +29,7 @@ ngx_mesh_admin_is_cross_site(ngx_http_request_t *r)
     (void) mesh_str_cut(&origin, '/');
 
     return origin.len == 0
-           || !mesh_str_caseeq(origin, ngx_mesh_headers_get(r, "Host"));
+           || !mesh_str_caseeq(origin, ngx_mesh_headers_host(r));
 }
 
 

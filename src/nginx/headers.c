@@ -205,6 +205,21 @@ ngx_mesh_headers_get(ngx_http_request_t *r, const char *name)
 }
 
 
+mesh_str_t
+ngx_mesh_headers_host(ngx_http_request_t *r)
+{
+    if (r->headers_in.host != NULL) {
+        return ngx_mesh_str(r->headers_in.host->value);
+    }
+
+    /* in HTTP/3, nginx makes no Host header of ":authority" */
+
+    return r->host_end ? (mesh_str_t){ (size_t) (r->host_end - r->host_start),
+                                       (char *) r->host_start }
+                       : mesh_str("");
+}
+
+
 void
 ngx_mesh_headers_scrub(ngx_http_request_t *r, char *text, size_t len)
 {

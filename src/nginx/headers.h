@@ -38,6 +38,9 @@ mesh_str_t ngx_mesh_headers_find(const ngx_list_t *list, const char *name);
 /* The first request header of that name; empty if there is none. */
 mesh_str_t ngx_mesh_headers_get(ngx_http_request_t *r, const char *name);
 
+/* The host and port that the client named; empty if it named none. */
+mesh_str_t ngx_mesh_headers_host(ngx_http_request_t *r);
+
 /* Blots out of a text the credentials and the context that the request has. */
 void ngx_mesh_headers_scrub(ngx_http_request_t *r, char *text, size_t len);
 

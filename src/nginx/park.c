@@ -116,6 +116,12 @@ ngx_mesh_park_handler(ngx_event_t *ev)
         ngx_mesh_park_stop_writing(park);
     }
 
+    /* of an HTTP/3 stream that was cancelled, nginx notes only this */
+
+    if (c->write->error) {
+        c->error = 1;
+    }
+
     /*
      * An HTTP/2 stream that was reset meanwhile is told so only once.  But what
      * the cluster's server has done for it must be put on record.
@@ -262,7 +268,7 @@ ngx_mesh_park_is_deserted(const ngx_mesh_park_t *park)
 
     c = park->request->connection;
 
-    return c->error || c->read->pending_eof;
+    return c->error || c->write->error || c->read->pending_eof;
 }
 
 

@@ -1,3 +1,4 @@
+#include "nginx/headers.h"
 #include "nginx/public.h"
 
 
@@ -12,8 +13,7 @@ ngx_mesh_public_origin(ngx_http_request_t *r, ngx_str_t *url)
     ngx_connection_t *c;
 
     c = r->connection;
-    host =
-        r->headers_in.host ? r->headers_in.host->value : r->headers_in.server;
+    host = ngx_mesh_ngx_str(ngx_mesh_headers_host(r));
     scheme = "http";
 
 #if (NGX_SSL || NGX_COMPAT)
