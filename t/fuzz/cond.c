@@ -78,8 +78,7 @@ fuzz(mesh_str_t input)
     /* inside brackets, these two are an empty list and a field */
 
     if (!plain.compiled || mesh_str_trim(text).len == 0
-        || strcasestr(memcpy(fuzz_alloc(text.len + 1), text.data, text.len),
-                      "always"))
+        || mesh_str_caseeq(mesh_str_trim(text), mesh_str("always")))
     {
         return;
     }

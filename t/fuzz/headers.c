@@ -71,6 +71,8 @@ read_signed(mesh_str_t raw)
 static mesh_str_t
 spoil(mesh_str_t text, size_t len, mesh_str_t input)
 {
+    check(text.len != 0 && len <= text.len);
+
     text = fuzz_copy(text);
     ((uint8_t *) text.data)[fuzz_choose(input, len)] ^=
         1 + fuzz_choose(input, 127);
