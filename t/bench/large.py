@@ -57,13 +57,16 @@ def session_of(subject: Subject, context: str) -> str:
     return str(reply.headers["Mesh-Session"])
 
 
-def time_lookups(subject: Subject, ids: list[str]) -> float:
-    """The median microseconds of GET sessions/ID, one at a time."""
+def time_lookups(subject: Subject, ids: list[str]) -> tuple[float, float]:
+    """Microseconds of GET sessions/ID: the median wait, and the mean CPU."""
     text = request("/admin/v1/sessions/{}", f"Authorization: Bearer {TOKEN}")
     lines = write_lines(subject.server.folder / "ids", ids)
 
-    return median(send(subject.server, text, lines,
-                       Load(1, len(ids), timed=True)).times)
+    before = sum(subject.server.cpu_seconds().values())
+    outcome = send(subject.server, text, lines, Load(1, len(ids), timed=True))
+    cpu = sum(subject.server.cpu_seconds().values()) - before
+
+    return median(outcome.times), cpu * 1e6 / len(ids)
 
 
 def lookups(stage: Stage, what: str, hops: int,
@@ -78,11 +81,12 @@ def lookups(stage: Stage, what: str, hops: int,
 
     rounds = [[time_lookups(*side) for side in sides]
               for _ in range(stage.rounds)]
-    small, large = ([times[n] for times in rounds] for n in (0, 1))
+    small, large = ([each[n][0] for each in rounds] for n in (0, 1))
+    cpu = [spread([each[n][1] for each in rounds], ".0f") for n in (0, 1)]
 
-    print_table([["", f"us to look up {what}"],
-                 ["small", spread(small, ".0f")],
-                 ["large", spread(large, ".0f")]])
+    print_table([["", f"us to look up {what}", "CPU us"],
+                 ["small", spread(small, ".0f"), cpu[0]],
+                 ["large", spread(large, ".0f"), cpu[1]]])
 
     return Figure(f"{stage.name}: lookup of {what}, x small",
                   ratios(large, small), TWICE)
@@ -96,7 +100,9 @@ def require_stored(subject: Subject, what: str, least: int) -> None:
         raise Broken(f"the store kept {store[what]} of {least} {what}")
 
     print(f"{subject.case.name}: {store[what]} {what} in "
-          f"{store['used_bytes'] / 2**20:.0f} MiB", flush=True)
+          f"{store['used_bytes'] / 2**20:.0f} MiB, after "
+          f"{sum(subject.server.cpu_seconds().values()):.0f}s of CPU",
+          flush=True)
 
 
 def fill_sessions(subject: Subject, count: int) -> tuple[list[str], list[str]]:
