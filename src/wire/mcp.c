@@ -271,13 +271,37 @@ mesh_mcp_keeps_tool(const mesh_envelope_t *envelope, mesh_json_value_t handoff)
 }
 
 
+/* Whether a handoff will do as all the params of a resource or a prompt. */
+
+static bool
+mesh_mcp_is_params(const mesh_envelope_t *envelope, mesh_json_value_t handoff)
+{
+    static const mesh_str_t names[] = {
+        MESH_STR("name"),
+        MESH_STR("uri"),
+        MESH_STR("arguments"),
+        MESH_STR("inputResponses"),
+    };
+
+    mesh_json_value_t values[mesh_countof(names)];
+
+    return envelope->input.type != MESH_JSON_ABSENT
+           && mesh_json_pick_members(handoff, names, mesh_countof(names),
+                                     values)
+           && values[envelope->form == MESH_MCP_RESOURCE].type
+                  == MESH_JSON_STRING
+           && (values[2].type == MESH_JSON_ABSENT
+               || values[2].type == MESH_JSON_OBJECT);
+}
+
+
 static bool
 mesh_mcp_correct(const mesh_envelope_t *envelope, mesh_str_t body,
                  mesh_json_value_t handoff, mesh_buf_t *out)
 {
     mesh_str_t place;
 
-    if ((envelope->tool.len == 0 && envelope->input.type == MESH_JSON_ABSENT)
+    if ((envelope->tool.len == 0 && !mesh_mcp_is_params(envelope, handoff))
         || !mesh_mcp_keeps_tool(envelope, handoff))
     {
         return false;

@@ -119,6 +119,11 @@ test_mcp(void **state)
     corrects("mcp", "", MCP("prompts/get", "'name':'a'"), "{'_tool':'a'}",
              NULL);
     corrects("mcp", "", MCP("other", ""), "{}", NULL);
+    corrects("mcp", "", MCP("resources/read", "'uri':'a'"), "{}", NULL);
+    corrects("mcp", "", MCP("resources/read", "'uri':'a'"),
+             "{'uri':'b','URI':'c'}", NULL);
+    corrects("mcp", "", MCP("prompts/get", "'name':'a'"),
+             "{'name':'a','arguments':[]}", NULL);
 }
 
 
