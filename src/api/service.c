@@ -104,7 +104,7 @@ mesh_service_route(mesh_service_t *service)
     size_t     i;
     mesh_str_t path, folder, method;
 
-    path = service->path;
+    path = service->path.len ? service->path : mesh_str("");
     path.len -= mesh_str_ends(path, mesh_str("/"));
 
     for (folder = path; folder.len && folder.data[folder.len - 1] != '/';

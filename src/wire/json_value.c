@@ -49,6 +49,10 @@ mesh_json_value_next(mesh_str_t *items, mesh_json_value_t *item)
 {
     const uint8_t *p, *start, *end;
 
+    if (items->len == 0) {
+        return false;
+    }
+
     p = (const uint8_t *) items->data;
     end = p + items->len;
 
