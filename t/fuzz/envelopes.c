@@ -10,6 +10,7 @@
 #include "wire/correct.h"
 #include "wire/likeness.h"
 #include "wire/mcp.h"
+#include "wire/mirror.h"
 #include "wire/rpc.h"
 
 
@@ -136,12 +137,36 @@ reopen(const call_t *call, const mesh_envelope_t *before, mesh_str_t body)
 }
 
 
+/* A header that follows a correction can start no other. */
+
+static void
+follow(mesh_str_t before, mesh_str_t after, const char *name, mesh_str_t value)
+{
+    size_t        i;
+    mesh_buf_t    out = { 0 };
+    mesh_mirror_t mirror;
+
+    mesh_mirror_init(&mirror, before, after);
+
+    if (mesh_mirror_follow(&mirror, mesh_str(name), value, &out)
+        == MESH_MIRROR_CHANGE)
+    {
+        for (i = 0; i < out.len; i++) {
+            check(out.data[i] == '\t'
+                  || (out.data[i] >= ' ' && out.data[i] <= '~'));
+        }
+    }
+
+    mesh_buf_free(&out);
+}
+
+
 static void
 rewrite(const call_t *call, const mesh_envelope_t *envelope, mesh_str_t body,
         mesh_str_t other)
 {
     mesh_buf_t out = { 0 };
-    mesh_str_t handoff;
+    mesh_str_t corrected, handoff;
 
     (void) handoff_of(call, envelope);
 
@@ -154,8 +179,14 @@ rewrite(const call_t *call, const mesh_envelope_t *envelope, mesh_str_t body,
     if (mesh_correct_body(call->protocol, envelope, mesh_str(""), body, other,
                           &out))
     {
+        corrected = fuzz_take(&out);
+
+        /* the path serves as the headers' value */
+        follow(body, corrected, "Mcp-Name", call->request.path);
+        follow(body, corrected, "Mcp-Param-N", call->request.path);
+
         /* what a person put in is what the agent gets; MCP adds "_tool" */
-        handoff = reopen(call, envelope, fuzz_take(&out));
+        handoff = reopen(call, envelope, corrected);
         check(call->protocol == &mesh_mcp_protocol || alike(handoff, other)
               || fuzz_has(other, "\\"));
     }

@@ -1,6 +1,6 @@
 /*
  * The JSON scanner, against jansson, and against itself without vectors and in
- * slices.  The input is a body.
+ * slices.  The input is a body or, after a space, an item far into one.
  */
 
 #define MESH_JSON_PORTABLE
@@ -25,6 +25,9 @@
 
 #include "fuzz.h"
 
+
+#define INDENT 1024
+#define TAIL   128
 
 #define FLAGS (JSON_DECODE_ANY | JSON_DECODE_INT_AS_REAL | JSON_ALLOW_NUL)
 
@@ -236,21 +239,44 @@ quote(mesh_str_t bytes)
 
 
 static void
-fuzz(mesh_str_t input)
+scan_all_ways(mesh_str_t body)
 {
     size_t           budget;
     mesh_str_t       root;
     mesh_json_scan_t scan;
 
-    root = mesh_str(fuzz_choose(input, 4) ? "" : "b.d");
-    budget = fuzz_choose(input, 41);
+    root = mesh_str(fuzz_choose(body, 4) ? "" : "b.d");
+    budget = fuzz_choose(body, body.len < INDENT ? 41 : 2 * INDENT);
 
-    scan_with(&scan, mesh_json_scan_run, root, input, SIZE_MAX);
+    scan_with(&scan, mesh_json_scan_run, root, body, SIZE_MAX);
 
     scan_again(&scan, mesh_json_scan_run, budget);
     scan_again(&scan, portable_scan_run, SIZE_MAX);
     scan_again(&scan, portable_scan_run, budget);
 
     ask_jansson(&scan);
+}
+
+
+/* The widest vectors are used only well into a large body. */
+
+static mesh_str_t
+enlarge(mesh_str_t value)
+{
+    mesh_buf_t body = { 0 };
+
+    mesh_buf_printf(&body, "{\"x\":[\"%*s\",", INDENT, "");
+    mesh_buf_add_str(&body, value);
+    mesh_buf_printf(&body, ",0%*s],\"a\":1}", TAIL, "");
+
+    return fuzz_take(&body);
+}
+
+
+static void
+fuzz(mesh_str_t input)
+{
+    scan_all_ways(mesh_str_starts(input, mesh_str(" ")) ? enlarge(input)
+                                                        : input);
     quote(input);
 }
