@@ -3,6 +3,14 @@
 #include "wire/json_value.h"
 
 
+/* Bytes before a run's first skim, and between one and the next. */
+#define MESH_JSON_GAP_FIRST 1024
+#define MESH_JSON_GAP_LEAST 64
+#define MESH_JSON_GAP_MOST  2048
+
+/* A skim of fewer bytes did not pay, so the gap after it doubles. */
+#define MESH_JSON_SKIM_WORTH 256
+
 /* The steps must melt into one loop, with the cursor in registers. */
 #define mesh_json_step static inline __attribute__((always_inline))
 
@@ -40,6 +48,8 @@ typedef struct {
     const uint8_t *p;
     const uint8_t *stop; /* of this run; a token may reach past it */
     const uint8_t *end;
+    const uint8_t *skim; /* a comma past this starts a skim */
+    int            gap;
     unsigned       state;
     unsigned       depth;
 } mesh_json_cursor_t;
@@ -430,6 +440,34 @@ mesh_json_at_colon(mesh_json_scan_t *scan, mesh_json_cursor_t *c)
 }
 
 
+/* From just after a comma, unless the container's keys may be fields. */
+
+mesh_json_step void
+mesh_json_skim(mesh_json_scan_t *scan, mesh_json_cursor_t *c)
+{
+    const uint8_t   *start;
+    mesh_json_nest_t nest = { scan->closers, c->depth, scan->node_depth };
+
+    start = c->p;
+
+    if (scan->closers[nest.floor] == '}'
+        && (scan->node < 0 || scan->fields->slots[scan->node].child != 0))
+    {
+        nest.floor++;
+    }
+
+    if (nest.depth >= nest.floor) {
+        c->p = mesh_json_skim_items(c->p, c->stop, &nest);
+        c->depth = nest.depth;
+    }
+
+    c->gap = c->p - start < MESH_JSON_SKIM_WORTH
+                 ? mesh_min(2 * c->gap, MESH_JSON_GAP_MOST)
+                 : MESH_JSON_GAP_LEAST;
+    c->skim = c->p + mesh_min(c->stop - c->p, c->gap);
+}
+
+
 mesh_json_step void
 mesh_json_at_comma(mesh_json_scan_t *scan, mesh_json_cursor_t *c)
 {
@@ -438,6 +476,11 @@ mesh_json_at_comma(mesh_json_scan_t *scan, mesh_json_cursor_t *c)
 
     } else if (mesh_json_usual(*c->p == ',')) {
         c->p++;
+
+        if (MESH_JSON_SKIMS && mesh_json_rare(c->p > c->skim)) {
+            mesh_json_skim(scan, c);
+        }
+
         c->state = scan->closers[c->depth] == '}' ? MESH_JSON_AT_KEY
                                                   : MESH_JSON_AT_VALUE;
 
@@ -487,6 +530,8 @@ mesh_json_scan_run(mesh_json_scan_t *scan, size_t budget)
     c.p = scan->pos;
     c.end = (const uint8_t *) scan->body.data + scan->body.len;
     c.stop = c.p + mesh_min(mesh_max(budget, 1), (size_t) (c.end - c.p));
+    c.skim = c.p + mesh_min(c.stop - c.p, MESH_JSON_GAP_FIRST);
+    c.gap = MESH_JSON_GAP_LEAST;
     c.state = scan->state;
     c.depth = scan->depth;
 

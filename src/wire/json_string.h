@@ -11,8 +11,10 @@
 #define MESH_WIRE_JSON_STRING_H
 
 
-#include "base/str.h"
+#include "wire/json_skim.h"
 
+
+#define MESH_JSON_LONG 8 /* blocks, after which a string is worth a skim */
 
 #define mesh_json_usual(test) __builtin_expect((test), 1)
 #define mesh_json_rare(test)  __builtin_expect((test), 0)
@@ -133,9 +135,10 @@ mesh_json_string_skip_plain(const uint8_t *p, const uint8_t *stop,
                             const uint8_t *end)
 {
     uint64_t          mask;
+    unsigned          n;
     mesh_json_block_t block;
 
-    while (mesh_json_usual(end - p >= MESH_JSON_BLOCK)) {
+    for (n = 1; mesh_json_usual(end - p >= MESH_JSON_BLOCK); n++) {
         block = mesh_json_block_load(p);
         mask = mesh_json_block_mask(mesh_json_block_special(block) | block);
 
@@ -144,6 +147,10 @@ mesh_json_string_skip_plain(const uint8_t *p, const uint8_t *stop,
         }
 
         p += MESH_JSON_BLOCK;
+
+        if (n == MESH_JSON_LONG) {
+            p = mesh_json_skim_plain(p, stop);
+        }
 
         if (p >= stop) {
             return p;
