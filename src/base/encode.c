@@ -7,7 +7,7 @@ static const char mesh_encode_digits[] =
     "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789-_";
 
 
-/* The inverse of the alphabet, for ASCII; -1 where there is none. */
+/* The inverse of the alphabet; -1 where there is none. */
 
 /* clang-format off */
 static const int8_t mesh_encode_values[256] = {
@@ -19,6 +19,14 @@ static const int8_t mesh_encode_values[256] = {
     15, 16, 17, 18, 19, 20, 21, 22, 23, 24, 25, -1, -1, -1, -1, 63,
     -1, 26, 27, 28, 29, 30, 31, 32, 33, 34, 35, 36, 37, 38, 39, 40,
     41, 42, 43, 44, 45, 46, 47, 48, 49, 50, 51, -1, -1, -1, -1, -1,
+    -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1,
+    -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1,
+    -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1,
+    -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1,
+    -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1,
+    -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1,
+    -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1,
+    -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1,
 };
 /* clang-format on */
 
@@ -49,10 +57,22 @@ mesh_encode_hex64(char *out, uint64_t value)
 char *
 mesh_encode_base64(char *out, const void *data, size_t len)
 {
+    int            i;
     uint32_t       group;
+    uint64_t       word;
     const uint8_t *p;
 
-    for (p = data; len >= 3; len -= 3, p += 3) {
+    for (p = data; len >= sizeof(word); len -= 6, p += 6) {
+        memcpy(&word, p, sizeof(word));
+        word = be64toh(word);
+
+#pragma GCC unroll 8
+        for (i = 0; i < 8; i++) {
+            *out++ = mesh_encode_digits[word >> (58 - 6 * i) & 0x3f];
+        }
+    }
+
+    for (/* void */; len >= 3; len -= 3, p += 3) {
         group = (uint32_t) (p[0] << 16 | p[1] << 8 | p[2]);
 
         *out++ = mesh_encode_digits[group >> 18];
@@ -124,8 +144,7 @@ mesh_encode_read_group(const char *text)
     return (uint32_t) mesh_encode_values[p[0]] << 18
            | (uint32_t) mesh_encode_values[p[1]] << 12
            | (uint32_t) mesh_encode_values[p[2]] << 6
-           | (uint32_t) mesh_encode_values[p[3]]
-           | (uint32_t) ((p[0] | p[1] | p[2] | p[3]) & 0x80) << 24;
+           | (uint32_t) mesh_encode_values[p[3]];
 }
 
 

@@ -28,7 +28,9 @@ mesh_str_caseeq(mesh_str_t a, mesh_str_t b)
     }
 
     for (i = 0; i < a.len; i++) {
-        if (mesh_str_lower(a.data[i]) != mesh_str_lower(b.data[i])) {
+        if (a.data[i] != b.data[i]
+            && mesh_str_lower(a.data[i]) != mesh_str_lower(b.data[i]))
+        {
             return false;
         }
     }
