@@ -126,7 +126,9 @@ ngx_mesh_body_open(ngx_http_request_t *r, ngx_mesh_body_t *body, size_t limit)
         return NGX_OK;
     }
 
-    body->copy = ngx_pnalloc(r->pool, body->size);
+    /* however small, it can be given back, for the next request to use */
+
+    body->copy = ngx_pmemalign(r->pool, body->size, NGX_ALIGNMENT);
     body->bytes.data = (char *) body->copy;
 
     return body->copy ? NGX_OK : NGX_ERROR;

@@ -45,7 +45,7 @@ ngx_int_t ngx_mesh_body_open(ngx_http_request_t *r, ngx_mesh_body_t *body,
 /* NGX_AGAIN after each slice but the last. */
 ngx_int_t ngx_mesh_body_fill(ngx_mesh_body_t *body);
 
-/* Gives a large copy's memory back before the request ends. */
+/* Gives a copy's memory back before the request ends. */
 void ngx_mesh_body_close(ngx_http_request_t *r, ngx_mesh_body_t *body);
 
 
