@@ -14,6 +14,7 @@
 #include "nginx/zone.h"
 
 #include "flow/quote.h"
+#include "state/warm.h"
 
 
 #define NGX_MESH_ADMISSION_WHY 256
@@ -147,6 +148,10 @@ ngx_mesh_admission_read(ngx_mesh_call_t *call)
 
     if (fields == NULL) {
         return ngx_mesh_call_go(call, NGX_MESH_CALL_SCREEN);
+    }
+
+    if (call->request->request_body != NULL) {
+        mesh_warm_admit(call->mmcf->state, &call->step.key);
     }
 
     rc = ngx_mesh_handoff_scan(call, fields, &scan);

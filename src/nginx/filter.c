@@ -10,6 +10,7 @@
 #include "nginx/carrier.h"
 #include "nginx/headers.h"
 
+#include "state/warm.h"
 #include "wire/provider.h"
 
 
@@ -245,6 +246,9 @@ ngx_mesh_filter_hear(ngx_mesh_call_t *call)
 {
     ngx_uint_t  status;
     mesh_code_t code;
+
+    mesh_warm_bytes(call, sizeof(*call));
+    mesh_warm_settle(call->mmcf->state, &call->ticket);
 
     code = ngx_mesh_attempt_hear(call, &status);
 
