@@ -217,6 +217,29 @@ scenario 'a body that comes slowly, or never' => sub {
       'and was not admitted';
 };
 
+scenario 'large bodies that are read in place' => sub {
+    my $gw =
+      gateway(policy => $POLICY, agents => 'client_body_buffer_size 1m;');
+    my ($good, $bad) = map { invoice($_, 30_000) } 99, 100;
+    my $connection = $gw->open_connection;
+
+    $gw->begin(bank => body => $_, on => $connection) for $good, $bad, $good;
+
+    is $connection->reply->verdict, $_, "pipelined: $_"
+      for 200, '403 ConditionNotMet', 200;
+    is last_digest, sha256_hex($good), 'delivered unchanged';
+
+    my $call = $gw->begin(
+        bank    => body => substr($good, 0, 5000),
+        headers => [ 'Content-Length' => length $good ]
+   );
+
+    is $gw->call(bank => body => invoice(1, 30_000))->verdict, 200,
+      'another passes one that is not whole yet';
+    is $call->put(substr $good, 5000)->reply->verdict, 200, 'then it does';
+    is last_digest, sha256_hex($good), 'unchanged';
+};
+
 scenario 'a connection lives on after a refusal' => sub {
     my $gw         = gateway(policy => $POLICY);
     my $connection = $gw->open_connection;

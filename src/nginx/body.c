@@ -1,6 +1,48 @@
 #include "nginx/body.h"
 
 
+/*
+ * nginx reads a body on from where its start came with the headers, if there is
+ * room for it all.  A large one is lent that room, and so needs no copy.
+ */
+
+ngx_int_t
+ngx_mesh_body_read(ngx_http_request_t             *r,
+                   ngx_http_client_body_handler_pt handler)
+{
+    off_t                     size;
+    ngx_buf_t                *own, *lent;
+    ngx_int_t                 rc;
+    ngx_http_core_loc_conf_t *clcf;
+
+    clcf = ngx_http_get_module_loc_conf(r, ngx_http_core_module);
+    own = r->header_in;
+    size = r->headers_in.content_length_n;
+
+    if (!ngx_mesh_body_is_large(r) || r->http_version > NGX_HTTP_VERSION_11
+        || size > (off_t) clcf->client_body_buffer_size || own == NULL
+        || own->pos == own->last || size <= own->end - own->pos)
+    {
+        return ngx_http_read_client_request_body(r, handler);
+    }
+
+    lent = ngx_create_temp_buf(r->pool, (size_t) size);
+    if (lent == NULL) {
+        return NGX_HTTP_INTERNAL_SERVER_ERROR;
+    }
+
+    lent->last = ngx_cpymem(lent->pos, own->pos, own->last - own->pos);
+
+    r->header_in = lent;
+    rc = ngx_http_read_client_request_body(r, handler);
+    r->header_in = own;
+
+    own->pos += lent->pos - lent->start;
+
+    return rc;
+}
+
+
 ngx_flag_t
 ngx_mesh_body_is_whole(ngx_http_request_t *r)
 {
@@ -92,6 +134,21 @@ ngx_mesh_body_take(ngx_mesh_body_t *body, u_char *to, size_t size)
 }
 
 
+/* Whether each buffer is in memory, and starts where the one before ends. */
+
+static ngx_flag_t
+ngx_mesh_body_is_one_piece(const ngx_chain_t *cl)
+{
+    for (/* void */; ngx_buf_in_memory(cl->buf); cl = cl->next) {
+        if (cl->next == NULL || cl->next->buf->pos != cl->buf->last) {
+            return cl->next == NULL;
+        }
+    }
+
+    return 0;
+}
+
+
 ngx_int_t
 ngx_mesh_body_open(ngx_http_request_t *r, ngx_mesh_body_t *body, size_t limit)
 {
@@ -119,7 +176,7 @@ ngx_mesh_body_open(ngx_http_request_t *r, ngx_mesh_body_t *body, size_t limit)
         return NGX_OK;
     }
 
-    if (size == 0 || (cl->next == NULL && ngx_buf_in_memory(cl->buf))) {
+    if (size == 0 || ngx_mesh_body_is_one_piece(cl)) {
         body->bytes = (mesh_str_t){ body->size, (char *) cl->buf->pos };
         body->next = NULL;
 

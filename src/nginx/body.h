@@ -1,6 +1,6 @@
 /*
  * A request's body, which nginx has read, as one run of bytes.  A body in one
- * buffer is used where it lies; any other is copied a slice at a time.
+ * piece is used where it lies; any other is copied a slice at a time.
  */
 
 #ifndef NGX_MESH_BODY_H
@@ -12,6 +12,8 @@
 
 /* The most that is copied or scanned before others get their turn. */
 #define NGX_MESH_BODY_SLICE ((size_t) 256 * 1024)
+
+#define NGX_MESH_BODY_LARGE ((off_t) 8 * 1024)
 
 #define NGX_MESH_BODY_NOT_PLAIN                                                \
     "its Content-Type names a charset other than UTF-8"
@@ -25,6 +27,18 @@ typedef struct {
     off_t        offset; /* in the next buffer */
 } ngx_mesh_body_t;
 
+
+/* Such a body costs more to fetch from memory again than a pause saves. */
+static ngx_inline ngx_flag_t
+ngx_mesh_body_is_large(const ngx_http_request_t *r)
+{
+    return r->headers_in.content_length_n >= NGX_MESH_BODY_LARGE;
+}
+
+
+/* As ngx_http_read_client_request_body(); "handler" may only post an event. */
+ngx_int_t ngx_mesh_body_read(ngx_http_request_t             *r,
+                             ngx_http_client_body_handler_pt handler);
 
 /* Whether nginx has all of it still, so that it can be sent again. */
 ngx_flag_t ngx_mesh_body_is_whole(ngx_http_request_t *r);

@@ -7,11 +7,28 @@
 static ngx_int_t ngx_mesh_call_run(ngx_mesh_call_t *call);
 
 
+static void
+ngx_mesh_call_run_phases(ngx_http_request_t *r)
+{
+    r->write_event_handler = ngx_http_core_run_phases;
+    ngx_http_core_run_phases(r);
+}
+
+
 ngx_int_t
 ngx_mesh_call_decline(ngx_mesh_call_t *call)
 {
-    call->request->phase_handler++;
-    ngx_mesh_park_pause(call->park);
+    ngx_http_request_t *r;
+
+    r = call->request;
+    r->phase_handler++;
+
+    if (r->request_body != NULL && ngx_mesh_body_is_large(r)) {
+        ngx_mesh_call_run_phases(r);
+
+    } else {
+        ngx_mesh_park_pause(call->park);
+    }
 
     return NGX_DONE;
 }
@@ -396,8 +413,7 @@ ngx_mesh_call_resume(ngx_http_request_t *r)
         || call->state == NGX_MESH_CALL_IDLE
         || call->state >= NGX_MESH_CALL_SENT)
     {
-        r->write_event_handler = ngx_http_core_run_phases;
-        ngx_http_core_run_phases(r);
+        ngx_mesh_call_run_phases(r);
         return;
     }
 

@@ -36,14 +36,16 @@ ngx_mesh_handoff_read(ngx_mesh_call_t *call)
         return NGX_OK;
     }
 
-    rc = ngx_http_read_client_request_body(r, ngx_mesh_handoff_receive);
+    rc = ngx_mesh_body_read(r, ngx_mesh_handoff_receive);
     if (rc >= NGX_HTTP_SPECIAL_RESPONSE) {
         return rc;
     }
 
     ngx_http_finalize_request(r, NGX_DONE);
 
-    return NGX_DONE;
+    return ngx_mesh_body_is_large(r) && ngx_mesh_park_unpause(call->park)
+               ? NGX_OK
+               : NGX_DONE;
 }
 
 

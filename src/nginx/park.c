@@ -190,6 +190,19 @@ ngx_mesh_park_pause(ngx_mesh_park_t *park)
 }
 
 
+ngx_flag_t
+ngx_mesh_park_unpause(ngx_mesh_park_t *park)
+{
+    if (!park->event.posted) {
+        return 0;
+    }
+
+    ngx_mesh_park_clear(park);
+
+    return 1;
+}
+
+
 ngx_int_t
 ngx_mesh_park_detain(ngx_mesh_park_t *park, ngx_flag_t upstream)
 {

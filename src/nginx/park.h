@@ -46,6 +46,9 @@ ngx_mesh_park_t *ngx_mesh_park_create(ngx_http_request_t       *r,
  */
 void ngx_mesh_park_pause(ngx_mesh_park_t *park);
 
+/* Ends a pause without resuming the request; false if there was none. */
+ngx_flag_t ngx_mesh_park_unpause(ngx_mesh_park_t *park);
+
 /*
  * A pause, from a body filter that has swallowed the end of a reply.  Returns
  * what the filter should, so that nginx leaves the request open.  "upstream"
