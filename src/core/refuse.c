@@ -146,7 +146,11 @@ mesh_refuse_call(mesh_admit_t *a)
         event->head.status = a->plan->queued ? 202 : info->status;
     }
 
-    if (handover && a->session->head.generation != 0) {
+    /* a compensation passes a halt, whose cause no approval may then lift */
+
+    if (handover && a->session->head.generation != 0
+        && a->session->head.cause == MESH_OK)
+    {
         mesh_refuse_hand_over(a, event);
     }
 
