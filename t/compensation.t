@@ -307,6 +307,49 @@ scenario "a compensator's review holds the rollback up" => sub {
       'each was sent once';
 };
 
+scenario "approving a compensator's handover lifts no other halt" => sub {
+    my $gw =
+      start(policy => $POLICY =~ s/name: refunds/pattern: handover/r);
+
+    book($gw, car => body => { input => { price => 200 } });
+    $gw->post('sessions/one/halt');
+    begin_rollback($gw);
+
+    $gw->await_events(1, type => 'mesh.call.refused', agent => 'refund');
+    $gw->decide($gw->await_item(kind => 'handover'), 'approve');
+
+    is outcome($gw), 'undone', 'the compensation passes';
+
+    $gw->await_events(1, type => 'admin.session.resume');
+
+    is book($gw, 'guide')->verdict, '403 SessionHalted', 'and no other call';
+};
+
+scenario 'two runs wait for the same compensations' => sub {
+    my $gw = start();
+
+    mock->plan($_ => 'hold=latch') for qw(flight unfly);
+    mock->plan(hotel => 'status=400');
+
+    my @runs = map { $gw->enter(trip => session => 'one', wait => 0) } 1, 2;
+
+    mock->await(flight => 2);
+    $gw->await_events(2, type => 'mesh.call.admitted');
+
+    # a first step that is taken as done has the session's latest turn
+    my @items = $gw->restart('KILL')->await_inbox(2, state => 'open');
+
+    for my $item (@items) {
+        $gw->decide($item, 'resolve');
+        wait_until 'its run is being undone',
+          sub { $gw->get("runs/$item->{run}")->{state} eq 'compensating' };
+    }
+
+    mock->release('latch');
+
+    is $gw->await_run($_, 'ended')->{status}, 'failed', 'a run ends' for @runs;
+};
+
 scenario 'a person may be the compensator' => sub {
     my $gw = start();
 

@@ -36,7 +36,7 @@ typedef struct {
 typedef struct {
     uint32_t state;
     uint32_t turn;
-    uint32_t waiter; /* the run that waits for its undoing; or 0 */
+    uint32_t unused; /* older stores have a run's id here */
     uint32_t spare;
 } mesh_deed_head_t;
 

@@ -192,7 +192,6 @@ mesh_rollback_mark(mesh_flow_t *flow, mesh_book_t book, uint32_t turn,
             deed.about.detail = about->detail;
         }
 
-        deed.head.waiter = about->run ? about->run : deed.head.waiter;
         pending++;
 
         mesh_deed_save(flow, &deed);
@@ -371,13 +370,14 @@ mesh_rollback_end_deed(mesh_flow_t *flow, mesh_rollback_t *rollback,
 
     mesh_deed_save(flow, deed);
 
-    if (deed->head.waiter != 0
-        && mesh_rollback_tally(&flow->txn, deed->about.session,
-                               deed->book.generation, deed->head.turn)
-                   .pending
-               == 0)
+    /* several runs may wait, if a crash has left them with the same turn */
+
+    if (mesh_rollback_tally(&flow->txn, deed->about.session,
+                            deed->book.generation, deed->head.turn)
+            .pending
+        == 0)
     {
-        mesh_run_wake(flow, deed->head.waiter);
+        mesh_run_wake_all(flow, deed->about.session);
     }
 }
 
