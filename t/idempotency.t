@@ -247,6 +247,34 @@ for my $victim ('all of nginx', 'the worker') {
     };
 }
 
+scenario "kill -9 at the fallback of an edge's on_exhausted" => sub {
+    my $gw = gateway(located => [qw(spare payer)], policy => <<~'YAML');
+        manager: {coordination_rules: {max_retries: 0}}
+        agents:
+          planner:
+            can_call: [{agent: reader, max_traversals: 1, on_exhausted: spare}]
+          reader: {idempotent: true}
+          spare: {idempotent: true, fallback: [payer]}
+          payer: {}
+        YAML
+
+    my @read = (reader => context => $gw->context_of('planner'));
+
+    $gw->call(@read);
+
+    mock->plan(spare => 'status=503');
+    mock->plan(payer => 'hold=forever', 'body=second');
+
+    my $call = $gw->begin(@read, once => 'read-1');
+
+    mock->await('payer');
+    $gw->kill_worker($gw->workers);
+
+    is told($gw->call_once_over(@read, once => 'read-1')), '409 OutcomeUnknown',
+      'the one that is not idempotent may have acted';
+    is mock->count('payer'), 1, 'and is not asked again';
+};
+
 scenario 'a call in flight keeps its key across a reload' => sub {
     my $gw = gateway(policy => policy);
 

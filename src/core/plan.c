@@ -379,6 +379,50 @@ mesh_plan_may_idle(const mesh_plan_t *plan)
 }
 
 
+static bool
+mesh_plan_is_harmless(const mesh_agent_t *agent)
+{
+    return agent == NULL || agent->recovery.idempotent;
+}
+
+
+/* Its backup and its fallbacks take its calls; theirs do not. */
+
+static bool
+mesh_plan_leads_to_no_harm(const mesh_agent_t *agent)
+{
+    bool   harmless;
+    size_t i;
+
+    harmless = mesh_plan_is_harmless(agent)
+               && mesh_plan_is_harmless(agent->care.backup);
+
+    for (i = 0; i < agent->recovery.nfallbacks; i++) {
+        harmless &= mesh_plan_is_harmless(agent->recovery.fallbacks[i].agent);
+    }
+
+    return harmless;
+}
+
+
+bool
+mesh_plan_is_repeatable(const mesh_plan_t *plan)
+{
+    size_t              i;
+    const mesh_agent_t *instead;
+
+    for (i = 0; plan->route != NULL && i < plan->route->nways; i++) {
+        instead = plan->route->ways[i].edge->on_exhausted;
+
+        if (instead != NULL && !mesh_plan_leads_to_no_harm(instead)) {
+            return false;
+        }
+    }
+
+    return mesh_plan_leads_to_no_harm(plan->to);
+}
+
+
 const mesh_json_fields_t *
 mesh_plan_fields(const mesh_plan_t *plan)
 {

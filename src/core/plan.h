@@ -129,6 +129,9 @@ void mesh_plan_seal(mesh_plan_t *plan, size_t body_limit);
 /* Whether its caller may ask the agent for what starts no work. */
 bool mesh_plan_may_idle(const mesh_plan_t *plan);
 
+/* Whether it may be sent again once lost, at its agent or any stand-in. */
+bool mesh_plan_is_repeatable(const mesh_plan_t *plan);
+
 /* If this is not NULL, one of the three that follow must complete the plan. */
 const mesh_json_fields_t *mesh_plan_fields(const mesh_plan_t *plan);
 

@@ -35,38 +35,6 @@ ngx_mesh_claim_store_is_down(const ngx_mesh_call_t *call)
 }
 
 
-static bool
-ngx_mesh_claim_is_harmless(const mesh_agent_t *agent)
-{
-    return agent == NULL || agent->recovery.idempotent;
-}
-
-
-/* A call that was lost may have been at any agent that can stand in. */
-
-static bool
-ngx_mesh_claim_is_repeatable(const mesh_plan_t *plan)
-{
-    bool   harmless;
-    size_t i;
-
-    harmless = ngx_mesh_claim_is_harmless(plan->to)
-               && ngx_mesh_claim_is_harmless(plan->to->care.backup);
-
-    for (i = 0; i < plan->to->recovery.nfallbacks; i++) {
-        harmless &=
-            ngx_mesh_claim_is_harmless(plan->to->recovery.fallbacks[i].agent);
-    }
-
-    for (i = 0; plan->route != NULL && i < plan->route->nways; i++) {
-        harmless &=
-            ngx_mesh_claim_is_harmless(plan->route->ways[i].edge->on_exhausted);
-    }
-
-    return harmless;
-}
-
-
 static ngx_flag_t
 ngx_mesh_claim_applies(const ngx_mesh_call_t *call)
 {
@@ -142,7 +110,7 @@ ngx_mesh_claim_identify(ngx_mesh_call_t *call)
 
     stake->keyed = 1;
     stake->key.call = call->plan.subject.head.call;
-    stake->key.idempotent = ngx_mesh_claim_is_repeatable(&call->plan);
+    stake->key.idempotent = mesh_plan_is_repeatable(&call->plan);
 
     return NGX_OK;
 }
@@ -207,7 +175,7 @@ ngx_mesh_claim_ask(ngx_mesh_call_t *call)
     if (own.napprovals != 0) {
         own.approvals[0].item = call->plan.subject.item;
         own.approvals[0].call = call->plan.subject.head.call;
-        own.approvals[0].idempotent = ngx_mesh_claim_is_repeatable(&call->plan);
+        own.approvals[0].idempotent = mesh_plan_is_repeatable(&call->plan);
         own.approvals[0].forced =
             call->detached && call->detached->mission.forced;
 
