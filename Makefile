@@ -157,6 +157,11 @@ $(BUILD)/unit/%: $(BUILD)/asan/t/unit/%.o $(BUILD)/asan/libmesh.a
 	@mkdir -p $(@D)
 	$(CC) $(SANITIZE) -o $@ $^ -lcmocka $(LIBS)
 
+# The wrapper lets it kill a worker in the middle of a step on the zone.
+$(BUILD)/simulator: $(patsubst %.c,$(BUILD)/asan/%.o,$(wildcard t/simulator/*.c)) \
+		$(BUILD)/asan/libmesh.a
+	$(CC) $(SANITIZE) -Wl,--wrap=mesh_journal_save -o $@ $^ $(LIBS)
+
 
 FUZZ_CC      ?= clang
 FUZZ_SECONDS ?= 600
