@@ -9,6 +9,7 @@
 # make fuzz     every parser under libFuzzer, for FUZZ_SECONDS each
 # make faults   kills, reloads, a full disk and more, under load (FAULTS=10)
 # make soak     ten minutes of that load, in which no worker may grow
+# make simulate random meshes and faults, for SEEDS seeds from SEED on
 # make lint     formatters, linters and the include rule
 # make bench    the module beside plain proxy_pass and two rivals (BENCH=large)
 #
@@ -41,6 +42,7 @@ CLI_SRC  := $(wildcard src/cli/*.c)
 NGX_SRC  := ngx_mesh_module.c $(wildcard src/nginx/*.c)
 SCRIPTS  := $(wildcard src/*/*.lua)
 CONSOLE  := $(shell find src/console ! -name '.*')
+SIM_SRC  := $(wildcard t/simulator/*.c)
 UNIT_SRC := $(wildcard t/unit/*.c)
 UNITS    := $(UNIT_SRC:t/unit/%.c=$(BUILD)/unit/%)
 
@@ -158,8 +160,7 @@ $(BUILD)/unit/%: $(BUILD)/asan/t/unit/%.o $(BUILD)/asan/libmesh.a
 	$(CC) $(SANITIZE) -o $@ $^ -lcmocka $(LIBS)
 
 # The wrapper lets it kill a worker in the middle of a step on the zone.
-$(BUILD)/simulator: $(patsubst %.c,$(BUILD)/asan/%.o,$(wildcard t/simulator/*.c)) \
-		$(BUILD)/asan/libmesh.a
+$(BUILD)/simulator: $(SIM_SRC:%.c=$(BUILD)/asan/%.o) $(BUILD)/asan/libmesh.a
 	$(CC) $(SANITIZE) -Wl,--wrap=mesh_journal_save -o $@ $^ $(LIBS)
 
 
@@ -228,7 +229,7 @@ export TEST_MESHCTL      := $(abspath $(MESHCTL))
 
 BUILD_ALL = $(MAKE) -s --no-print-directory -j$(JOBS) all
 
-.PHONY: demo test unit schemas trial interop browser bench fuzz lint
+.PHONY: demo test unit schemas trial interop browser bench fuzz simulate lint
 
 demo:
 	@tools/need demo
@@ -280,6 +281,14 @@ soak:
 	@tools/need faults
 	@$(BUILD_ALL)
 	@t/faults/soak.py $(SOAK)
+
+SEED  ?= 1
+SEEDS ?= 3000
+
+simulate:
+	@tools/need build
+	@$(MAKE) -s --no-print-directory -j$(JOBS) $(BUILD)/simulator
+	$(BUILD)/simulator $(SEED) $(SEEDS)
 
 bench:
 	@tools/need bench

@@ -33,8 +33,8 @@ sub start ($name, $told) {
     local $ENV{FAKETIME}   = sprintf '%+d', $told->{time} + 90 - time;
     local $ENV{FAKETIME_DONT_FAKE_MONOTONIC} = 1;
 
-    return $gw->change(main => 'env FAKETIME; env FAKETIME_DONT_FAKE_MONOTONIC;')
-      ->start;
+    return $gw->change(
+        main => 'env FAKETIME; env FAKETIME_DONT_FAKE_MONOTONIC;')->start;
 }
 
 sub check_views ($gw, $told) {
@@ -82,7 +82,8 @@ sub check_sessions ($gw, $told) {
     has from_json((mock->await('undo'))[0]{body}), { input => { page => 1 } },
       'a deed is undone';
 
-    is_deeply [ map { $gw->call(edit => context => $context)->verdict } 1 .. 3 ],
+    is_deeply [ map { $gw->call(edit => context => $context)->verdict }
+          1 .. 3 ],
       [ 200, 200, '508 ChainCapExceeded' ], 'an old hop counts';
 
     is $gw->call(draft => session => 'halted')->verdict, '403 SessionHalted',

@@ -14,7 +14,7 @@ static void sim_admission_consult(sim_request_t *r);
 static void
 sim_admission_admit(sim_request_t *r)
 {
-    if (sim_gateway_admit(r)) {
+    if (sim_zone_admit(r)) {
         r->state = sim_call_steer;
     }
 }
@@ -321,7 +321,7 @@ sim_admission_consult(sim_request_t *r)
 static void
 sim_admission_try(sim_request_t *r)
 {
-    if (!sim_gateway_admit(r)) {
+    if (!sim_zone_admit(r)) {
         return;
     }
 

@@ -3,8 +3,6 @@
  * relay.c, keep.c and deed.c.
  */
 
-#include <stdlib.h>
-
 #include "simulator.h"
 
 
@@ -356,7 +354,7 @@ sim_call_rule(sim_request_t *r)
     r->at_agent = false;
 
     sim_call_describe(call);
-    sim_gateway_settle(r);
+    sim_zone_settle(r);
 
     if (mesh_judge_goes_on(&call->ruling)) {
         r->wake = sim.now.mono + call->ruling.delay;
@@ -388,10 +386,8 @@ sim_call_attempt(sim_request_t *r)
 
     r->state = sim_call_rule;
 
-    mesh_state_recover(sim.zone);
-
     if (call->attempts != 0 && !call->plan.undoes
-        && mesh_step_is_halted(sim.zone, &call->ticket))
+        && mesh_step_is_halted(sim_zone_lock(), &call->ticket))
     {
         call->outcome.again = false;
         return;
@@ -419,7 +415,7 @@ sim_call_repeat(sim_request_t *r)
     r->call->outcome = (mesh_outcome_t){ .status = (uint16_t) status };
 
     sim_call_describe(r->call);
-    sim_gateway_settle(r);
+    sim_zone_settle(r);
     sim_call_answer(r);
 }
 

@@ -108,7 +108,7 @@ sim_caller_hear_run(sim_request_t *r)
 static void
 sim_caller_launch(sim_request_t *r)
 {
-    if (!sim_gateway_admit(r)) {
+    if (!sim_zone_admit(r)) {
         return;
     }
 

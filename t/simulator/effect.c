@@ -280,7 +280,7 @@ sim_effect_act(sim_request_t *r)
         .pardons = chore->pardons,
     };
 
-    if (sim_gateway_control(r, &control, &found)) {
+    if (sim_zone_control(r, &control, &found)) {
         sim_tell("item %u acts on %.*s: %d", (unsigned) control.item,
                  MESH_FMT(control.session), (int) chore->kind);
 

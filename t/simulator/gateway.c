@@ -14,9 +14,6 @@
 #define SIM_STORE   (256 * MESH_STORE_MIN_SIZE)
 #define SIM_SERVING 3 /* workers of one configuration */
 
-#define SIM_LIFETIME(worker)                                                   \
-    ((mesh_lifetime_t){ (worker)->policy->limits.session_ttl, 30 * MESH_DAY })
-
 
 /* The linker's --wrap puts the second in the place of the first. */
 void __real_mesh_journal_save(mesh_journal_t *journal, void *where, size_t len);
@@ -51,15 +48,6 @@ sim_gateway_is_alive(int32_t pid)
     }
 
     return pid != 0 && i < SIM_WORKERS;
-}
-
-
-static mesh_state_t *
-sim_gateway_lock(void)
-{
-    mesh_state_recover(sim.zone);
-
-    return sim.zone;
 }
 
 
@@ -119,7 +107,7 @@ sim_gateway_spawn(size_t n)
 
         sim_oracle_read(&worker->mesh);
 
-        if (!mesh_state_enrol(sim_gateway_lock(), worker->pid)) {
+        if (!mesh_state_enrol(sim_zone_lock(), worker->pid)) {
             sim_fail("the zone has no room for a worker");
         }
     }
@@ -246,7 +234,7 @@ sim_gateway_restart(bool crashes)
 
     sim_tell(crashes ? "all of nginx is killed" : "nginx stops and starts");
 
-    (void) sim_gateway_lock();
+    (void) sim_zone_lock();
 
     if (crashes && !sim_gateway_is_drained()) {
         sim_saw(CRASH);
@@ -419,7 +407,7 @@ sim_gateway_tick(mesh_msec_t time)
     sim.now.wall += time;
     sim.now.mono += time;
 
-    for (n = mesh_state_workers(sim_gateway_lock(), &pids); n != 0; n--) {
+    for (n = mesh_state_workers(sim_zone_lock(), &pids); n != 0; n--) {
         pid = pids[n - 1];
 
         if (!sim_gateway_is_alive(pid)) {
@@ -512,114 +500,4 @@ sim_gateway_serve(void)
     }
 
     return chosen != NULL;
-}
-
-
-static mesh_step_t
-sim_gateway_step(const sim_request_t *r, mesh_str_t session)
-{
-    mesh_step_t step = { .now = sim.now,
-                         .lifetime = SIM_LIFETIME(r->worker),
-                         .pid = r->worker->pid,
-                         .quoted = true };
-
-    mesh_step_key(sim.zone, session, &step.key);
-
-    return step;
-}
-
-
-/* The row lasts until the next one is loaded. */
-
-static void
-sim_gateway_load(mesh_step_t *step, mesh_str_t session)
-{
-    static mesh_row_t row;
-
-    mesh_txn_t txn;
-
-    step->loaded = MESH_ROW_READ;
-    step->row = mesh_str("");
-
-    mesh_store_begin(&txn, &sim.store, false);
-
-    if (mesh_rows_get(&txn, session, 0, &row)) {
-        sim_saw(LOAD);
-        step->row = mesh_session_bytes(&row.session);
-    }
-
-    (void) mesh_store_end(&txn);
-}
-
-
-bool
-sim_gateway_admit(sim_request_t *r)
-{
-    sim_call_t    *call = r->call;
-    mesh_str_t     session = call->plan.subject.session;
-    mesh_step_t    step = sim_gateway_step(r, session);
-    mesh_step_rc_t rc;
-
-    while ((rc = mesh_step_admit(sim_gateway_lock(), &step, &call->plan,
-                                 &call->verdict, &call->ticket))
-           == MESH_STEP_LOAD)
-    {
-        sim_gateway_load(&step, session);
-    }
-
-    if (rc != MESH_STEP_DONE) {
-        r->wake = sim.now.mono + 1;
-        return false;
-    }
-
-    if (step.urgent || (sim.sync_each && call->ticket.slot != 0)) {
-        r->position = step.position;
-    }
-
-    call->moment = ++sim.moment;
-
-    return true;
-}
-
-
-bool
-sim_gateway_control(sim_request_t *r, const mesh_control_t *control,
-                    bool *found)
-{
-    mesh_step_t    step = sim_gateway_step(r, control->session);
-    mesh_step_rc_t rc;
-
-    while ((rc = mesh_step_control(sim_gateway_lock(), &step, control))
-           == MESH_STEP_LOAD)
-    {
-        sim_gateway_load(&step, control->session);
-    }
-
-    *found = rc == MESH_STEP_DONE;
-
-    r->position = step.position;
-    r->wake = sim.now.mono + (rc == MESH_STEP_WAIT);
-
-    return rc != MESH_STEP_WAIT;
-}
-
-
-void
-sim_gateway_settle(sim_request_t *r)
-{
-    sim_call_t *call = r->call;
-    mesh_step_t step = sim_gateway_step(r, call->plan.subject.session);
-
-    if (mesh_step_settle(sim_gateway_lock(), &step, &call->ticket,
-                         &call->outcome, &call->ruling)
-        != MESH_STEP_DONE)
-    {
-        sim_fail("a call could not be settled");
-    }
-
-    if (call->ruling.action == MESH_RULING_HALT) {
-        r->position = step.position;
-    }
-
-    call->moment = ++sim.moment;
 }

@@ -24,11 +24,31 @@
 #define SIM_WORDS(name, words) words,
 
 
+/* With these, every way of crashing names its seed. */
+__attribute__((visibility("default"))) const char *__asan_default_options(void);
+__attribute__((visibility("default"))) const char *__ubsan_default_options(
+    void);
+
+
 sim_world_t sim;
 
 static uint64_t seed, dice, digest, steps, counts[SIM_SAW_KINDS];
 static bool     aloud;
 static char     folder[PATH_MAX / 2];
+
+
+const char *
+__asan_default_options(void)
+{
+    return "handle_abort=1:handle_sigill=1";
+}
+
+
+const char *
+__ubsan_default_options(void)
+{
+    return "abort_on_error=1";
+}
 
 
 /* SplitMix64. */
@@ -202,6 +222,27 @@ sim_storm(void)
 }
 
 
+/* Every writer has a round, and every request goes as far as it can. */
+
+static bool
+sim_work(void)
+{
+    size_t i;
+
+    for (i = 0; i < SIM_WORKERS; i++) {
+        if (sim.workers[i].pid != 0) {
+            sim_gateway_write(&sim.workers[i]);
+        }
+    }
+
+    for (i = 0; i < SIM_STORM && sim_gateway_serve(); i++) {
+        steps++;
+    }
+
+    return i != 0;
+}
+
+
 static void
 sim_calm(void)
 {
@@ -214,17 +255,9 @@ sim_calm(void)
     for (round = 0; round < SIM_CALM; round++) {
         sim_gateway_tick((mesh_msec_t) mesh_min(round + 1, 60) * MESH_SECOND);
 
-        do {
-            for (i = 0; i < SIM_WORKERS; i++) {
-                if (sim.workers[i].pid != 0) {
-                    sim_gateway_write(&sim.workers[i]);
-                }
-            }
-
-            for (i = 0; i < SIM_STORM && sim_gateway_serve(); i++) {
-                steps++;
-            }
-        } while (i != 0 && i != SIM_STORM);
+        for (i = 0; i < SIM_CALM && sim_work(); i++) {
+            /* void */
+        }
 
         left = sim_audit_leftover();
 

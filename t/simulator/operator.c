@@ -211,7 +211,7 @@ sim_operator_control(sim_request_t *r)
     sim_tell("%s is %s, with %u more", r->session, halts ? "halted" : "resumed",
              r->grant);
 
-    if (sim_gateway_control(r, &control, &found)) {
+    if (sim_zone_control(r, &control, &found)) {
         r->call->moment = ++sim.moment;
         r->state = found && halts ? sim_operator_hear_halt : sim_gateway_close;
     }

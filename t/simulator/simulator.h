@@ -67,6 +67,9 @@
 
 #define SIM_SITUATION(name, words) SIM_SAW_##name,
 
+#define SIM_LIFETIME(worker)                                                   \
+    ((mesh_lifetime_t){ (worker)->policy->limits.session_ttl, 30 * MESH_DAY })
+
 #define sim_saw(name) sim_count(SIM_SAW_##name)
 
 
@@ -268,12 +271,17 @@ sim_request_t *sim_gateway_accept(sim_worker_t *worker, sim_purpose_t purpose);
 void           sim_gateway_close(sim_request_t *r);
 void sim_gateway_post(sim_request_t *r, sim_job_pt job, sim_state_pt then);
 
-/* Each returns false if the request must try again later. */
-bool sim_gateway_admit(sim_request_t *r);
-bool sim_gateway_control(sim_request_t *r, const mesh_control_t *control,
-                         bool *found);
 
-void sim_gateway_settle(sim_request_t *r);
+/* zone.c */
+
+mesh_state_t *sim_zone_lock(void);
+
+/* Each returns false if the request must try again later. */
+bool sim_zone_admit(sim_request_t *r);
+bool sim_zone_control(sim_request_t *r, const mesh_control_t *control,
+                      bool *found);
+
+void sim_zone_settle(sim_request_t *r);
 
 
 /* admission.c and call.c */

@@ -20,7 +20,9 @@ sub fixture_file ($name) { return checkout . "/t/fixture/$name" }
 sub fixture_policy ($advised = 0) {
     my $policy = read_file(fixture_file 'mesh.yaml');
 
-    return $advised ? $policy =~ s/^manager:\n\K/  model: judge-1\n/mr : $policy;
+    return $advised
+      ? $policy =~ s/^manager:\n\K/  model: judge-1\n/mr
+      : $policy;
 }
 
 sub fixture_gateway ($advised = 0) {
