@@ -244,17 +244,17 @@ sim_caller_keep_context(const sim_call_t *call)
 void
 sim_caller_serve(sim_request_t *r)
 {
-    static const mesh_outcome_t failures[] = {
-        { .code = MESH_AGENT_UNREACHABLE, .status = 502 },
-        { .code = MESH_AGENT_UNREACHABLE, .status = 502 },
-        { .code = MESH_AGENT_UNREACHABLE, .status = 502 },
-        { .code = MESH_AGENT_ERROR, .status = 500, .reached = true },
-        { .code = MESH_AGENT_ERROR, .status = 500, .reached = true },
-        { .code = MESH_AGENT_TIMEOUT, .status = 504, .reached = true },
-        { .code = MESH_CALL_REJECTED, .status = 429, .reached = true },
-        { .code = MESH_CALL_REJECTED, .status = 422, .reached = true },
+    static const struct {
+        mesh_code_t code;
+        uint16_t    status;
+    } failures[] = {
+        { MESH_AGENT_UNREACHABLE, 502 }, { MESH_AGENT_UNREACHABLE, 502 },
+        { MESH_AGENT_UNREACHABLE, 502 }, { MESH_AGENT_ERROR, 500 },
+        { MESH_AGENT_ERROR, 500 },       { MESH_AGENT_TIMEOUT, 504 },
+        { MESH_CALL_REJECTED, 429 },     { MESH_CALL_REJECTED, 422 },
     };
 
+    unsigned        i;
     bool            ails;
     mesh_outcome_t *outcome = &r->call->outcome;
 
@@ -270,7 +270,11 @@ sim_caller_serve(sim_request_t *r)
                                      .persistent = true };
 
     } else {
-        *outcome = failures[sim_below(mesh_countof(failures))];
+        i = sim_below(mesh_countof(failures));
+
+        *outcome = (mesh_outcome_t){ .code = failures[i].code,
+                                     .status = failures[i].status,
+                                     .reached = failures[i].status != 502 };
     }
 
     outcome->again = true;
