@@ -18,8 +18,10 @@ SAMPLES = 300
 WARM_UP = 90  # of them
 WINDOW = 30  # that are compared: the first after the warm-up, and the last
 
-MOST_KIB = 128  # one step by which malloc grows its heap
-MOST_DESCRIPTORS = 4  # connections come and go
+# malloc's heaps move up and down by about 200 KiB at a time, and LMDB keeps
+# the pages of its largest transaction.
+MOST_KIB = 512
+MOST_DESCRIPTORS = 8  # connections come and go
 
 
 class Sample(NamedTuple):
