@@ -292,7 +292,7 @@ def faults(clocks: Path) -> list[Fault]:
               faked_clock(clocks / "ahead")),
         Fault("clock back", partial(clock_jump, -3 * DAY),
               faked_clock(clocks / "back")),
-        Fault("slow and vanishing clients", rudeness, Setup(timeout="2s")),
+        Fault("slow and vanishing clients", rudeness),
     ]
 
     if not disk.may_mount():

@@ -38,9 +38,6 @@ http {{
     fastcgi_temp_path temp;
     scgi_temp_path temp;
     uwsgi_temp_path temp;
-    client_header_timeout {setup.timeout};
-    client_body_timeout {setup.timeout};
-    send_timeout {setup.timeout};
 
     mesh_policy mesh.yaml;
     mesh_store disk/store {setup.store};
@@ -55,31 +52,38 @@ http {{
 
     server {{
         listen 127.0.0.1:{port} backlog=1024 reuseport;
-        {locations}
-        location /plain/ {{ proxy_pass http://agents; }}
-        location /admin/ {{ mesh_admin admin.tokens; }}
-        location /mesh/ {{ mesh_api; }}
+        include locations.conf;
         location = /hooks/oncall {{
             internal;
             mesh_connection oncall;
             proxy_pass http://agents;
         }}
     }}
+
+    # The load's own clients may be slow too, on a busy machine.
+    server {{
+        listen 127.0.0.1:{port};
+        server_name impatient;
+        client_body_timeout 2s;
+        send_timeout 2s;
+        include locations.conf;
+    }}
 }}
 """
 
-LOCATION = """
-        location /agents/{0}/ {{
-            mesh_agent {0};
-            proxy_pass http://agents;
-        }}"""
+LOCATIONS = """
+location /plain/ { proxy_pass http://agents; }
+location /admin/ { mesh_admin admin.tokens; }
+location /mesh/ { mesh_api; }
+"""
+
+AGENT = "location /agents/{0}/ {{ mesh_agent {0}; proxy_pass http://agents; }}"
 
 
 @dataclass(frozen=True)
 class Setup:
     store: str = ""  # mesh_store's parameters
     zone: str = "32m"
-    timeout: str = "60s"  # for a client that is slow
     env: dict[str, str] = field(default_factory=dict)
 
 
@@ -121,8 +125,9 @@ class Gateway:
         (folder / "admin.tokens").write_text(f"operator:{TOKEN}\n")
         (folder / "nginx.conf").write_text(CONF.format(
             env="".join(f"env {name};" for name in setup.env),
-            workers=WORKERS, setup=setup, agents=agents, port=self.port,
-            locations="\n".join(map(LOCATION.format, names))))
+            workers=WORKERS, setup=setup, agents=agents, port=self.port))
+        (folder / "locations.conf").write_text(
+            LOCATIONS + "\n".join(map(AGENT.format, names)))
 
     def read_log(self) -> list[str]:
         with open(self.folder / "error.log", "rb") as log:

@@ -26,6 +26,7 @@ if (lmdb.mdb_env_create(ctypes.byref(env))
 sys.stdin.read()
 """
 
+HOST = {"Host": "impatient"}
 MANNERS = ("trickles", "stalls", "breaks off", "resets", "hangs up", "is deaf")
 
 
@@ -49,7 +50,7 @@ def requests(it: Trial, manner: str) -> list[bytes]:
         key = {"Idempotency-Key": job} if keyed else {}
 
         return request(path, {"job": job, "takes": 0.2} | fields,
-                       {"Mesh-Session": job} | key)
+                       {"Mesh-Session": job} | key | HOST)
 
     return [
         call("/agents/looper/"),
@@ -60,7 +61,7 @@ def requests(it: Trial, manner: str) -> list[bytes]:
         call("/agents/treasury/", amount=500),
         call("/agents/mailer/", amount=500),
         call("/mesh/v1/entry/order"),
-        request("/admin/v1/events/stream?after=0", None, SIGNED),
+        request("/admin/v1/events/stream?after=0", None, SIGNED | HOST),
     ]
 
 
@@ -89,7 +90,7 @@ async def misbehave(port: int, sent: bytes, manner: str) -> None:
         else:
             await loop.sock_sendall(link, sent)
 
-        # The first two outlast nginx's timeouts.
+        # These two outlast nginx's timeouts.
         await asyncio.sleep(2.2 if manner in ("stalls", "is deaf")
                             else random.uniform(0, 0.3))
 

@@ -156,7 +156,7 @@ class Load:
 
     async def _order(self, job: str) -> bool:
         reply = await self.insist(
-            "/mesh/v1/entry/order?wait=1", job,
+            "/mesh/v1/entry/order?wait=10", job,
             {"Mesh-Session": job, "Idempotency-Key": job})
 
         return bool(reply.json.get("status") == "completed")
