@@ -300,4 +300,20 @@ scenario 'a correction with no place in the body decides nothing' => sub {
     is scalar $gw->inbox(state => 'open'), 2, 'both items stay open';
 };
 
+scenario "a fallback's handover makes the letter need force" => sub {
+    my $gw = gateway(located => [qw(writer spare)], policy => <<~'YAML');
+        manager: {coordination_rules: {max_retries: 0}}
+        agents:
+          writer: {idempotent: true, fallback: [spare]}
+          spare: {review: [{pattern: handover}]}
+        YAML
+
+    mock->plan(writer => 'status=503');
+
+    is $gw->call(writer => body => {})->verdict, '403 SessionHalted',
+      'it is handed over';
+    has [ $gw->letters ], [ { outcome => 'degraded' } ],
+      'the fallback may yet do the work';
+};
+
 done_testing;

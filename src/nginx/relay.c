@@ -45,7 +45,10 @@ ngx_mesh_relay_note(ngx_mesh_call_t *call)
     relay->speaker = call;
 
     if (call->verdict.code != MESH_OK) {
-        relay->served |= call->verdict.code == MESH_REVIEW_PENDING;
+        /* its item may yet let it pass, though it is refused for a halt */
+        relay->served |= call->verdict.code == MESH_REVIEW_PENDING
+                         || call->plan.conflict == MESH_REVIEW_PENDING
+                         || call->plan.conflict == MESH_HANDOVER;
         return NGX_OK;
     }
 

@@ -289,7 +289,8 @@ sim_call_recover(sim_request_t *r)
 
     if (call->verdict.code != MESH_OK) {
         relay->served |=
-            call->verdict.code == MESH_REVIEW_PENDING && call != r->calls;
+            (call->verdict.code == MESH_REVIEW_PENDING || call->waits)
+            && call != r->calls;
 
     } else {
         relay->failed |= call->ruling.action != MESH_RULING_OVER;
