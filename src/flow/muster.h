@@ -85,7 +85,7 @@ typedef struct {
     mesh_msec_t        clear; /* since when nothing has been in its way */
     mesh_msec_t        since; /* when it last joined */
     mesh_msec_t        heard;
-    mesh_msec_t        missed; /* first since then; 0 if it has not been */
+    mesh_msec_t        missed;  /* first since then; 0 if it has not been */
     mesh_msec_t        due;     /* the next beat */
     mesh_msec_t        rest;    /* no restore begins before then */
     mesh_msec_t        renewal; /* the next one */

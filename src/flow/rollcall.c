@@ -4,7 +4,7 @@
 #include "flow/muster.h"
 
 
-#define MESH_ROLLCALL_PRINT 8 /* bytes of a key's fingerprint */
+#define MESH_ROLLCALL_PRINT 8   /* bytes of a key's fingerprint */
 #define MESH_ROLLCALL_LULL  300 /* three brisk beats */
 
 /* Lua counts exactly up to here. */
