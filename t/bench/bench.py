@@ -18,13 +18,13 @@ from pathlib import Path
 
 import large
 import trials
+from arena import Arena
 from client import Load
 from fleet import fleet
 from report import Figure, print_verdicts
 from rig import NGINX, Broken, make_folder, output_of
-from stage import Stage
 
-Trial = Callable[[Stage], list[Figure]]
+Trial = Callable[[Arena], list[Figure]]
 
 USUAL: list[Trial] = [
     trials.hop, trials.session, trials.string, trials.dense, trials.latency,
@@ -55,10 +55,10 @@ def describe(options: argparse.Namespace, folder: Path) -> None:
 
 
 def run(options: argparse.Namespace, folder: Path) -> list[Figure]:
-    def begin(trial: Callable[..., list[Figure]]) -> Stage:
+    def begin(trial: Callable[..., list[Figure]]) -> Arena:
         print(f"\n{trial.__name__}: {trial.__doc__}", flush=True)
 
-        return Stage(
+        return Arena(
             trial.__name__, folder, options.rounds,
             Load(options.connections, seconds=options.seconds),
             options.workers, options.calls, options.only, options.profiles,

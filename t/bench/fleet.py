@@ -3,10 +3,10 @@
 import time
 from statistics import median
 
+from arena import Arena
 from gateways import Case
 from report import Figure
 from rig import Broken, Redis, Server, wait_for
-from stage import Stage
 
 MEMBER = Case("member", cluster=True, http="mesh_zone 1m;")
 IDLE_SECONDS = 10
@@ -30,9 +30,9 @@ def view(nginx: Server, state: Redis) -> tuple[float, float]:
     return time.monotonic() - start, state.cpu_seconds() - before
 
 
-def fleet(stage: Stage, count: int) -> list[Figure]:
+def fleet(arena: Arena, count: int) -> list[Figure]:
     """an idle cluster of many gateways"""
-    with stage.subjects([MEMBER] * count) as members:
+    with arena.subjects([MEMBER] * count) as members:
         state = members[0].site.state
         wait_for(f"{count} gateways to join",
                  lambda: has_members(members[-1].server, count))

@@ -6,11 +6,11 @@ from contextlib import contextmanager
 from dataclasses import replace
 from statistics import median
 
+from arena import Arena
 from client import CONTEXT, Load, open_sessions, request, send, write_lines
 from gateways import SESSIONS, ZONE_FULL, Case, gateway
 from report import Figure, Target, print_table, ratios, spread
 from rig import BUILD, TOKEN, Broken, make_folder, output_of
-from stage import Stage
 from subject import EVENTS_PER_CALL, Subject
 
 AGENTS = 1000
@@ -29,16 +29,16 @@ PROBES = 100  # sessions of each kind that are looked up
 SLICES = 10  # of a filling; also the hops of each such session
 
 
-def agents(stage: Stage) -> list[Figure]:
+def agents(arena: Arena) -> list[Figure]:
     """1,000 agents, each with a location, and all of them called"""
     cases = Case("small", writers=1), Case("large", writers=AGENTS - 3)
-    subjects = stage.time(cases)
-    stage.count(cases)
+    subjects = arena.time(cases)
+    arena.count(cases)
 
     if not subjects:
         return []
 
-    return [stage.compare("CPU", subjects[1], subjects[0], NEAR)]
+    return [arena.compare("CPU", subjects[1], subjects[0], NEAR)]
 
 
 def fill(subject: Subject, contexts: list[str], calls: int) -> None:
@@ -69,7 +69,7 @@ def time_lookups(subject: Subject, ids: list[str]) -> tuple[float, float]:
     return median(outcome.times), cpu * 1e6 / len(ids)
 
 
-def lookups(stage: Stage, what: str, hops: int,
+def lookups(arena: Arena, what: str, hops: int,
             *sides: tuple[Subject, list[str]]) -> Figure:
     """Compares the second side's lookups with the first's."""
     for subject, ids in sides:
@@ -80,7 +80,7 @@ def lookups(stage: Stage, what: str, hops: int,
                 raise Broken(f"session {name} lacks some of its {hops} hops")
 
     rounds = [[time_lookups(*side) for side in sides]
-              for _ in range(stage.rounds)]
+              for _ in range(arena.rounds)]
     small, large = ([each[n][0] for each in rounds] for n in (0, 1))
     cpu = [spread([each[n][1] for each in rounds], ".0f") for n in (0, 1)]
 
@@ -88,7 +88,7 @@ def lookups(stage: Stage, what: str, hops: int,
                  ["small", spread(small, ".0f"), cpu[0]],
                  ["large", spread(large, ".0f"), cpu[1]]])
 
-    return Figure(f"{stage.name}: lookup of {what}, x small",
+    return Figure(f"{arena.name}: lookup of {what}, x small",
                   ratios(large, small), TWICE)
 
 
@@ -132,29 +132,29 @@ def over_copy(source: Subject, name: str) -> Iterator[Subject]:
         yield Subject(case, server, source.site)
 
 
-def sessions(stage: Stage) -> list[Figure]:
+def sessions(arena: Arena) -> list[Figure]:
     """a million live sessions"""
     roomy = replace(SMALL, name="all_in_zone", http="mesh_zone 320m;")
 
-    with stage.subjects([SMALL, roomy]) as (small, busy):
+    with arena.subjects([SMALL, roomy]) as (small, busy):
         few, few_ids = fill_sessions(small, SESSIONS)
         many, many_ids = fill_sessions(busy,
-                                       MANY_SESSIONS * stage.scale // 100)
+                                       MANY_SESSIONS * arena.scale // 100)
 
         with (over_copy(busy, "mostly_idle") as calm,
               over_copy(busy, "all_from_store") as churning):
-            lookup = lookups(stage, "a session", 1, (small, few_ids),
+            lookup = lookups(arena, "a session", 1, (small, few_ids),
                              (calm, many_ids))
 
             small.use(few)
             calm.use(many[:SESSIONS])
             busy.use(many)
             churning.use(many)
-            churning.measure(Load(calls=ZONE_FULL * stage.scale // 100))
+            churning.measure(Load(calls=ZONE_FULL * arena.scale // 100))
 
-            stage.take_turns([small, calm, busy, churning])
+            arena.take_turns([small, calm, busy, churning])
 
-    return [stage.compare("CPU", subject, small, NEAR)
+    return [arena.compare("CPU", subject, small, NEAR)
             for subject in (calm, busy, churning)] + [lookup]
 
 
@@ -180,17 +180,17 @@ def fill_events(subject: Subject, count: int) -> tuple[list[str], list[str]]:
     return brief_ids, lifelong_ids
 
 
-def events(stage: Stage) -> list[Figure]:
+def events(arena: Arena) -> list[Figure]:
     """ten million stored events"""
-    with stage.subjects([SMALL, replace(SMALL, name="large")]) as subjects:
+    with arena.subjects([SMALL, replace(SMALL, name="large")]) as subjects:
         small, large = subjects
         few = fill_events(small, FEW_EVENTS)
-        many = fill_events(large, MANY_EVENTS * stage.scale // 100)
+        many = fill_events(large, MANY_EVENTS * arena.scale // 100)
 
         figures = [
-            lookups(stage, what, SLICES, (small, few[n]), (large, many[n]))
+            lookups(arena, what, SLICES, (small, few[n]), (large, many[n]))
             for n, what in enumerate(("a brief session", "a lifelong one"))]
 
-        stage.take_turns(subjects)
+        arena.take_turns(subjects)
 
-    return [stage.compare("CPU", large, small, NEAR), *figures]
+    return [arena.compare("CPU", large, small, NEAR), *figures]

@@ -4,12 +4,12 @@ from dataclasses import replace
 from statistics import median
 
 import bodies
+from arena import Arena, give_sessions
 from client import open_sessions
 from gateways import SESSIONS, Case, Kind, Traffic
 from held import allow_descriptors, held_calls
 from parity import examine, with_low_limits
 from report import Figure, Target, p99, print_table, ratios, spread
-from stage import Stage, give_sessions
 
 MESH = Case("mesh")
 RIVALS = Case("lua", Kind.LUA), Case("haproxy", Kind.HAPROXY)
@@ -21,70 +21,70 @@ def plain(case: Case) -> Case:
     return replace(case, name="plain", kind=Kind.PLAIN, cluster=False)
 
 
-def against_plain(stage: Stage, case: Case,
+def against_plain(arena: Arena, case: Case,
                   most: float | None = None) -> list[Figure]:
     cases = plain(case), case
-    subjects = stage.time(cases)
-    stage.count(cases)
+    subjects = arena.time(cases)
+    arena.count(cases)
 
     if not subjects:
         return []
 
-    return [stage.compare("CPU", subjects[1], subjects[0],
+    return [arena.compare("CPU", subjects[1], subjects[0],
                           Target("at most", most) if most else None)]
 
 
-def hop(stage: Stage) -> list[Figure]:
+def hop(arena: Arena) -> list[Figure]:
     """a 1 KiB hop with a condition, also through the two rivals"""
-    if not stage.rivals:
-        return against_plain(stage, MESH, 1.2)
+    if not arena.rivals:
+        return against_plain(arena, MESH, 1.2)
 
-    with stage.subjects([with_low_limits(c) for c in (MESH, *RIVALS)]) as few:
+    with arena.subjects([with_low_limits(c) for c in (MESH, *RIVALS)]) as few:
         for subject in few:
             examine(subject)
 
     print("Each gate has passed its checks, which open a breaker.", flush=True)
 
     cases = plain(MESH), MESH, *RIVALS
-    subjects = stage.time(cases)
-    stage.count(cases)
+    subjects = arena.time(cases)
+    arena.count(cases)
 
     if not subjects:
         return []
 
     baseline, mesh, *rivals = subjects
 
-    return [stage.compare("CPU", mesh, baseline, Target("at most", 1.2)),
-            *(stage.compare("throughput", mesh, rival, Target("at least", 1.8))
+    return [arena.compare("CPU", mesh, baseline, Target("at most", 1.2)),
+            *(arena.compare("throughput", mesh, rival, Target("at least", 1.8))
               for rival in rivals)]
 
 
-def a2a(stage: Stage) -> list[Figure]:
+def a2a(arena: Arena) -> list[Figure]:
     """the same hop as an A2A message"""
-    return against_plain(stage, replace(MESH, protocol="a2a", body=bodies.A2A))
+    return against_plain(arena, replace(MESH, protocol="a2a", body=bodies.A2A))
 
 
-def session(stage: Stage) -> list[Figure]:
+def session(arena: Arena) -> list[Figure]:
     """a new session on every call"""
-    return against_plain(stage, replace(MESH, traffic=Traffic.ENTRY), 1.35)
+    return against_plain(arena, replace(MESH, traffic=Traffic.ENTRY), 1.35)
 
 
-def string(stage: Stage) -> list[Figure]:
+def string(arena: Arena) -> list[Figure]:
     """a 64 KiB body that is one long string"""
-    return against_plain(stage, replace(MESH, body=bodies.LONG_STRING), 1.25)
+    return against_plain(arena, replace(MESH, body=bodies.LONG_STRING), 1.25)
 
 
-def dense(stage: Stage) -> list[Figure]:
+def dense(arena: Arena) -> list[Figure]:
     """a 64 KiB body of dense JSON"""
-    return against_plain(stage, replace(MESH, body=bodies.DENSE), 2.5)
+    return against_plain(arena, replace(MESH, body=bodies.DENSE), 2.5)
 
 
-def bystander(stage: Stage) -> list[Figure]:
+def bystander(arena: Arena) -> list[Figure]:
     """a location without mesh_agent"""
     case = replace(MESH, traffic=Traffic.FREE)
 
     # The module's timers and the admin API's replies are spread thinner.
-    counts = replace(stage, calls=stage.calls * 5).count([plain(case), case])
+    counts = replace(arena, calls=arena.calls * 5).count([plain(case), case])
 
     if not counts:
         return []
@@ -93,10 +93,10 @@ def bystander(stage: Stage) -> list[Figure]:
                    [(counts[1] / counts[0] - 1) * 100], Target("under", 1))]
 
 
-def latency(stage: Stage) -> list[Figure]:
+def latency(arena: Arena) -> list[Figure]:
     """the hop's latency at a fixed 3,000 calls a second"""
-    load = replace(stage.load, rate=FIXED_RATE, timed=True)
-    subjects = replace(stage, load=load).time([plain(MESH), MESH])
+    load = replace(arena.load, rate=FIXED_RATE, timed=True)
+    subjects = replace(arena, load=load).time([plain(MESH), MESH])
 
     if not subjects:
         return []
@@ -116,9 +116,9 @@ def latency(stage: Stage) -> list[Figure]:
                    ratios(tails[1], tails[0]), Target("at most", 1.25))]
 
 
-def zone(stage: Stage) -> list[Figure]:
+def zone(arena: Arena) -> list[Figure]:
     """the live sessions that the default zone holds"""
-    with stage.subjects([MESH]) as (subject,):
+    with arena.subjects([MESH]) as (subject,):
         opened = held = 0
 
         # Once it holds fewer than were opened, it has begun to evict.
@@ -133,16 +133,16 @@ def zone(stage: Stage) -> list[Figure]:
                    Target("at least", LIVE_SESSIONS), ".0f")]
 
 
-def cluster(stage: Stage) -> list[Figure]:
+def cluster(arena: Arena) -> list[Figure]:
     """the hop with mesh_cluster, and what it costs the server"""
     case = Case("mesh_cluster", cluster=True)
 
-    if stage.only == "instructions":
+    if arena.only == "instructions":
         return []
 
-    with stage.subjects([plain(case), case]) as subjects:
+    with arena.subjects([plain(case), case]) as subjects:
         give_sessions(subjects)
-        stage.take_turns(subjects)
+        arena.take_turns(subjects)
 
         baseline, member = subjects
         before = int(member.site.state.info()["used_memory"])
@@ -155,14 +155,14 @@ def cluster(stage: Stage) -> list[Figure]:
           f"a hop, and {(int(info['used_memory']) - before) // SESSIONS} "
           "bytes a session.")
 
-    return [stage.compare("CPU", member, baseline, None)]
+    return [arena.compare("CPU", member, baseline, None)]
 
 
-def held(stage: Stage, count: int) -> list[Figure]:
+def held(arena: Arena, count: int) -> list[Figure]:
     """the hop beside calls that are held for review"""
     allow_descriptors(count)
 
-    with stage.subjects([Case("none held", holds=count),
+    with arena.subjects([Case("none held", holds=count),
                          Case(f"{count} held", holds=count)]) as subjects:
         idle, busy = subjects
         contexts = busy.open_sessions()
@@ -170,6 +170,6 @@ def held(stage: Stage, count: int) -> list[Figure]:
         idle.use(idle.open_sessions())
 
         with held_calls(busy.server, contexts, count):
-            stage.take_turns(subjects)
+            arena.take_turns(subjects)
 
-    return [stage.compare("CPU", busy, idle, None)]
+    return [arena.compare("CPU", busy, idle, None)]

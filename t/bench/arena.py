@@ -15,7 +15,7 @@ from subject import Subject
 
 
 @dataclass(frozen=True)
-class Stage:
+class Arena:
     """One trial's name, and the options of the run."""
     name: str
     folder: Path
