@@ -8,7 +8,7 @@
 #include "nginx/roster.h"
 #include "nginx/zone.h"
 
-#include "flow/message.h"
+#include "flow/missive.h"
 
 
 #define NGX_MESH_PEER_KEY_MAX 256
@@ -35,7 +35,7 @@ struct ngx_mesh_question_s {
 };
 
 struct ngx_mesh_asker_s {
-    mesh_message_t question;
+    mesh_missive_t question;
     mesh_buf_t     memory;
 };
 
@@ -75,7 +75,7 @@ ngx_mesh_peer_list(char memory[NGX_MESH_PEER_KEY_MAX], const char *kind,
 
 
 static ngx_mesh_query_t *
-ngx_mesh_peer_push(const mesh_message_t *message, ngx_mesh_query_done_pt done,
+ngx_mesh_peer_push(const mesh_missive_t *message, ngx_mesh_query_done_pt done,
                    void *data)
 {
     char              name[NGX_MESH_PEER_KEY_MAX];
@@ -91,7 +91,7 @@ ngx_mesh_peer_push(const mesh_message_t *message, ngx_mesh_query_done_pt done,
     };
 
     if (message->text.len <= NGX_MESH_PEER_TEXT_MAX
-        && mesh_message_seal(&ngx_mesh_peer.mmcf->keyring, message, &sealed))
+        && mesh_missive_seal(&ngx_mesh_peer.mmcf->keyring, message, &sealed))
     {
         args[0] = ngx_mesh_peer_list(name,
                                      message->topic ? NGX_MESH_PEER_QUESTIONS
@@ -170,7 +170,7 @@ ngx_mesh_peer_is_down(mesh_str_t gateway)
         }
     }
 
-    return gateway.len == 0 || gateway.len > MESH_MESSAGE_NAME_MAX;
+    return gateway.len == 0 || gateway.len > MESH_MISSIVE_NAME_MAX;
 }
 
 
@@ -179,7 +179,7 @@ ngx_mesh_peer_ask(mesh_str_t gateway, ngx_mesh_topic_t topic, mesh_str_t text,
                   ngx_msec_t extra, ngx_mesh_peer_done_pt done, void *data)
 {
     ngx_msec_t           patience;
-    mesh_message_t       message;
+    mesh_missive_t       message;
     ngx_mesh_question_t *question;
 
     if (ngx_mesh_peer_is_down(gateway)) {
@@ -193,7 +193,7 @@ ngx_mesh_peer_ask(mesh_str_t gateway, ngx_mesh_topic_t topic, mesh_str_t text,
 
     patience = ngx_mesh_peer.mmcf->cluster->timeout + extra;
 
-    message = (mesh_message_t){
+    message = (mesh_missive_t){
         .number = ++ngx_mesh_peer.asked,
         .topic = (uint8_t) topic,
         .expires = ngx_mesh_zone_now().wall + (mesh_msec_t) patience,
@@ -227,7 +227,7 @@ ngx_mesh_peer_ask(mesh_str_t gateway, ngx_mesh_topic_t topic, mesh_str_t text,
 
 
 static void
-ngx_mesh_peer_hear(const mesh_message_t *answer)
+ngx_mesh_peer_hear(const mesh_missive_t *answer)
 {
     ngx_rbtree_node_t *node;
 
@@ -245,9 +245,9 @@ ngx_mesh_peer_hear(const mesh_message_t *answer)
 
 
 static void
-ngx_mesh_peer_reply(const mesh_message_t *question, const mesh_str_t *text)
+ngx_mesh_peer_reply(const mesh_missive_t *question, const mesh_str_t *text)
 {
-    mesh_message_t answer = {
+    mesh_missive_t answer = {
         .number = question->number,
         .empty = text == NULL || text->len > NGX_MESH_PEER_TEXT_MAX,
         .to = question->from,
@@ -282,7 +282,7 @@ ngx_mesh_peer_answer(ngx_mesh_asker_t *asker, const mesh_str_t *answer)
 /* Takes over the question's memory, unless nothing can serve it. */
 
 static void
-ngx_mesh_peer_receive(const mesh_message_t *question, mesh_buf_t *memory)
+ngx_mesh_peer_receive(const mesh_missive_t *question, mesh_buf_t *memory)
 {
     ngx_mesh_asker_t *asker = NULL;
 
@@ -312,10 +312,10 @@ static void
 ngx_mesh_peer_heed(mesh_str_t sealed)
 {
     mesh_buf_t            memory = { 0 };
-    mesh_message_t        message;
+    mesh_missive_t        message;
     ngx_mesh_main_conf_t *mmcf = ngx_mesh_peer.mmcf;
 
-    if (!mesh_message_open(&mmcf->keyring, sealed, &message, &memory)) {
+    if (!mesh_missive_open(&mmcf->keyring, sealed, &message, &memory)) {
         /* the roster tells of a gateway that has another secret */
 
     } else if (message.topic == 0) {

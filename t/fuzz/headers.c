@@ -7,7 +7,7 @@
 
 #include "api/tokens.h"
 #include "base/id.h"
-#include "flow/message.h"
+#include "flow/missive.h"
 #include "wire/credential.h"
 #include "wire/path.h"
 #include "wire/provider.h"
@@ -137,16 +137,16 @@ static void
 read_message(mesh_str_t bytes)
 {
     mesh_buf_t     sealed = { 0 }, memory = { 0 };
-    mesh_message_t message;
+    mesh_missive_t message;
 
-    check(!mesh_message_open(fuzz_keyring(), bytes, &message, &memory));
+    check(!mesh_missive_open(fuzz_keyring(), bytes, &message, &memory));
     mesh_buf_free(&memory);
 
     /* the fuzzer cannot seal, so it would never get further by itself */
 
     check(mesh_seal_close(fuzz_keyring(), &bytes, 1, &sealed));
 
-    if (mesh_message_open(fuzz_keyring(), fuzz_take(&sealed), &message,
+    if (mesh_missive_open(fuzz_keyring(), fuzz_take(&sealed), &message,
                           &memory)) {
         check(fuzz_is_within(message.text, mesh_buf_str(&memory)));
         check(fuzz_is_within(message.to, mesh_buf_str(&memory)));

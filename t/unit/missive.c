@@ -1,4 +1,4 @@
-#include "flow/message.h"
+#include "flow/missive.h"
 #include "unit_test.h"
 #include "wire/seal.h"
 
@@ -7,7 +7,7 @@ static mesh_mac_key_t keys[2];
 
 static const mesh_keyring_t ours = { keys, 1 }, theirs = { keys + 1, 1 };
 
-static const mesh_message_t question = {
+static const mesh_missive_t question = {
     .number = 7,
     .topic = 2,
     .expires = 1234,
@@ -32,10 +32,10 @@ opens(const mesh_keyring_t *keyring, const mesh_buf_t *sealed)
 {
     bool           opened;
     mesh_buf_t     memory = { 0 };
-    mesh_message_t message;
+    mesh_missive_t message;
 
     opened =
-        mesh_message_open(keyring, mesh_buf_str(sealed), &message, &memory);
+        mesh_missive_open(keyring, mesh_buf_str(sealed), &message, &memory);
 
     mesh_buf_free(&memory);
 
@@ -47,13 +47,13 @@ static void
 test_it_arrives_whole_and_unread(void **state)
 {
     mesh_buf_t     sealed = { 0 }, memory = { 0 };
-    mesh_message_t message;
+    mesh_missive_t message;
 
-    assert_true(mesh_message_seal(&ours, &question, &sealed));
+    assert_true(mesh_missive_seal(&ours, &question, &sealed));
     assert_null(memmem(sealed.data, sealed.len, "approve", 7));
 
     assert_true(
-        mesh_message_open(&ours, mesh_buf_str(&sealed), &message, &memory));
+        mesh_missive_open(&ours, mesh_buf_str(&sealed), &message, &memory));
 
     assert_int_equal(message.number, 7);
     assert_int_equal(message.topic, 2);
@@ -74,7 +74,7 @@ test_only_the_secret_makes_one(void **state)
     size_t     i;
     mesh_buf_t sealed = { 0 };
 
-    assert_true(mesh_message_seal(&ours, &question, &sealed));
+    assert_true(mesh_missive_seal(&ours, &question, &sealed));
     assert_false(opens(&theirs, &sealed));
 
     for (i = 0; i < sealed.len; i++) {
@@ -111,5 +111,5 @@ main(void)
         cmocka_unit_test(test_what_else_is_sealed_is_none),
     };
 
-    return cmocka_run_group_tests_name("message", tests, make_keys, NULL);
+    return cmocka_run_group_tests_name("missive", tests, make_keys, NULL);
 }
