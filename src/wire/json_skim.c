@@ -244,8 +244,9 @@ mesh_json_skim_check_atoms(const mesh_json_window_t *w)
         word = w->p + __builtin_ctzll(words);
         len = __builtin_ctzll(~w->atoms >> __builtin_ctzll(words));
 
-        if (len == 4 ? memcmp(word, "true", 4) && memcmp(word, "null", 4)
-                     : len != 5 || memcmp(word, "false", 5))
+        if (len == 4
+                ? memcmp(word, "true", 4) != 0 && memcmp(word, "null", 4) != 0
+                : len != 5 || memcmp(word, "false", 5) != 0)
         {
             return false;
         }
