@@ -407,6 +407,21 @@ scenario 'handover: a person takes the session' => sub {
       'and the session stays halted';
 };
 
+scenario "approving a handover lifts no operator's halt" => sub {
+    my $gw = gateway(policy => policy('pattern: handover'));
+
+    $gw->call(@PAY, session => 'one');
+    $gw->post('sessions/one/halt');
+    $gw->decide($gw->await_item(session => 'one'), 'approve');
+
+    has $gw->settle->call(@PAY, session => 'one')->json,
+      { code => 'SessionHalted', cause => 'Operator' }, 'it stays halted';
+
+    $gw->post('sessions/one/resume');
+
+    is $gw->call(@PAY, session => 'one')->verdict, 200, 'until a resume';
+};
+
 scenario 'a ticket stands in for an expired context, for one call' => sub {
     my $gw = gateway(policy => policy('hold: 0', mesh => 'context_ttl: 1s'));
 

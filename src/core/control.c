@@ -57,7 +57,13 @@ mesh_control_resume(const mesh_control_t *control, mesh_scene_t *scene,
 static void
 mesh_control_halt(mesh_scene_t *scene, mesh_event_t *about, mesh_code_t cause)
 {
-    if (scene->session.head.cause == MESH_OK) {
+    unsigned before = scene->session.head.cause;
+
+    /* or a reviewer's approval would lift what an operator has ordered */
+
+    if (before == MESH_OK
+        || (cause == MESH_OPERATOR && mesh_control_is_pause(before)))
+    {
         about->head.code = (uint8_t) cause;
 
         mesh_session_halt(&scene->session, cause, scene->now.wall);

@@ -27,6 +27,14 @@ typedef struct {
 } mesh_control_t;
 
 
+/* These halts ask a person to look, where the others are meant to stop it. */
+static inline bool
+mesh_control_is_pause(unsigned cause)
+{
+    return cause == MESH_HANDOVER || cause == MESH_OVERDUE
+           || cause == MESH_MODEL_ADVICE;
+}
+
 /* For an action on a session, the scene must have one. */
 void mesh_control_apply(const mesh_control_t *control, mesh_scene_t *scene);
 

@@ -1,5 +1,6 @@
+#include "core/control.h"
 #include "flow/inquest.h"
-#include "flow/suspense.h"
+#include "flow/run.h"
 #include "store/checkpoint.h"
 
 
@@ -109,7 +110,7 @@ mesh_inquest_has_news(const mesh_inquest_t      *inquest,
                       const mesh_session_head_t *head)
 {
     return inquest->kind != MESH_INQUEST_HALT
-           || !mesh_suspense_is_pause(head->cause);
+           || !mesh_control_is_pause(head->cause);
 }
 
 

@@ -1,3 +1,4 @@
+#include "core/control.h"
 #include "flow/branch.h"
 #include "flow/cabinet.h"
 #include "flow/cargo.h"
@@ -77,16 +78,6 @@ mesh_suspense_wait(mesh_course_t *course, mesh_stint_t *stint, uint32_t item)
 }
 
 
-/* These halts ask a person to look, where the others are meant to stop it. */
-
-bool
-mesh_suspense_is_pause(unsigned cause)
-{
-    return cause == MESH_HANDOVER || cause == MESH_OVERDUE
-           || cause == MESH_MODEL_ADVICE;
-}
-
-
 static bool
 mesh_suspense_is_halted(mesh_course_t *course)
 {
@@ -94,7 +85,7 @@ mesh_suspense_is_halted(mesh_course_t *course)
 
     return mesh_rows_get(&course->flow->txn, course->run.about.session,
                          course->flow->ring, &row)
-           && mesh_suspense_is_pause(row.session.head.cause);
+           && mesh_control_is_pause(row.session.head.cause);
 }
 
 
@@ -125,7 +116,7 @@ mesh_suspense_halt(mesh_course_t *course, mesh_stint_t *stint,
                    const mesh_stage_result_t *result)
 {
     if (result->code != MESH_SESSION_HALTED || result->reached
-        || !mesh_suspense_is_pause(result->cause)
+        || !mesh_control_is_pause(result->cause)
         || mesh_suspense_is_rejected(course, stint))
     {
         return false;

@@ -28,9 +28,6 @@ void mesh_suspense_attend(mesh_course_t *course, mesh_stint_t *stint);
 /* Closes the review or the question of a step that will not be sent. */
 void mesh_suspense_withdraw(mesh_course_t *course, const mesh_stint_t *stint);
 
-/* Whether steps wait out a halt that has this cause. */
-bool mesh_suspense_is_pause(unsigned cause);
-
 /* When a step that waits for a resume is next to be looked at. */
 mesh_msec_t mesh_suspense_due(const mesh_flow_t  *flow,
                               const mesh_stint_t *stint);

@@ -175,7 +175,7 @@ sim_operator_get_row(mesh_str_t session, mesh_row_t *row)
 }
 
 
-/* A session that was halted already keeps its cause, which an item may lift. */
+/* A session that a limit has halted keeps its cause, which an item may lift. */
 
 static void
 sim_operator_hear_halt(sim_request_t *r)
