@@ -283,6 +283,20 @@ mesh_outbox_postpone(mesh_flow_t *flow, mesh_str_t key)
 }
 
 
+void
+mesh_outbox_hasten(mesh_flow_t *flow, mesh_str_t key)
+{
+    mesh_msec_t       wait;
+    mesh_outbox_row_t row;
+
+    if (mesh_outbox_get(flow, key, &row)) {
+        wait = row.head.pid != 0 ? MESH_OUTBOX_LEASE : MESH_SECOND;
+
+        mesh_outbox_put(flow, &row, flow->now.wall + wait, row.head.pid);
+    }
+}
+
+
 /* One second, doubling, each within a quarter either way. */
 
 static mesh_msec_t

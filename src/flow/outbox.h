@@ -66,6 +66,9 @@ mesh_delivery_t *mesh_outbox_take(mesh_flow_t *flow, mesh_str_t key,
 /* Likewise, but leaves the row for a moment. */
 void mesh_outbox_postpone(mesh_flow_t *flow, mesh_str_t key);
 
+/* For a clock that was set back: cuts a pause short, or starts a lease anew. */
+void mesh_outbox_hasten(mesh_flow_t *flow, mesh_str_t key);
+
 void mesh_outbox_report(mesh_flow_t *flow, const mesh_delivery_t *delivery);
 
 /* Makes due what an earlier nginx left waiting, and what "pid" had leased. */

@@ -194,7 +194,7 @@ mesh_scribe_hasten(mesh_scribe_t *scribe, mesh_round_t *round,
         }
 
         if (due.kind == MESH_DUE_DELIVERY) {
-            mesh_outbox_postpone(flow, ref);
+            mesh_outbox_hasten(flow, ref);
 
         } else {
             mesh_scribe_serve(scribe, round, &due);

@@ -117,6 +117,38 @@ test_a_lease_runs_out(void **state)
 
 
 static void
+test_a_lease_outlasts_a_clock_set_back(void **state)
+{
+    mesh_delivery_t *second;
+
+    start_scribe(8 * MIB, MESH HOOK("x"));
+    run_away(1, NULL);
+    one_attempt();
+
+    now.wall -= MESH_DAY;
+    assert_null(write_all());
+
+    elapse(MESH_OUTBOX_TIMEOUT);
+    assert_null(write_all());
+
+    /* neither the lease nor a pause is a day longer */
+
+    elapse(10 * MESH_SECOND);
+    second = one_attempt();
+    assert_int_equal(second->attempt, 2);
+
+    answer(second, 503);
+    assert_null(write_all());
+
+    now.wall -= MESH_DAY;
+    assert_null(write_all());
+
+    elapse(MESH_SECOND);
+    assert_int_equal(one_attempt()->attempt, 3);
+}
+
+
+static void
 test_backoff_for_a_day(void **state)
 {
     mesh_msec_t delay;
@@ -448,6 +480,7 @@ main(void)
         scribe_test(test_each_target_gets_it),
         scribe_test(test_templates_quote_the_handoff),
         scribe_test(test_a_lease_runs_out),
+        scribe_test(test_a_lease_outlasts_a_clock_set_back),
         scribe_test(test_backoff_for_a_day),
         scribe_test(test_gone),
         scribe_test(test_waking),
