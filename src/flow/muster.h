@@ -195,11 +195,9 @@ bool mesh_rollcall_beat(mesh_muster_call_t *call, const mesh_attendee_t *me,
                         uint64_t fresh);
 bool mesh_rollcall_leave(mesh_muster_call_t *call, const mesh_attendee_t *me);
 
-/* That a worker lives, or has ended; and whether one is gone. */
+/* That a worker lives, or has ended. */
 bool mesh_rollcall_pulse(mesh_muster_call_t *call, const mesh_attendee_t *me,
                          mesh_str_t worker, bool lives);
-bool mesh_rollcall_seek(mesh_muster_call_t *call, const mesh_attendee_t *me,
-                        mesh_str_t worker);
 
 /* Takes the script's list of the others. */
 void mesh_rollcall_read(mesh_muster_t *muster, mesh_str_t list,

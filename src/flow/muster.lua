@@ -150,7 +150,7 @@ local function read_term()
     redis.call('HSET', term_key, 'server', server, 'epoch', fresh, 'began', now,
         'lull', lull)
 
-    return { epoch = fresh, began = now, lull = lull, beaten = 0 }
+    return { epoch = fresh, began = now, lull = lull }
 end
 
 -- Those that this gateway last saw up are awaited until "ends".
@@ -220,11 +220,6 @@ local function beat()
         term.open = true
         redis.call('HSET', term_key, 'open', 1)
         redis.call('SET', epoch_key, term.epoch)
-    end
-
-    -- After a silence, that a worker is missing says nothing of the worker.
-    if now - term.beaten >= grace then
-        redis.call('HSET', term_key, 'steady', now)
     end
 
     redis.call('HSET', term_key, 'beaten', now)

@@ -11,7 +11,6 @@
 #define MESH_ROLLCALL_EPOCHS (UINT64_C(1) << 48)
 
 
-extern const mesh_script_t mesh_script_absence;
 extern const mesh_script_t mesh_script_muster;
 
 
@@ -223,23 +222,6 @@ mesh_rollcall_pulse(mesh_muster_call_t *call, const mesh_attendee_t *me,
         mesh_rollcall_add_number(call, mesh_rollcall_patience(me));
         mesh_rollcall_add(call, me->name);
     }
-
-    return mesh_rollcall_end(call);
-}
-
-
-bool
-mesh_rollcall_seek(mesh_muster_call_t *call, const mesh_attendee_t *me,
-                   mesh_str_t worker)
-{
-    mesh_rollcall_begin(call, &mesh_script_absence, 2);
-
-    mesh_rollcall_add_key(call, me, "worker:", worker);
-    mesh_rollcall_add_key(call, me, "term", mesh_str(""));
-
-    mesh_rollcall_add_number(call, me->server);
-    mesh_rollcall_add_number(call, mesh_rollcall_patience(me));
-    mesh_rollcall_add_number(call, MESH_MUSTER_GRACE);
 
     return mesh_rollcall_end(call);
 }

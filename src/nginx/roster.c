@@ -589,23 +589,3 @@ ngx_mesh_roster_worker(void)
 {
     return mesh_bytes_of(ngx_mesh_roster.id);
 }
-
-
-ngx_mesh_query_t *
-ngx_mesh_roster_seek(mesh_str_t worker, ngx_mesh_query_done_pt done, void *data)
-{
-    bool               whole;
-    mesh_muster_call_t call;
-
-    whole = mesh_rollcall_seek(&call, ngx_mesh_roster_me(), worker);
-
-    return ngx_mesh_roster_send(&call, whole, done, data);
-}
-
-
-ngx_flag_t
-ngx_mesh_roster_is_gone(const mesh_resp_t *reply)
-{
-    return reply != NULL && reply->type == MESH_RESP_NUMBER
-           && reply->number == 1;
-}

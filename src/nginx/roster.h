@@ -82,15 +82,5 @@ ngx_flag_t ngx_mesh_roster_is_current(mesh_msec_t mono);
  */
 mesh_str_t ngx_mesh_roster_worker(void);
 
-/* Asks after a worker of any gateway, as ngx_mesh_link_send() would. */
-ngx_mesh_query_t *ngx_mesh_roster_seek(mesh_str_t             worker,
-                                       ngx_mesh_query_done_pt done, void *data);
-
-/*
- * Reads the reply to that, even NULL.  A worker is gone only if the server has
- * been in service for long enough to have heard from it.
- */
-ngx_flag_t ngx_mesh_roster_is_gone(const mesh_resp_t *reply);
-
 
 #endif /* NGX_MESH_ROSTER_H */
